@@ -1,0 +1,118 @@
+"""Every setting of the online models, declared once."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Metric = Literal["euclidean", "cosine", "haversine"]
+Scale = Literal["auto", "none", "standard", "minmax"]
+Link = Literal["auto", "radii", "epsilon"]
+
+DEFAULT_HALF_LIFE = 100_000
+"""In points."""
+
+MAX_SPAN = 1e18
+"""The longest half-life or `t_max`, and the furthest that a clock goes from zero."""
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class StreamParams(_Frozen):
+    """What both models must know about their stream."""
+
+    half_life: float | None = Field(
+        DEFAULT_HALF_LIFE,
+        ge=1e-9,
+        le=MAX_SPAN,
+        description="Age at which a point weighs half, in points or in time. Null: no fading.",
+    )
+    metric: Metric = Field("euclidean", description="How distance is measured.")
+    scale: Scale = Field("auto", description="How features are brought to a like spread.")
+    features: tuple[str, ...] | None = Field(None, min_length=1, description="Column names.")
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.metric != "euclidean" and self.scale in ("standard", "minmax"):
+            raise ValueError(f"the {self.metric} metric is never scaled: leave scale out")
+        if self.features and len(set(self.features)) < len(self.features):
+            raise ValueError("features must have different names")
+        if self.metric == "haversine" and self.features and len(self.features) != 2:
+            raise ValueError("haversine takes two features, latitude and longitude")
+        return self
+
+
+class DenStreamParams(_Frozen):
+    """Settings of DenStream. None is needed."""
+
+    epsilon: float | None = Field(
+        None,
+        ge=1e-100,
+        le=1e100,
+        description="Largest radius of a micro-cluster (metres under haversine). "
+        "Null: it follows the data.",
+    )
+    mu: float = Field(6.0, gt=1, le=1e15, description="Least weight of a cluster.")
+    beta: float = Field(
+        0.25,
+        gt=0,
+        le=1,
+        description="A micro-cluster is potential from a weight of beta * mu, which must exceed 1.",
+    )
+    t_max: float | None = Field(
+        None,
+        gt=0,
+        le=MAX_SPAN,
+        description="Age at which an outlier micro-cluster is deleted, in the half-life's unit. "
+        "Null: two half-lives.",
+    )
+    max_micro_clusters: int = Field(
+        1000, ge=2, le=20_000, description="Most micro-clusters kept, which bounds memory."
+    )
+    link: Link = Field(
+        "auto",
+        description="How micro-clusters form clusters: by a density hierarchy (auto), when their "
+        "radii touch (radii), or within twice epsilon (epsilon).",
+    )
+    rules: Literal["fading", "halving"] = Field(
+        "fading",
+        description="The published algorithm (fading), or the classroom form in which each point "
+        "halves every micro-cluster but its own (halving).",
+    )
+    min_points: int = Field(
+        1,
+        ge=1,
+        le=20_000,
+        description="Under the halving rules, the micro-clusters that a core one has in its "
+        "neighbourhood, itself included.",
+    )
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        promotion = self.beta * self.mu
+        if promotion <= 1:
+            raise ValueError(f"beta * mu must exceed 1, and is {promotion:g}: raise beta or mu")
+        if self.rules == "halving":
+            if self.epsilon is None:
+                raise ValueError("the halving rules need an epsilon")
+            if promotion > 2:
+                raise ValueError(f"the halving rules need 1 < beta * mu <= 2, not {promotion:g}")
+        elif self.min_points != 1:
+            raise ValueError("min_points applies only to the halving rules: set mu instead")
+        return self
+
+
+class KMeansParams(_Frozen):
+    """Settings of online k-means."""
+
+    k: int = Field(8, ge=1, le=1000, description="Number of centres.")
+    init: Literal["auto", "first"] = Field(
+        "auto",
+        description="Seed from a running sample, again whenever that fits clearly better (auto), "
+        "or once from the first k distinct points (first).",
+    )
+    fade: bool = Field(
+        False,
+        description="Apply the half-life to the centres' weights, and reseed any that fades away.",
+    )
