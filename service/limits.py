@@ -1,0 +1,25 @@
+"""The stated limits. docs/operations.md lists them for operators."""
+
+MIB = 1 << 20
+
+BODY_BYTES = 128 * MIB  # of points, as sent and again after gzip, Parquet or Arrow decompression
+SETTINGS_BYTES = MIB  # of any other body
+ROWS = 1_000_000  # in one request
+VALUES = BODY_BYTES // 8  # rows times columns in one request
+DIMENSIONS = 8192
+ATTRIBUTES = 256  # distinct attribute names in a stream
+NAME_LENGTH = 256  # of a field, a cluster or an idempotency key
+TEXT_LENGTH = 100_000  # of one attribute value
+NESTING = 8  # of one attribute value
+FUTURE_SECONDS = 86_400  # how far ahead of the server's clock a point's time may be
+
+STREAMS = 100_000
+PINNED_BYTES = 512 * MIB  # per stream
+PINNED_WINDOWS = 100  # per stream
+EVENTS = 2000  # kept per stream
+IDEMPOTENCY_KEYS = 100_000  # kept per stream
+IDEMPOTENCY_SECONDS = 86_400
+
+BYTES_IN_FLIGHT = 4 * BODY_BYTES  # of request bodies in one server process
+REQUESTS_IN_FLIGHT = 4096
+BODY_IDLE_SECONDS = 30

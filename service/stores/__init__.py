@@ -1,0 +1,1 @@
+"""Where streams are kept: one interface, on SQLite or on Redis."""

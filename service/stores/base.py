@@ -1,0 +1,209 @@
+"""What Shoal asks of a store. Every method is atomic, and durable once it returns."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from service import limits
+from service.errors import LimitReached, StoreUnavailable
+
+READ_BYTES = 8 * limits.MIB
+READ_RECORDS = 2048
+_FAILURE_SECONDS = 2.0
+
+
+class Ref(NamedTuple):
+    """One incarnation of a stream: a name that is deleted and used again gets a new one."""
+
+    name: str
+    incarnation: str
+
+
+class Cursor(NamedTuple):
+    """A place in a log. After a failover a position may be reused, but never with its token."""
+
+    position: int
+    token: str
+
+
+START = Cursor(0, "")
+
+
+class Listing(NamedTuple):
+    name: str
+    seen: int
+
+
+class Record(NamedTuple):
+    """A log entry. `previous` is the token of the one before it."""
+
+    position: int
+    token: str
+    previous: str
+    data: bytes
+
+
+class Receipt(NamedTuple):
+    """What was stored under an idempotency key, and the digest of the body that brought it."""
+
+    key: str
+    digest: str
+    seq: int
+    points: int
+
+
+class Append(NamedTuple):
+    """Entries that enter the log together.
+
+    `fields` identifies the layout that the points were read with ("" if there are none), and
+    `defines` says that these entries fix it. The receipts' `seq` count from the first point here.
+    """
+
+    token: str
+    entries: Sequence[bytes]
+    points: int = 0
+    fields: str = ""
+    defines: bool = False
+    receipts: Sequence[Receipt] = ()
+
+
+class Appended(NamedTuple):
+    """Where the entries went: just after `after`, with their first point at `seq`."""
+
+    after: Cursor
+    seq: int
+
+
+class Snapshot(NamedTuple):
+    cursor: Cursor
+    data: bytes
+
+
+class StreamGone(Exception):
+    """The incarnation no longer exists."""
+
+
+class FieldsDiffer(Exception):
+    """The stream's layout is not the one that the points were read with."""
+
+
+class Duplicates(Exception):
+    """Some keys have been used before, so nothing was appended."""
+
+    def __init__(self, receipts: Sequence[Receipt]) -> None:
+        self.receipts = receipts
+
+
+class Store(ABC):
+    """Logs, snapshots and pinned windows by stream, and a few values that expire.
+
+    Any method may raise StoreUnavailable, and any that takes a Ref may raise StreamGone.
+    """
+
+    _failure: tuple[float, StoreUnavailable] | None = None
+
+    def _failed(self, cause: str) -> StoreUnavailable:
+        error = StoreUnavailable(cause)
+        self._failure = (time.monotonic(), error)
+        return error
+
+    async def check(self) -> None:
+        """Raise StoreUnavailable unless the store takes writes, and none has just failed."""
+        if self._failure and time.monotonic() - self._failure[0] < _FAILURE_SECONDS:
+            raise StoreUnavailable(self._failure[1].cause)
+        await self.put("probe", b"", seconds=60)
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    @abstractmethod
+    async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
+        """Make a draft: a stream that no name leads to yet. Its log starts after `position`."""
+
+    @abstractmethod
+    async def publish(self, ref: Ref) -> bool:
+        """Give a draft its name, unless the name is taken."""
+
+    @abstractmethod
+    async def find(self, name: str) -> tuple[Ref, bytes] | None:
+        """The stream of that name and its definition."""
+
+    @abstractmethod
+    async def streams(self) -> list[Listing]:
+        """The published streams, by name."""
+
+    @abstractmethod
+    async def count(self) -> int:
+        """How many streams and drafts there are."""
+
+    @abstractmethod
+    async def drafts(self, before: float) -> list[Ref]:
+        """The drafts created before that Unix time."""
+
+    @abstractmethod
+    async def drop(self, ref: Ref) -> None:
+        """Remove a stream or draft and all that belongs to it, if it exists."""
+
+    @abstractmethod
+    async def append(self, ref: Ref, append: Append) -> Appended:
+        """Check the fields and keys, then add the entries. Raises FieldsDiffer or Duplicates."""
+
+    @abstractmethod
+    async def head(self, ref: Ref) -> Cursor: ...
+
+    @abstractmethod
+    async def read(self, ref: Ref, first: int, last: int) -> list[Record]:
+        """The entries kept from `first` to `last`, stopping after READ_BYTES or READ_RECORDS."""
+
+    @abstractmethod
+    async def receipts(self, ref: Ref) -> list[Receipt]:
+        """The receipts kept, oldest first."""
+
+    @abstractmethod
+    async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
+        """Store a snapshot if it is the newest and its cursor is in the log.
+
+        Keeps it and the one before, and trims the entries that precede both that one's position
+        and `needed_from`.
+        """
+
+    @abstractmethod
+    async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
+        """The newest snapshot, or the newest at a position under `before`."""
+
+    @abstractmethod
+    async def discard_snapshot(self, ref: Ref, position: int) -> None: ...
+
+    @abstractmethod
+    async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
+        """Store a pinned window, unless the name is taken. Raises LimitReached past the limits."""
+
+    @abstractmethod
+    async def pins(self, ref: Ref) -> dict[str, bytes]:
+        """The header of each pinned window."""
+
+    @abstractmethod
+    async def pinned_chunk(self, ref: Ref, name: str, index: int) -> bytes | None: ...
+
+    @abstractmethod
+    async def unpin(self, ref: Ref, name: str) -> bool: ...
+
+    @abstractmethod
+    async def put(
+        self, key: str, value: bytes, seconds: float | None = None, *, if_absent: bool = False
+    ) -> bool:
+        """Store a value that expires after `seconds`. Says whether it was stored."""
+
+    @abstractmethod
+    async def get(self, key: str) -> bytes | None: ...
+
+    @abstractmethod
+    async def remove(self, key: str) -> None: ...
+
+
+def pins_full() -> LimitReached:
+    return LimitReached(
+        f"A stream can pin {limits.PINNED_WINDOWS} windows of {limits.PINNED_BYTES:,} bytes in "
+        "all. Delete a pinned window, or pin a smaller one."
+    )

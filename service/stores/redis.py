@@ -1,0 +1,217 @@
+"""The store that replicas share: Redis or Redis Cluster, with a Lua script for each atomic step.
+
+The client never retries, since an append that is sent twice is applied twice.
+"""
+
+import asyncio
+import hashlib
+import math
+import time
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+from redis.asyncio import Redis, RedisCluster
+from redis.exceptions import NoScriptError, ReadOnlyError, RedisClusterException, RedisError
+
+from service import limits
+from service.stores import base
+from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
+
+CONNECTIONS = 64
+FAILURES = (RedisError, RedisClusterException, OSError)
+
+# Maps each incarnation to "created name". On a cluster it cannot change in one step with a stream,
+# so it is written before a stream is created and after it is dropped.
+_INDEX = "shoal:streams"
+_PARTS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins")
+
+
+@cache
+def _script(name: str) -> tuple[str, str]:
+    folder = files(__package__) / "scripts"
+    source = "".join((folder / f"{part}.lua").read_text() for part in ("prelude", name))
+    return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
+
+
+def _current(name: str) -> str:
+    return f"shoal:{{{name}}}:current"
+
+
+@lru_cache(maxsize=4096)
+def _keys(ref: Ref) -> tuple[str, ...]:
+    return _current(ref.name), *(f"shoal:{{{ref.name}}}:{ref.incarnation}:{p}" for p in _PARTS)
+
+
+def _receipts(pairs: list[Any]) -> list[Receipt]:
+    split = ((key.decode(), *value.decode().split()) for key, value in pairs)
+    return [Receipt(key, digest, int(seq), int(points)) for key, digest, seq, points in split]
+
+
+class RedisStore(base.Store):
+    def __init__(self, client: Redis | RedisCluster) -> None:
+        self._client: Any = client
+        # The client's pool raises when it runs out; this makes callers wait their turn.
+        self._turn = asyncio.Semaphore(CONNECTIONS)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _failure_of(self, error: Exception) -> Exception:
+        if isinstance(error, ReadOnlyError) and isinstance(self._client, Redis):
+            # A demoted primary. New connections reach whichever server has its address now.
+            await self._client.connection_pool.disconnect(inuse_connections=False)
+        return self._failed(f"Redis says: {str(error).rstrip('.') or type(error).__name__}")
+
+    async def _command(self, *words: object) -> Any:
+        try:
+            async with self._turn:
+                return await self._client.execute_command(*words)
+        except NoScriptError:
+            raise
+        except FAILURES as error:
+            raise await self._failure_of(error) from error
+
+    async def _run(self, name: str, ref: Ref, *values: object) -> list[Any]:
+        source, sha = _script(name)
+        keys = _keys(ref)
+        try:
+            status, *reply = await self._command("EVALSHA", sha, len(keys), *keys, *values)
+        except NoScriptError:
+            status, *reply = await self._command("EVAL", source, len(keys), *keys, *values)
+        match status:
+            case b"gone":
+                raise base.StreamGone
+            case b"fields":
+                raise base.FieldsDiffer
+            case b"duplicates":
+                raise base.Duplicates(_receipts(reply))
+            case b"full":
+                raise base.pins_full()
+        return reply
+
+    async def check(self) -> None:
+        await super().check()
+        if isinstance(self._client, RedisCluster):
+            try:
+                await self._client.ping(target_nodes=RedisCluster.PRIMARIES)
+            except FAILURES as error:
+                raise await self._failure_of(error) from error
+
+    async def _index(self) -> list[tuple[Ref, float, int | None]]:
+        """Each incarnation, when it was created and, if it is published, its count of points."""
+        entries = []
+        for incarnation, value in (await self._command("HGETALL", _INDEX)).items():
+            created, name = value.decode().split(" ", 1)
+            entries.append((Ref(name, incarnation.decode()), float(created)))
+        pipeline = self._client.pipeline(transaction=False)
+        for ref, _ in entries:
+            pipeline.get(_current(ref.name)).hget(_keys(ref)[1], "seen")
+        try:
+            async with self._turn:
+                replies = await pipeline.execute()
+        except FAILURES as error:
+            raise await self._failure_of(error) from error
+        return [
+            (ref, created, int(seen) if seen and current == ref.incarnation.encode() else None)
+            for (ref, created), current, seen in zip(
+                entries, replies[::2], replies[1::2], strict=True
+            )
+        ]
+
+    async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
+        await self._command("HSET", _INDEX, ref.incarnation, f"{time.time()} {ref.name}")
+        await self._run("create", ref, definition, position, seq)
+
+    async def publish(self, ref: Ref) -> bool:
+        return bool((await self._run("publish", ref, ref.incarnation))[0])
+
+    async def find(self, name: str) -> tuple[Ref, bytes] | None:
+        if (incarnation := await self._command("GET", _current(name))) is None:
+            return None
+        ref = Ref(name, incarnation.decode())
+        definition = await self._command("HGET", _keys(ref)[1], "definition")
+        return None if definition is None else (ref, definition)
+
+    async def streams(self) -> list[Listing]:
+        index = await self._index()
+        return sorted(Listing(ref.name, seen) for ref, _, seen in index if seen is not None)
+
+    async def count(self) -> int:
+        return int(await self._command("HLEN", _INDEX))
+
+    async def drafts(self, before: float) -> list[Ref]:
+        return [ref for ref, made, seen in await self._index() if seen is None and made < before]
+
+    async def drop(self, ref: Ref) -> None:
+        await self._run("drop", ref, ref.incarnation)
+        await self._command("HDEL", _INDEX, ref.incarnation)
+
+    async def append(self, ref: Ref, append: Append) -> Appended:
+        position, previous, seq = await self._run(
+            "append",
+            ref,
+            *(append.token, append.points, append.fields, int(append.defines), len(append.entries)),
+            *(limits.IDEMPOTENCY_KEYS, limits.IDEMPOTENCY_SECONDS, int(time.time())),
+            *append.entries,
+            *(value for receipt in append.receipts for value in receipt),
+        )
+        return Appended(Cursor(int(position), previous.decode()), int(seq))
+
+    async def head(self, ref: Ref) -> Cursor:
+        position, token = await self._run("head", ref)
+        return Cursor(int(position), token.decode())
+
+    async def read(self, ref: Ref, first: int, last: int) -> list[Record]:
+        rows = await self._run("read", ref, first, last, base.READ_BYTES, base.READ_RECORDS)
+        records = []
+        for entry_id, link, data in rows:
+            token, previous = link.decode().split(" ")
+            records.append(Record(int(entry_id.removesuffix(b"-0")), token, previous, data))
+        return records
+
+    async def receipts(self, ref: Ref) -> list[Receipt]:
+        return _receipts(await self._run("receipts", ref))
+
+    async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
+        reply = await self._run("save_snapshot", ref, *snapshot.cursor, snapshot.data, needed_from)
+        return bool(reply[0])
+
+    async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
+        if not (reply := await self._run("snapshot", ref, "" if before is None else before)):
+            return None
+        position, token = reply[0].decode().split(" ")
+        return Snapshot(Cursor(int(position), token), reply[1])
+
+    async def discard_snapshot(self, ref: Ref, position: int) -> None:
+        await self._run("discard_snapshot", ref, position)
+
+    async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
+        most = (limits.PINNED_WINDOWS, limits.PINNED_BYTES)
+        reply = await self._run("pin", ref, name, sum(map(len, chunks)), *most, header, *chunks)
+        return bool(reply[0])
+
+    async def pins(self, ref: Ref) -> dict[str, bytes]:
+        return {name.decode(): header for name, header in await self._run("pins", ref)}
+
+    async def pinned_chunk(self, ref: Ref, name: str, index: int) -> bytes | None:
+        chunk: bytes | None = (await self._run("pinned_chunk", ref, name, index))[0]
+        return chunk
+
+    async def unpin(self, ref: Ref, name: str) -> bool:
+        return bool((await self._run("unpin", ref, name))[0])
+
+    async def put(
+        self, key: str, value: bytes, seconds: float | None = None, *, if_absent: bool = False
+    ) -> bool:
+        expiry = ("PX", math.ceil(seconds * 1000)) if seconds else ()
+        condition = ("NX",) if if_absent else ()
+        return bool(await self._command("SET", f"shoal:item:{key}", value, *expiry, *condition))
+
+    async def get(self, key: str) -> bytes | None:
+        value: bytes | None = await self._command("GET", f"shoal:item:{key}")
+        return value
+
+    async def remove(self, key: str) -> None:
+        await self._command("UNLINK", f"shoal:item:{key}")

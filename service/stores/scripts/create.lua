@@ -1,0 +1,4 @@
+local definition, position, seq = unpack(ARGV)
+redis.call('HSET', meta, 'definition', definition, 'position', position, 'seen', seq,
+  'token', '', 'fields', '')
+return {'ok'}

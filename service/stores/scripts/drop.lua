@@ -1,0 +1,3 @@
+if redis.call('GET', current) == ARGV[1] then redis.call('DEL', current) end
+redis.call('UNLINK', meta, log, receipts, receipt_order, snapshots, pins)
+return {'ok'}

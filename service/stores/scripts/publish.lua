@@ -1,0 +1,2 @@
+if gone() then return {'gone'} end
+return {'ok', redis.call('SETNX', current, ARGV[1])}

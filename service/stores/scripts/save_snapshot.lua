@@ -1,0 +1,19 @@
+-- `snapshots` maps "position token" to the data.
+local position, token, data, needed_from = unpack(ARGV)
+if gone() then return {'gone'} end
+local entry = redis.call('XRANGE', log, position, position)[1]
+if not entry or string.match(entry[2][2], '^%S+') ~= token then return {'ok', 0} end
+
+local kept, older = redis.call('HKEYS', snapshots), 0
+for _, cursor in ipairs(kept) do
+  older = math.max(older, string.match(cursor, '^%d+') + 0)
+end
+if position + 0 <= older then return {'ok', 0} end
+
+-- Removing first lets a Redis that is out of memory take the snapshot that frees some.
+for _, cursor in ipairs(kept) do
+  if string.match(cursor, '^%d+') + 0 < older then redis.call('HDEL', snapshots, cursor) end
+end
+redis.call('HSET', snapshots, position .. ' ' .. token, data)
+redis.call('XTRIM', log, 'MINID', whole(math.min(older, needed_from + 0)))
+return {'ok', 1}

@@ -1,0 +1,72 @@
+-- auto_vacuum takes effect only if it is set before the file is in WAL mode.
+PRAGMA auto_vacuum = INCREMENTAL;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA journal_size_limit = 16777216;
+PRAGMA foreign_keys = ON;
+
+CREATE TABLE IF NOT EXISTS streams (
+    id INTEGER PRIMARY KEY,
+    incarnation TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    published INTEGER NOT NULL DEFAULT 0,
+    created REAL NOT NULL,
+    position INTEGER NOT NULL,
+    token TEXT NOT NULL DEFAULT '',
+    seen INTEGER NOT NULL,
+    fields TEXT NOT NULL DEFAULT '',
+    receipts INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX IF NOT EXISTS streams_by_name ON streams (name) WHERE published;
+
+-- Apart from `streams`, whose row is written again by every append.
+CREATE TABLE IF NOT EXISTS definitions (
+    stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    data BLOB NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS log (
+    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    token TEXT NOT NULL,
+    previous TEXT NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (stream, position)
+);
+
+CREATE TABLE IF NOT EXISTS receipts (
+    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+    n INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    points INTEGER NOT NULL,
+    expires REAL NOT NULL,
+    PRIMARY KEY (stream, n),
+    UNIQUE (stream, key)
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS snapshots (
+    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    token TEXT NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (stream, position)
+);
+
+-- Chunk -1 is the header.
+CREATE TABLE IF NOT EXISTS pins (
+    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    chunk INTEGER NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (stream, name, chunk)
+);
+
+CREATE TABLE IF NOT EXISTS items (
+    key TEXT PRIMARY KEY,
+    expires REAL NOT NULL,
+    value BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS items_by_expiry ON items (expires);

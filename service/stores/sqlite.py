@@ -1,0 +1,314 @@
+"""The store that needs no set-up: one SQLite file, written by one process."""
+
+import math
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any, TypeVar
+
+from service import limits
+from service.errors import StartupError
+from service.stores import base
+from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
+from service.stores.sqlite_thread import SqliteThread
+
+T = TypeVar("T")
+
+FILE = "shoal.db"
+_SELECT_ITEM = "SELECT value FROM items WHERE key = ? AND expires > ?"
+
+
+class SqliteStore(base.Store):
+    def __init__(self, folder: Path) -> None:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock = _lock(folder)
+            db = sqlite3.connect(folder / FILE, isolation_level=None, check_same_thread=False)
+            db.executescript(files(__package__).joinpath("scripts/schema.sql").read_text())
+        except (OSError, sqlite3.Error) as error:
+            raise StartupError(f"Cannot use the data folder {folder}: {error}.") from error
+        self._thread = SqliteThread(db)
+
+    async def close(self) -> None:
+        await self._thread.close()
+        self._lock.close()
+
+    async def _call(self, function: Callable[[Connection], T], *, writes: bool = True) -> T:
+        try:
+            return await self._thread.call(function, writes)
+        except sqlite3.Error as error:
+            raise self._failed(f"SQLite says: {error}") from error
+
+    async def _select(self, query: str, *values: object) -> list[Any]:
+        return await self._call(lambda db: db.execute(query, values).fetchall(), writes=False)
+
+    async def _select_in(self, ref: Ref, query: str, *values: object) -> list[Any]:
+        """Run a query whose first parameter is the stream."""
+        return await self._call(
+            lambda db: db.execute(query, (_id(db, ref), *values)).fetchall(), writes=False
+        )
+
+    async def _change_in(self, ref: Ref, statement: str, *values: object) -> bool:
+        """Run a statement whose first parameter is the stream; says whether a row changed."""
+        return await self._call(
+            lambda db: db.execute(statement, (_id(db, ref), *values)).rowcount > 0
+        )
+
+    async def _free_space(self) -> None:
+        # Only executescript runs this pragma to its end, and it cannot be in a transaction.
+        await self._call(lambda db: db.executescript("PRAGMA incremental_vacuum"), writes=False)
+
+    async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
+        def create(db: Connection) -> None:
+            stream = db.execute(
+                "INSERT INTO streams (name, incarnation, created, position, seen) "
+                "VALUES (?, ?, ?, ?, ?)",
+                (*ref, time.time(), position, seq),
+            ).lastrowid
+            db.execute("INSERT INTO definitions VALUES (?, ?)", (stream, definition))
+
+        await self._call(create)
+
+    async def publish(self, ref: Ref) -> bool:
+        return await self._change_in(ref, "UPDATE OR IGNORE streams SET published = 1 WHERE id = ?")
+
+    async def find(self, name: str) -> tuple[Ref, bytes] | None:
+        rows = await self._select(
+            "SELECT incarnation, data FROM streams JOIN definitions ON stream = id "
+            "WHERE name = ? AND published",
+            name,
+        )
+        return (Ref(name, rows[0][0]), rows[0][1]) if rows else None
+
+    async def streams(self) -> list[Listing]:
+        rows = await self._select("SELECT name, seen FROM streams WHERE published ORDER BY name")
+        return [Listing(*row) for row in rows]
+
+    async def count(self) -> int:
+        return int((await self._select("SELECT count(*) FROM streams"))[0][0])
+
+    async def drafts(self, before: float) -> list[Ref]:
+        rows = await self._select(
+            "SELECT name, incarnation FROM streams WHERE NOT published AND created < ?", before
+        )
+        return [Ref(*row) for row in rows]
+
+    async def drop(self, ref: Ref) -> None:
+        await self._call(
+            lambda db: db.execute("DELETE FROM streams WHERE incarnation = ?", (ref.incarnation,))
+        )
+        await self._free_space()
+
+    async def append(self, ref: Ref, append: Append) -> Appended:
+        return await self._call(lambda db: _append(db, ref, append))
+
+    async def head(self, ref: Ref) -> Cursor:
+        rows = await self._select_in(ref, "SELECT position, token FROM streams WHERE id = ?")
+        return Cursor(*rows[0])
+
+    async def read(self, ref: Ref, first: int, last: int) -> list[Record]:
+        def read(db: Connection) -> list[Record]:
+            records, size = [], 0
+            query = (
+                "SELECT position, token, previous, data FROM log "
+                "WHERE stream = ? AND position BETWEEN ? AND ? ORDER BY position LIMIT ?"
+            )
+            with closing(db.execute(query, (_id(db, ref), first, last, base.READ_RECORDS))) as rows:
+                for row in rows:
+                    records.append(Record(*row))
+                    if (size := size + len(row[3])) >= base.READ_BYTES:
+                        break
+            return records
+
+        return await self._call(read, writes=False)
+
+    async def receipts(self, ref: Ref) -> list[Receipt]:
+        query = "SELECT key, digest, seq, points FROM receipts WHERE stream = ? ORDER BY n"
+        return [Receipt(*row) for row in await self._select_in(ref, query)]
+
+    async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
+        return await self._call(lambda db: _save_snapshot(db, _id(db, ref), snapshot, needed_from))
+
+    async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
+        rows = await self._select_in(
+            ref,
+            "SELECT position, token, data FROM snapshots WHERE stream = ? AND position < ? "
+            "ORDER BY position DESC LIMIT 1",
+            math.inf if before is None else before,
+        )
+        return Snapshot(Cursor(*rows[0][:2]), rows[0][2]) if rows else None
+
+    async def discard_snapshot(self, ref: Ref, position: int) -> None:
+        await self._change_in(
+            ref, "DELETE FROM snapshots WHERE stream = ? AND position = ?", position
+        )
+
+    async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
+        def pin(db: Connection) -> bool:
+            stream, size = _id(db, ref), sum(map(len, chunks))
+            sizes = dict(
+                db.execute(
+                    "SELECT name, sum(length(data) * (chunk >= 0)) FROM pins "
+                    "WHERE stream = ? GROUP BY name",
+                    (stream,),
+                )
+            )
+            if name in sizes:
+                return False
+            total = sum(sizes.values()) + size
+            if len(sizes) >= limits.PINNED_WINDOWS or total > limits.PINNED_BYTES:
+                raise base.pins_full()
+            rows = [(stream, name, i, data) for i, data in enumerate([header, *chunks], -1)]
+            db.executemany("INSERT INTO pins VALUES (?, ?, ?, ?)", rows)
+            return True
+
+        return await self._call(pin)
+
+    async def pins(self, ref: Ref) -> dict[str, bytes]:
+        query = "SELECT name, data FROM pins WHERE stream = ? AND chunk = -1"
+        return dict(await self._select_in(ref, query))
+
+    async def pinned_chunk(self, ref: Ref, name: str, index: int) -> bytes | None:
+        query = "SELECT data FROM pins WHERE stream = ? AND name = ? AND chunk = ?"
+        rows = await self._select_in(ref, query, name, index)
+        return rows[0][0] if rows else None
+
+    async def unpin(self, ref: Ref, name: str) -> bool:
+        existed = await self._change_in(ref, "DELETE FROM pins WHERE stream = ? AND name = ?", name)
+        await self._free_space()
+        return existed
+
+    async def put(
+        self, key: str, value: bytes, seconds: float | None = None, *, if_absent: bool = False
+    ) -> bool:
+        def put(db: Connection) -> bool:
+            now = time.time()
+            db.execute("DELETE FROM items WHERE expires <= ?", (now,))
+            statement = f"INSERT OR {'IGNORE' if if_absent else 'REPLACE'} INTO items VALUES (?,?,?)"
+            return db.execute(statement, (key, now + (seconds or math.inf), value)).rowcount > 0
+
+        return await self._call(put)
+
+    async def get(self, key: str) -> bytes | None:
+        rows = await self._select(_SELECT_ITEM, key, time.time())
+        return rows[0][0] if rows else None
+
+    async def remove(self, key: str) -> None:
+        await self._call(lambda db: db.execute("DELETE FROM items WHERE key = ?", (key,)))
+
+
+def peek(folder: Path, key: str) -> bytes | None:
+    """Read a stored value while a server may be using the folder."""
+    path = (folder / FILE).resolve()
+    if not path.exists():
+        return None
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        row = db.execute(_SELECT_ITEM, (key, time.time())).fetchone()
+    return row[0] if row else None
+
+
+def _lock(folder: Path) -> Connection:
+    """Hold the folder for this process. The system frees the lock however the process ends."""
+    lock = sqlite3.connect(folder / "shoal.lock", timeout=0, isolation_level=None)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise StartupError(
+            f"Another Shoal process is using the data folder {folder}. Stop it, choose another "
+            "--data-dir, or share one Redis between them with --redis-url."
+        ) from error
+    return lock
+
+
+def _row(db: Connection, ref: Ref) -> Any:
+    row = db.execute(
+        "SELECT id, position, token, seen, fields, receipts FROM streams WHERE incarnation = ?",
+        (ref.incarnation,),
+    ).fetchone()
+    if row is None:
+        raise base.StreamGone
+    return row
+
+
+def _id(db: Connection, ref: Ref) -> int:
+    return int(_row(db, ref)[0])
+
+
+def _append(db: Connection, ref: Ref, append: Append) -> Appended:
+    stream, position, previous, seen, fields, issued = _row(db, ref)
+    if append.fields and fields != ("" if append.defines else append.fields):
+        raise base.FieldsDiffer
+    if append.receipts:
+        _issue(db, stream, issued, seen, append.receipts)
+    db.executemany(
+        "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
+        [
+            (stream, position + 1 + i, append.token, append.token if i else previous, data)
+            for i, data in enumerate(append.entries)
+        ],
+    )
+    db.execute(
+        "UPDATE streams SET position = ?, token = ?, seen = ?, fields = ?, receipts = ? "
+        "WHERE id = ?",
+        (
+            position + len(append.entries),
+            append.token,
+            seen + append.points,
+            append.fields or fields,
+            issued + len(append.receipts),
+            stream,
+        ),
+    )
+    return Appended(Cursor(position, previous), seen)
+
+
+def _issue(db: Connection, stream: int, issued: int, seen: int, new: Sequence[Receipt]) -> None:
+    """Store receipts unless a key is in use, and forget the oldest ones that are past a limit."""
+    used = db.execute(
+        "SELECT key, digest, seq, points FROM receipts "
+        f"WHERE stream = ? AND key IN ({','.join('?' * len(new))})",
+        (stream, *(receipt.key for receipt in new)),
+    ).fetchall()
+    if used:
+        raise base.Duplicates([Receipt(*row) for row in used])
+    now = time.time()
+    expires = now + limits.IDEMPOTENCY_SECONDS
+    db.executemany(
+        "INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [
+            (stream, n, r.key, r.digest, seen + r.seq, r.points, expires)
+            for n, r in enumerate(new, issued)
+        ],
+    )
+    db.execute(
+        "DELETE FROM receipts WHERE stream = :stream AND n < ("
+        "SELECT min(n) FROM receipts WHERE stream = :stream AND n >= :oldest AND expires > :now)",
+        {"stream": stream, "oldest": issued + len(new) - limits.IDEMPOTENCY_KEYS, "now": now},
+    )
+
+
+def _save_snapshot(db: Connection, stream: int, snapshot: Snapshot, needed_from: int) -> bool:
+    (older,) = db.execute(
+        "SELECT coalesce(max(position), 0) FROM snapshots WHERE stream = ?", (stream,)
+    ).fetchone()
+    logged = db.execute(
+        "SELECT 1 FROM log WHERE stream = ? AND position = ? AND token = ?",
+        (stream, *snapshot.cursor),
+    ).fetchone()
+    if not logged or snapshot.cursor.position <= older:
+        return False
+    db.execute("DELETE FROM snapshots WHERE stream = ? AND position < ?", (stream, older))
+    db.execute(
+        "DELETE FROM log WHERE stream = ? AND position < ?", (stream, min(older, needed_from))
+    )
+    db.execute(
+        "INSERT INTO snapshots VALUES (?, ?, ?, ?)", (stream, *snapshot.cursor, snapshot.data)
+    )
+    return True

@@ -1,0 +1,199 @@
+"""The promises that every store keeps."""
+
+import asyncio
+import time
+
+import pytest
+
+from service import limits
+from service.errors import LimitReached
+from service.stores import base
+from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot
+
+pytestmark = pytest.mark.anyio
+
+REF = Ref("s", "one")
+
+
+@pytest.fixture
+async def stream(store):
+    await store.create(REF, b"definition")
+    assert await store.publish(REF)
+    return store
+
+
+async def fill(store, count):
+    for i in range(1, count + 1):
+        await store.append(REF, Append(f"t{i}", [b"%d" % i], 1))
+
+
+async def positions(store):
+    return [record.position for record in await store.read(REF, 1, 10**6)]
+
+
+def keyed(token, *keys):
+    receipts = [Receipt(key, "digest", i, 1) for i, key in enumerate(keys)]
+    return Append(token, [b"points"], len(keys), receipts=receipts)
+
+
+async def test_a_draft_has_no_name_until_it_is_published(store):
+    await store.create(REF, b"definition")
+    assert (await store.find("s"), await store.streams(), await store.count()) == (None, [], 1)
+    assert await store.drafts(time.time() - 60) == []
+    assert await store.drafts(time.time() + 60) == [REF]
+    assert await store.publish(REF)
+    assert await store.find("s") == (REF, b"definition")
+    assert await store.drafts(time.time() + 60) == []
+
+
+async def test_the_first_draft_to_be_published_keeps_the_name(stream):
+    rival = Ref("s", "two")
+    await stream.create(rival, b"other")
+    assert not await stream.publish(rival)
+    await stream.drop(rival)
+    assert await stream.find("s") == (REF, b"definition")
+
+
+async def test_appends_are_numbered_and_chained(stream):
+    assert await stream.head(REF) == START
+    assert await stream.append(REF, Append("a", [b"\x00\xff", b"2"], 5)) == (START, 0)
+    assert await stream.append(REF, Append("b", [b"3"], 2)) == (Cursor(2, "a"), 5)
+    assert await stream.head(REF) == Cursor(3, "b")
+    assert await stream.read(REF, 1, 3) == [
+        Record(1, "a", "", b"\x00\xff"),
+        Record(2, "a", "a", b"2"),
+        Record(3, "b", "a", b"3"),
+    ]
+    assert await stream.read(REF, 2, 2) == [Record(2, "a", "a", b"2")]
+    assert await stream.streams() == [("s", 7)]
+
+
+async def test_concurrent_appends_each_get_their_own_place(stream):
+    appends = (stream.append(REF, Append(f"t{i}", [b"x"], 3)) for i in range(150))
+    results = sorted(await asyncio.gather(*appends))
+    assert [(r.after.position, r.seq) for r in results] == [(i, 3 * i) for i in range(150)]
+
+
+async def test_large_positions_stay_whole_numbers(store):
+    await store.create(REF, b"", position=10**14 - 1, seq=10**15 - 1)
+    await store.append(REF, keyed("a", "k"))
+    assert await store.append(REF, keyed("b", "l")) == (Cursor(10**14, "a"), 10**15)
+    assert (await store.receipts(REF))[1].seq == 10**15
+
+
+async def test_a_read_is_bounded(stream, monkeypatch):
+    await stream.append(REF, Append("a", [b"x" * 10] * 30))
+    monkeypatch.setattr(base, "READ_RECORDS", 20)
+    assert await positions(stream) == list(range(1, 21))
+    monkeypatch.setattr(base, "READ_BYTES", 25)
+    assert await positions(stream) == [1, 2, 3]
+
+
+async def test_only_one_writer_fixes_the_fields(stream):
+    with pytest.raises(base.FieldsDiffer):
+        await stream.append(REF, Append("a", [b"x"], 1, "xy"))
+    await stream.append(REF, Append("a", [b"x"], 1, "xy", defines=True))
+    for fields, defines in [("xy", True), ("ab", True), ("ab", False)]:
+        with pytest.raises(base.FieldsDiffer):
+            await stream.append(REF, Append("b", [b"x"], 1, fields, defines))
+    await stream.append(REF, Append("c", [b"mark"]))
+    await stream.append(REF, Append("d", [b"x"], 1, "xy"))
+    assert await stream.head(REF) == Cursor(3, "d")
+
+
+async def test_a_used_key_stops_the_whole_append(stream):
+    await fill(stream, 2)
+    await stream.append(REF, keyed("a", "k1", "k 2 é"))
+    with pytest.raises(base.Duplicates) as refusal:
+        await stream.append(REF, keyed("b", "new", "k 2 é"))
+    assert refusal.value.receipts == [Receipt("k 2 é", "digest", 3, 1)]
+    assert await stream.head(REF) == Cursor(3, "a")
+    await stream.append(REF, keyed("c", "new"))
+
+
+async def test_keys_are_forgotten_by_count_and_by_age(stream, monkeypatch):
+    monkeypatch.setattr(limits, "IDEMPOTENCY_KEYS", 3)
+    await stream.append(REF, keyed("a", "1", "2"))
+    await stream.append(REF, keyed("b", "3", "4"))
+    assert [receipt.key for receipt in await stream.receipts(REF)] == ["2", "3", "4"]
+    later = time.time() + limits.IDEMPOTENCY_SECONDS + 5
+    monkeypatch.setattr(time, "time", lambda: later)
+    await stream.append(REF, keyed("c", "1"))
+    assert await stream.receipts(REF) == [Receipt("1", "digest", 4, 1)]
+
+
+async def test_the_log_is_trimmed_behind_retention_and_the_older_snapshot(stream):
+    await fill(stream, 9)
+    snapshots = {i: Snapshot(Cursor(i, f"t{i}"), b"state %d" % i) for i in (3, 6, 9)}
+    assert await stream.save_snapshot(REF, snapshots[3], needed_from=9)
+    assert (await positions(stream))[0] == 1
+    assert await stream.save_snapshot(REF, snapshots[6], needed_from=9)
+    assert (await positions(stream))[0] == 3
+    assert await stream.save_snapshot(REF, snapshots[9], needed_from=5)
+    assert await positions(stream) == [5, 6, 7, 8, 9]
+    assert await stream.snapshot(REF) == snapshots[9]
+    assert await stream.snapshot(REF, before=9) == snapshots[6]
+    assert await stream.snapshot(REF, before=6) is None
+    await stream.discard_snapshot(REF, 9)
+    assert await stream.snapshot(REF) == snapshots[6]
+
+
+@pytest.mark.parametrize("cursor", [(2, "t2"), (3, "t3"), (4, "other"), (5, "t5")])
+async def test_a_snapshot_must_be_newer_and_of_this_log(stream, cursor):
+    await fill(stream, 4)
+    kept = Snapshot(Cursor(3, "t3"), b"kept")
+    await stream.save_snapshot(REF, kept, 4)
+    assert not await stream.save_snapshot(REF, Snapshot(Cursor(*cursor), b"refused"), 4)
+    assert (await stream.snapshot(REF), await positions(stream)) == (kept, [1, 2, 3, 4])
+
+
+async def test_pinned_windows(stream, monkeypatch):
+    monkeypatch.setattr(limits, "PINNED_BYTES", 6)
+    monkeypatch.setattr(limits, "PINNED_WINDOWS", 2)
+    assert await stream.pin(REF, "w", b"header", [b"ab", b"cd"])
+    assert not await stream.pin(REF, "w", b"other", [])
+    with pytest.raises(LimitReached):
+        await stream.pin(REF, "v", b"", [b"abc"])
+    assert await stream.pin(REF, "v", b"h", [b"ab"])
+    with pytest.raises(LimitReached):
+        await stream.pin(REF, "u", b"h", [])
+    assert await stream.pins(REF) == {"w": b"header", "v": b"h"}
+    assert [await stream.pinned_chunk(REF, "w", i) for i in range(3)] == [b"ab", b"cd", None]
+    assert [await stream.unpin(REF, "w"), await stream.unpin(REF, "w")] == [True, False]
+    assert (await stream.pins(REF), await stream.pinned_chunk(REF, "w", 1)) == ({"v": b"h"}, None)
+
+
+async def test_a_recreated_stream_shares_nothing_with_the_dropped_one(stream):
+    await stream.append(REF, keyed("a", "k"))
+    await stream.save_snapshot(REF, Snapshot(Cursor(1, "a"), b"state"), 1)
+    await stream.pin(REF, "w", b"h", [b"c"])
+    await stream.drop(REF)
+    assert (await stream.find("s"), await stream.count()) == (None, 0)
+    new = Ref("s", "two")
+    await stream.create(new, b"")
+    await stream.publish(new)
+    for call in (
+        stream.append(REF, keyed("b", "l")),
+        stream.head(REF),
+        stream.read(REF, 1, 1),
+        stream.snapshot(REF),
+        stream.pin(REF, "w", b"", []),
+        stream.publish(REF),
+    ):
+        with pytest.raises(base.StreamGone):
+            await call
+    assert await stream.append(new, keyed("c", "k")) == (START, 0)
+    assert (await stream.snapshot(new), await stream.pins(new)) == (None, {})
+
+
+async def test_values_expire_and_the_first_writer_can_win(store):
+    assert await store.put("k", b"first", if_absent=True)
+    assert not await store.put("k", b"second", if_absent=True)
+    assert await store.get("k") == b"first"
+    assert await store.put("k", b"brief", 0.05)
+    await asyncio.sleep(0.1)
+    assert await store.get("k") is None
+    assert await store.put("k", b"again", if_absent=True)
+    await store.remove("k")
+    assert await store.get("k") is None
+    await store.check()
