@@ -1,0 +1,200 @@
+"""Chooses the number of clusters, and draws the curves that show why."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import fdtrc
+
+from offline.arrays import Floats, Ints, sample_rows
+from offline.catalogue.declaration import WithK
+from offline.geometry import lloyd
+from offline.geometry.space import Space
+from offline.problem import Fit, Problem
+from offline.validity.squares import sums_of_squares
+
+CURVE_POINTS = 5000
+"""The curves are drawn from at most this many points."""
+LEVEL = 0.05
+"""The significance level of every test."""
+
+_SILHOUETTE_POINTS = 1500
+
+Partition = Callable[[int], Ints]
+
+
+@dataclass
+class _Step:
+    k: int
+    silhouette: float | None
+    sse: float | None = None
+    calinski_harabasz: float | None = None
+    sse_p_value: float | None = None
+    significant: bool | None = None
+
+
+class Curves:
+    """The indices of `partition(k)`, for each k that has been tried."""
+
+    def __init__(self, problem: Problem, partition: Partition) -> None:
+        self.partition = partition
+        self.rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
+        self.problem = problem.take(self.rows)
+        self.scored = sample_rows(len(self.rows), _SILHOUETTE_POINTS, problem.seed)
+        self.gaps = self.problem.space.take(self.scored).matrix()
+        self.steps: dict[int, _Step] = {}
+
+    def add(self, k: int) -> None:
+        if k in self.steps:
+            return
+        labels, problem = self.partition(k)[self.rows], self.problem
+        width = _silhouette(self.gaps, problem.weights[self.scored], labels[self.scored])
+        step = self.steps[k] = _Step(k, width)
+        if problem.space.has_coordinates and labels.max() >= 0:
+            squares = sums_of_squares(problem.points, problem.weights, labels)
+            step.sse, step.calinski_harabasz = squares.cohesion, squares.calinski_harabasz
+
+    def table(self) -> dict[str, list[Any]]:
+        """A list per curve, by rising k, with each drop in SSE tested against the k before."""
+        steps = [self.steps[k] for k in sorted(self.steps)]
+        n, d = self.problem.points.shape
+        for before, step in zip(steps, steps[1:], strict=False):
+            if before.sse and step.sse is not None:
+                step.sse_p_value = _beale(before.k, before.sse, step.k, step.sse, n, d)
+                step.significant = step.sse_p_value < LEVEL
+        return {name: [getattr(step, name) for step in steps] for name in asdict(steps[0])}
+
+    def best(self, index: str) -> _Step:
+        return max(self.steps.values(), key=lambda step: (getattr(step, index) or -1, -step.k))
+
+
+def _silhouette(gaps: Floats, weights: Floats, labels: Ints) -> float | None:
+    """The mean silhouette from a matrix of distances, which many partitions can share."""
+    rows = np.flatnonzero(labels >= 0)
+    ids, own = np.unique(labels[rows], return_inverse=True)
+    if len(ids) < 2:
+        return None
+    shares = np.zeros((len(labels), len(ids)))
+    shares[rows, own] = weights = weights[rows]
+    sums, mass, each = (gaps @ shares)[rows], shares.sum(axis=0), np.arange(len(rows))
+    others = mass[own] - np.minimum(weights, 1)
+    inner = sums[each, own] / np.where(others > 0, others, 1)
+    sums[each, own] = np.inf
+    outer = (sums / mass).min(axis=1)
+    widths = (outer - inner) / np.maximum(np.maximum(inner, outer), np.finfo(float).tiny)
+    return float(np.average(widths * (others > 0), weights=weights))
+
+
+def _beale(fewer: int, before: float, more: int, after: float, n: int, d: int) -> float:
+    """The p-value of Beale's F test that `more` clusters fit no better than chance allows."""
+    if after <= 0:
+        return 0.0 if more < n else 1.0
+    expected = (n - fewer) / (n - more) * (more / fewer) ** (2 / d) - 1
+    statistic = max(before - after, 0) / after / expected
+    return float(fdtrc(d * (more - fewer), d * (n - more), statistic))
+
+
+def ladder(top: int) -> list[int]:
+    """Every k to 12, then steps of about a sixth, up to `top`."""
+    ks = [1]
+    while ks[-1] < top:
+        ks.append(min(ks[-1] + max(ks[-1] // 6, 1), top))
+    return ks
+
+
+def largest_k(problem: Problem, params: WithK) -> int:
+    """The most clusters worth trying: they should average three points."""
+    return min(params.max_k, max(len(problem) // 3, min(len(problem) - 1, 3), 1))
+
+
+def _by_indices(curves: Curves, top: int) -> int:
+    """The k of best silhouette, unless a larger one is a clear elbow with a better variance ratio.
+
+    The silhouette alone would stop at groups of clusters that lie far from each other.
+    """
+    for index in ("silhouette", "calinski_harabasz"):
+        while missing := {k for k in _around(curves.best(index).k, top) if k not in curves.steps}:
+            for k in missing:
+                curves.add(k)
+    curves.table()
+    best = curves.best("silhouette")
+    if best.silhouette is None or best.silhouette <= 0:
+        return 1
+    finer = [
+        step
+        for step in curves.steps.values()
+        if step.k > best.k and step.significant and (step.silhouette or 0) > 0.6 * best.silhouette
+    ]
+    best = max([best, *finer], key=lambda step: step.calinski_harabasz or 0)
+    return best.k if (best.silhouette or 0) > _chance_silhouette(curves.problem, best.k) else 1
+
+
+def _around(k: int, top: int) -> range:
+    return range(max(k - 2, 1), min(k + 2, top) + 1)
+
+
+def _chance_silhouette(problem: Problem, k: int) -> float:
+    """What k-means reaches on a uniform box with the same spread along each principal axis."""
+    if not problem.space.has_means:
+        return 0.0
+    rng, points = problem.rng(), problem.sample(500).points
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    box = rng.random((max(500, 10 * k), len(spreads))) * spreads
+    weights = np.ones(len(box))
+    starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
+    labels = lloyd.lloyd(box, weights, starts).labels
+    gaps = Space(box, problem.space.ruler._replace(mismatch=np.zeros(len(spreads)))).matrix()
+    return (_silhouette(gaps, weights, labels) or 0) + 0.01 + 0.2 / np.sqrt(len(problem))
+
+
+def choose(
+    problem: Problem, params: WithK, partition: Partition, own_choice: int | None = None
+) -> tuple[int, dict[str, list[Any]]]:
+    """The best k and the curves. A method that follows shapes brings its `own_choice`."""
+    top = largest_k(problem, params)
+    curves, ks = Curves(problem, partition), ladder(top)
+    for done, k in enumerate(ks):
+        problem.report(done / len(ks))
+        curves.add(k)
+    chosen = own_choice or _by_indices(curves, top)
+    curves.add(chosen)
+    return chosen, curves.table()
+
+
+def with_curves(fit: Fit, k: int, curves: dict[str, list[Any]], points: int) -> Fit:
+    """Record a chosen k in the fit of `points` points."""
+    fit.estimated["k"], fit.details["curves"] = k, curves
+    if points > _SILHOUETTE_POINTS:
+        fit.sampled["curves.silhouette"] = _SILHOUETTE_POINTS
+    if points > CURVE_POINTS:
+        fit.sampled["curves"] = CURVE_POINTS
+    return fit
+
+
+def fit_flat(
+    problem: Problem,
+    params: WithK,
+    fit: Callable[[Problem, int], Fit],
+    trial: Callable[[Problem], Partition],
+    trial_points: int = CURVE_POINTS,
+) -> Fit:
+    """Run a method that starts afresh for each k. "auto" first runs `trial` on a sample."""
+    if params.k != "auto":
+        return fit(problem, params.k)
+    sample = problem.stage(0, 0.7).sample(trial_points)
+    k, curves = choose(sample, params, trial(sample.stage(0, 0)))
+    chosen = with_curves(fit(problem.stage(0.7, 1), k), k, curves, len(problem))
+    if len(sample) < len(problem):
+        chosen.sampled["curves"] = len(sample)
+    return chosen
+
+
+def fit_nested(
+    problem: Problem, params: WithK, partition: Partition, own_choice: int | None = None
+) -> Fit:
+    """Cut a hierarchy that is already built."""
+    if params.k != "auto":
+        return Fit(partition(params.k))
+    k, curves = choose(problem.stage(0.9, 1), params, partition, own_choice)
+    return with_curves(Fit(partition(k)), k, curves, len(problem))

@@ -1,0 +1,65 @@
+"""Estimates a radius or a threshold from the points.
+
+As the radius grows, groups of points merge. The best radius lies on the widest plateau: a range,
+on a log scale, over which most points are in sizeable groups and no two of those merge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offline.arrays import Floats
+from offline.dendrogram import Dendrogram
+from offline.geometry.neighbours import core_distances
+from offline.geometry.spanning import spanning_tree
+from offline.problem import Problem
+
+
+class Plateau(NamedTuple):
+    """A range of radii that gives the same groups, and a good radius within it."""
+
+    radius: float
+    end: float
+    """Where two groups merge. Infinite if there is only one."""
+
+
+def usual_neighbours(problem: Problem) -> int:
+    """The weight of a neighbourhood that evens out chance in a density estimate."""
+    count = np.clip(round(np.sqrt(len(problem)) / 6), 4, 15)
+    return max(round(min(count, len(problem) / 3) * problem.weights.mean()), 1)
+
+
+def plateau(problem: Problem, min_samples: int = 1, core: Floats | None = None) -> Plateau:
+    """Find the widest plateau of groups whose points have `min_samples` neighbours."""
+    if core is None and min_samples > 1:
+        core = core_distances(problem.space, problem.weights, min_samples)
+    if len(problem) == 1 or (core is not None and np.isinf(core).any()):
+        return Plateau(0.0, np.inf)
+    tree = Dendrogram.from_edges(spanning_tree(problem.space, problem.report, core))
+    heights, total = tree.heights, problem.weights.sum()
+    if heights[-1] == 0:
+        return Plateau(0.0, np.inf)
+    sizeable = max(min_samples, max(2, np.sqrt(len(problem)) / 2) * total / len(problem))
+    mass = tree.totals(problem.weights)
+    share = np.where(mass >= sizeable, mass / total, 0)
+    sides, merged, alone = share[tree.children], share[tree.leaves :], share[: tree.leaves]
+    covered = alone.sum() + (merged - sides.sum(axis=1)).cumsum()
+    together = alone @ alone + (merged**2 - np.square(sides).sum(axis=1)).cumsum()
+    apart = np.maximum(covered**2 - together, 0)  # the share of pairs in different groups
+    merit = (covered**COVER * np.minimum(apart / APART, 1))[:-1]
+
+    spacing = np.quantile(heights[heights > 0], 0.9)
+    floor = heights[heights > 0][0] / 2
+    logs = np.log(np.clip(heights, floor, max(CAP * spacing, floor)))
+    gains = merit * np.diff(logs) * (apart[:-1] > 1e-9)
+    stage = sides.all(axis=1).cumsum()
+    scores = np.bincount(stage[:-1], gains, 1)
+    if scores.max() < LEAST:
+        return Plateau(float(min(heights[-1], CAP * spacing)), np.inf)
+    steps = np.flatnonzero(stage[:-1] == scores.argmax())
+    target = np.append(0, gains[steps].cumsum())
+    log_radius = np.interp(SHARE * target[-1], target, logs[steps[0] : steps[-1] + 2])
+    return Plateau(float(np.exp(log_radius)), float(heights[steps[-1] + 1]))
+
+
+COVER, APART, CAP, LEAST, SHARE = 2, 0.2, 4, 0.01, 0.7

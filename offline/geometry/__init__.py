@@ -1,0 +1,1 @@
+"""Distances, and the searches that several algorithms share."""

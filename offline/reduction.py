@@ -1,0 +1,87 @@
+"""Summarises many points by few representatives, and carries the answer back to every point."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from offline.arrays import NOISE, Floats, Ints, members, sample_rows
+from offline.geometry import lloyd, neighbours
+from offline.geometry.space import ROUNDING, Space
+from offline.problem import Fit, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """Representatives, and the one that stands for each point."""
+
+    problem: Problem
+    assignment: Ints
+    rows: Ints
+    """A point of each representative: the representative itself, unless those are means."""
+    gaps: Floats | None = None
+
+    def expand(self, fit: Fit) -> Fit:
+        """The fit of the representatives as a fit of the points."""
+        labels = fit.labels[self.assignment]
+        per_point = {name: values[self.assignment] for name, values in fit.per_point.items()}
+        if self.gaps is not None:
+            labels[self.gaps > fit.reach * ROUNDING] = NOISE
+        if "roles" in per_point:
+            per_point["roles"][labels == NOISE] = "noise"
+        rows = {name: self.rows[chosen] for name, chosen in fit.rows.items()}
+        fit = replace(fit, labels=labels, per_point=per_point, rows=rows)
+        if fit.outliers is not None:
+            fit.outliers = np.flatnonzero(np.isin(self.assignment, fit.outliers))
+        if fit.groups is not None:
+            cells = members(self.assignment, len(self.rows))
+            fit.groups = [np.sort(np.concatenate([cells[i] for i in g])) for g in fit.groups]
+        return fit
+
+
+def reduce(problem: Problem, size: int, summary: str) -> Reduction:
+    """Summarise by the means of small cells, or by a random sample and its nearest points."""
+    if summary == "means":
+        assignment = _cells(problem, size)
+        count = int(assignment.max()) + 1
+        centres, mass = lloyd.means(problem.points, problem.weights, assignment, count)
+        rows = np.empty(count, np.int64)
+        rows[assignment] = np.arange(len(problem))
+        space = replace(problem.space, points=centres)
+        return Reduction(replace(problem.take(rows), space=space, weights=mass), assignment, rows)
+    rows = sample_rows(len(problem), size, problem.seed)
+    sample = problem.take(rows)
+    gaps, assignment = neighbours.closest(sample.space, problem.points)
+    assignment[rows] = np.arange(size)
+    if summary == "weighted sample":
+        sample = replace(sample, weights=np.bincount(assignment, problem.weights).astype(float))
+    return Reduction(sample, assignment, rows, gaps)
+
+
+def _cells(problem: Problem, size: int) -> Ints:
+    """Cut the points into at most `size` cells by two levels of k-means.
+
+    A point is measured against about 2 sqrt(size) centres, where one level would need `size`.
+    """
+    points, weights, rng = problem.points, problem.weights, problem.rng()
+    coarse = _quantise(points, weights, size if size <= 64 else int(np.sqrt(size)), rng)
+    count = len(coarse.centres)
+    errors = lloyd.squared_errors(points, coarse.centres, coarse.labels)
+    claims = np.sqrt(np.bincount(coarse.labels, weights * errors, count))
+    quotas = 1 + np.diff(
+        np.rint(np.append(0, claims.cumsum()) / (claims.sum() or 1) * (size - count))
+    )
+    cells, made = np.empty(len(points), np.int64), 0
+    for done, (rows, quota) in enumerate(zip(members(coarse.labels, count), quotas, strict=True)):
+        problem.report(done / count)
+        if len(rows):
+            fine = _quantise(points[rows], weights[rows], int(quota), rng).labels
+            used = np.bincount(fine) > 0
+            cells[rows] = made + (used.cumsum() - 1)[fine]
+            made += int(used.sum())
+    return cells
+
+
+def _quantise(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> lloyd.Solution:
+    sample, shares = lloyd.condense(points, weights, max(20 * k, 1000), rng)
+    starts = sample[lloyd.seed(Space.euclidean(sample, squared=True), shares, k, rng)]
+    return lloyd.lloyd(points, weights, lloyd.lloyd(sample, shares, starts, 5).centres, max_iter=0)

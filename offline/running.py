@@ -1,0 +1,127 @@
+"""Runs a plan."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from offline.data import as_data, scalars
+from offline.options import Options
+from offline.planning import Plan, parse, plan
+from offline.result import Result
+
+if TYPE_CHECKING:
+    from offline.problem import Fit, Problem
+
+Progress = Callable[[float, str], None]
+
+
+def cluster(
+    X: Any,
+    algorithm: str,
+    *,
+    metric: str | None = None,
+    scale: str = "none",
+    weights: Any = None,
+    truth: Sequence[Any] | None = None,
+    feature_weights: Mapping[str, float] | None = None,
+    reduce: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+    **params: Any,
+) -> Result:
+    """Cluster an array `[n, d]`, a list of rows, a data frame or a `Data`.
+
+    `params` are the algorithm's, or further `Options`. With `metric="precomputed"`, X is a
+    matrix of distances. The columns of an array are named x0, x1 and so on.
+
+    >>> cluster([0, 1, 2, 10, 11, 20, 22], "kmeans", k=3).labels.tolist()
+    [0, 0, 0, 1, 1, 2, 2]
+    """
+    data = as_data(X)
+    if metric == "precomputed" and data is not X:
+        data = replace(data, numeric=None, numeric_names=(), distances=data.numeric)
+    if weights is not None:
+        data = replace(data, weights=weights)
+    if truth is not None:
+        data = replace(data, truth=truth)
+    settings = {name: _plain(value) for name, value in params.items()}
+    options = {name: settings.pop(name) for name in Options.model_fields if name in settings}
+    options |= {"metric": metric, "scale": scale, "feature_weights": feature_weights}
+    options |= {"reduce": reduce, "seed": seed}
+    return run(plan(data, algorithm, settings, parse(Options, options, algorithm)), progress)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return scalars(value) if isinstance(value, list) or np.ndim(value) == 1 else value
+
+
+def run(plan: Plan, progress: Progress | None = None) -> Result:
+    """Run a plan. `progress` gets the share done and the stage; an exception from it ends the run.
+
+    The result's indices are computed when they are first asked for.
+    """
+    from offline.reduction import reduce
+
+    report = _Reporter(progress)
+    report.begin("preparing", 0, 0.05)
+    problem = _prepare(plan, report)
+    method = importlib.import_module(f"offline.methods.{plan.params.name}")
+    params, reduced = plan.params, None
+    if plan.reduces and plan.options.reduce:
+        report.begin("reducing", 0.05, 0.4)
+        summary = params.summary(plan.metric)
+        reduction = reduce(problem, plan.options.reduce, summary)
+        reduced = {"points": len(problem), "representatives": len(reduction.rows), "by": summary}
+        if (start := getattr(params, "start", None)) is not None:
+            params = params.model_copy(update={"start": int(reduction.assignment[start])})
+        if isinstance(k := getattr(params, "k", None), int):
+            params = params.model_copy(update={"k": min(k, len(reduction.rows))})
+        report.begin("clustering", 0.4, 0.9)
+        fit: Fit = reduction.expand(method.fit(reduction.problem, params))
+        if "linkage" in fit.details:
+            fit.per_point["leaves"] = reduction.assignment
+    else:
+        report.begin("clustering", 0.05, 0.9)
+        fit = method.fit(problem, params)
+    report.begin("scoring", 0.9, 1)
+    return Result(plan, replace(problem, report=_Reporter(None)), fit, reduced)
+
+
+def _prepare(plan: Plan, report: Callable[[float], None]) -> Problem:
+    from offline.geometry import embedding
+    from offline.problem import Problem
+
+    data, options = plan.data, plan.options
+    weights = np.ones(len(data)) if data.weights is None else np.array(data.weights)
+    table = embedding.tabulate(data, options, weights)
+    if data.matrix is None:
+        space = embedding.embed(table, plan.metric, options.p, weights)
+    else:
+        space = embedding.matrix_space(data)
+    ceiling = None if data.similarities is None else embedding.similarity_ceiling(data.similarities)
+    return Problem(space, table, weights, plan.metric, options.seed, report, ceiling, data.model)
+
+
+class _Reporter:
+    """Passes on progress within a stage, never backwards and at most once a percent."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self.progress, self.told = progress, 0.0
+        self.stage, self.start, self.end = "", 0.0, 0.0
+
+    def begin(self, stage: str, start: float, end: float) -> None:
+        self.stage, self.start, self.end, self.told = stage, start, end, -1.0
+        self(0)
+
+    def __call__(self, done: float) -> None:
+        share = min(float(self.start + done * (self.end - self.start)), self.end)
+        if self.progress and share >= self.told + 0.01:
+            self.told = share
+            self.progress(share, self.stage)

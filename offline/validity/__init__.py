@@ -1,0 +1,1 @@
+"""Indices and statistics that describe a clustering."""

@@ -1,0 +1,120 @@
+"""One pass over the pairs of points, for every statistic that needs them all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offline.arrays import Floats, Ints, chunks, members, sample_rows
+from offline.geometry.space import Space
+from stream_algos.jit import kernel
+
+EXACT_POINTS = 20_000
+"""Up to this many points, of up to 64 columns, every pair is measured."""
+MEDIAN_POINTS = 600
+"""A cluster's median inner distance comes from at most this many of its points."""
+
+_WIDTH, _HEIGHT = 256, 512
+
+
+class Pairwise(NamedTuple):
+    """For each point that was scored."""
+
+    rows: Ints
+    stands_for: Floats
+    """The weight of all the points that this one stands for."""
+    inner: Floats
+    """Its mean distance to the rest of its cluster; NaN if it is alone."""
+    total: Floats
+    """The weighted sum of those distances."""
+    outer: Floats
+    """Its mean distance to the nearest other cluster."""
+    farthest: Floats
+    """Its greatest distance within its cluster."""
+    nearest: Floats
+    """Its least distance to another cluster."""
+
+    @property
+    def silhouettes(self) -> Floats:
+        scale = np.maximum(self.inner, self.outer)
+        return np.divide(self.outer - self.inner, scale, out=np.zeros(len(scale)), where=scale > 0)
+
+
+@kernel
+def _sweep(
+    gaps: Floats, labels: Ints, weights: Floats, ends: Floats, own: Ints, state: Floats
+) -> None:
+    """Fold in `gaps[targets, scored]`, whose targets are in cluster order.
+
+    `ends` is a cluster's weight at its last target, and 0 elsewhere. The rows of `state` are the
+    running sum, then `total`, `outer`, `farthest` and `nearest`.
+    """
+    running, total, outer, farthest, nearest = state[0], state[1], state[2], state[3], state[4]
+    for t in range(len(gaps)):
+        row, label, weight = gaps[t], labels[t], weights[t]
+        for j in range(len(row)):
+            running[j] += weight * row[j]
+            farthest[j] = max(farthest[j], row[j] if own[j] == label else 0.0)
+            nearest[j] = min(nearest[j], np.inf if own[j] == label else row[j])
+        if ends[t]:
+            for j in range(len(row)):
+                if own[j] == label:
+                    total[j] = running[j]
+                else:
+                    outer[j] = min(outer[j], running[j] / ends[t])
+                running[j] = 0.0
+
+
+def _choose(space: Space, labels: Ints, seed: int) -> tuple[Ints, Ints]:
+    """The rows to score, and those to measure them against, both in cluster order."""
+    limit = int(EXACT_POINTS * min(1, 64 / space.points.shape[1]) ** 0.5)
+    if space.ruler.power not in (1, 2, np.inf):
+        limit = min(limit, int(EXACT_POINTS / (4 * space.points.shape[1] ** 0.5)))
+    rows = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
+    k, size = int(labels.max()) + 1, limit // 2
+    if len(rows) <= limit:
+        return rows, rows
+    if k > size // 10:  # too many clusters to sample each, so score a few points exactly
+        return rows[sample_rows(len(rows), max(size**2 // len(rows), 100), seed)], rows
+    least, rate = min(size // (2 * k), 50), size / len(rows)
+    clusters = np.split(rows, np.bincount(labels[rows]).cumsum()[:-1])
+    parts = [c[sample_rows(len(c), max(least, round(rate * len(c))), seed)] for c in clusters]
+    return np.concatenate(parts), np.concatenate(parts)
+
+
+def pairwise(space: Space, weights: Floats, labels: Ints, seed: int) -> Pairwise:
+    """Measure the clusters 0 to k - 1, none of them empty. A weight above 1 counts as copies."""
+    scored, targets = _choose(space, labels, seed)
+    ordered, shares, points = labels[targets], weights[targets], space.points[targets]
+    mass = np.bincount(ordered, shares)
+    ends = np.where(np.diff(ordered, append=-1) != 0, mass[ordered], 0.0)
+    found = []
+    for columns in chunks(len(scored), _WIDTH):
+        own, block = labels[scored[columns]], space.take(scored[columns])
+        state = np.repeat([[0.0], [0.0], [np.inf], [0.0], [np.inf]], len(own), axis=1)
+        for part in chunks(len(targets), _HEIGHT):
+            gaps = block.distances(points[part])
+            _sweep(gaps, ordered[part], shares[part], ends[part], own, state)
+        found.append(state[1:])
+    total, outer, farthest, nearest = np.hstack(found)
+    own = labels[scored]
+    others = mass[own] - np.minimum(weights[scored], 1)
+    inner = np.divide(total, others, out=np.full(len(total), np.nan), where=others > 0)
+    growth = np.bincount(labels + 1, weights)[1:] / mass
+    return Pairwise(scored, weights[scored] * growth[own], inner, total, outer, farthest, nearest)
+
+
+def median_distances(space: Space, weights: Floats, labels: Ints, rows: Ints, seed: int) -> Floats:
+    """The median distance within each cluster, among `rows`; NaN where there is no pair."""
+    k = int(labels.max()) + 1
+    medians = np.full(k, np.nan)
+    for c, inside in enumerate(members(labels[rows], k)):
+        if len(inside) < 2:
+            continue
+        inside = rows[inside[sample_rows(len(inside), MEDIAN_POINTS, seed)]]
+        gaps, shares = space.take(inside).matrix(), weights[inside]
+        if (shares == 1).all():
+            medians[c] = np.median(gaps[np.tri(len(inside), k=-1, dtype=np.bool_)])
+            continue
+        pairs = np.outer(shares, shares) - np.diag(shares * np.minimum(shares, 1))
+        medians[c] = np.quantile(gaps, 0.5, weights=pairs, method="inverted_cdf")
+    return medians
