@@ -1,0 +1,72 @@
+"""Making room in a full table of micro-clusters."""
+
+import numpy as np
+
+from stream_algos.jit import lean_kernel
+from stream_algos.points import Floats, Ints
+from stream_algos.search import finish, nearest
+from stream_algos.table import Table, add_point, fade, selected, size, weights_now
+
+FREED = 1 / 8
+"""The share of the budget that is freed at once, which spreads the cost of finding what to free."""
+
+
+def make_room(table: Table, budget: int, automatic: bool) -> Table:
+    """Grow the table up to the budget; at the budget, merge or drop micro-clusters.
+
+    A given epsilon forbids merging, so the lightest go. Otherwise the cheapest pairs merge, by
+    Ward's cost: the squared error that the merge adds. That spares heavy micro-clusters, so noise
+    merges with noise and leaves real clusters as fine as they were. The cost is in units of the
+    epsilon that each pair was last fed under, so that a stream which has shrunk a thousandfold
+    is resolved as finely as its past.
+    """
+    n = size(table)
+    if n < budget:
+        return selected(table, np.arange(n), min(max(n + n // 2, 8), budget))
+    wanted, weights = max(int(n * FREED), 1), weights_now(table)
+    if not automatic:
+        return selected(table, np.sort(np.argsort(weights, kind="stable")[wanted:]), n)
+    partners, distances2 = np.empty(n, np.int64), np.empty(n)
+    _pair_up(table, partners, distances2, np.empty(n))
+    grain2 = np.maximum(table.cells["grain2"], table.cells["grain2"][partners])
+    with np.errstate(all="ignore"):
+        costs = distances2 / grain2 / (1 / weights + 1 / weights[partners])
+    fates = np.zeros(n, np.int64)
+    _merge_pairs(table, np.argsort(costs, kind="stable"), partners, wanted, fates)
+    return selected(table, np.flatnonzero(fates >= 0), n)
+
+
+@lean_kernel
+def _pair_up(table: Table, partners: Ints, distances2: Floats, scratch: Floats) -> None:
+    for i in range(len(partners)):
+        partners[i], distances2[i] = nearest(table, table.centers[i], 0, len(partners), i, scratch)
+
+
+@lean_kernel
+def _merge_pairs(table: Table, order: Ints, partners: Ints, wanted: int, fates: Ints) -> None:
+    """Merge `wanted` cells into their partners. `fates` becomes -1 if gone and 1 if grown."""
+    for i in order:
+        j = partners[i]
+        if fates[i] != 0 or fates[j] < 0:
+            continue
+        source, target = table.cells[i], table.cells[j]
+        fade(source, table.state[0])
+        fade(target, table.state[0])
+        if source.weight > target.weight:
+            target.id, target.cluster, target.reach2 = source.id, source.cluster, source.reach2
+        share = source.weight / (source.weight + target.weight)
+        grams = share * source.grams + (1 - share) * target.grams
+        distance2 = finish(table.centers[i], table.centers[j], table.gain, 0, 0.0, np.inf)
+        add_point(table, j, table.centers[i], source.weight, distance2)
+        for feature in range(len(table.gain)):
+            table.variances[j, feature] += share * table.variances[i, feature]
+        target.grams = grams
+        target.radius2 += share * source.radius2
+        target.spacing2 += share * (source.spacing2 - target.spacing2)
+        target.grain2 = max(target.grain2, source.grain2)
+        target.created = min(target.created, source.created)
+        target.expires = max(target.expires, source.expires)
+        fates[i], fates[j] = -1, 1
+        wanted -= 1
+        if wanted == 0:
+            return

@@ -1,0 +1,18 @@
+"""Getting the kernels ready before anyone waits for them."""
+
+import numpy as np
+
+from stream_algos.denstream import DenStream
+from stream_algos.kmeans import OnlineKMeans
+from stream_algos.points import check_points
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache. No later call compiles anything."""
+    rows = np.sin(np.arange(1.0, 81).reshape(40, 2))
+    model = DenStream(metric="haversine", max_micro_clusters=16)
+    model.learn(check_points(rows), np.ones(len(rows)))
+    model.assign(rows)
+    model.macro("radii")
+    OnlineKMeans(2, metric="cosine").learn(rows)
+    OnlineKMeans(2, scale="standard").learn(rows)
