@@ -33,14 +33,19 @@ def plateau(problem: Problem, min_samples: int = 1, core: Floats | None = None) 
     """Find the widest plateau of groups whose points have `min_samples` neighbours."""
     if core is None and min_samples > 1:
         core = core_distances(problem.space, problem.weights, min_samples)
-    if len(problem) == 1 or (core is not None and np.isinf(core).any()):
+    if core is not None and np.isinf(core).any():
         return Plateau(0.0, np.inf)
     tree = Dendrogram.from_edges(spanning_tree(problem.space, problem.report, core))
-    heights, total = tree.heights, problem.weights.sum()
-    if heights[-1] == 0:
+    return widest_plateau(tree, problem.weights, min_samples)
+
+
+def widest_plateau(tree: Dendrogram, weights: Floats, min_samples: int = 1) -> Plateau:
+    """The widest plateau in a single-linkage dendrogram."""
+    heights, total = tree.heights, weights.sum()
+    if not heights.any():
         return Plateau(0.0, np.inf)
-    sizeable = max(min_samples, max(2, np.sqrt(len(problem)) / 2) * total / len(problem))
-    mass = tree.totals(problem.weights)
+    sizeable = max(min_samples, max(2, np.sqrt(len(weights)) / 2) * weights.mean())
+    mass = tree.totals(weights)
     share = np.where(mass >= sizeable, mass / total, 0)
     sides, merged, alone = share[tree.children], share[tree.leaves :], share[: tree.leaves]
     covered = alone.sum() + (merged - sides.sum(axis=1)).cumsum()

@@ -1,0 +1,182 @@
+"""BIRCH (Zhang, Ramakrishnan and Livny, 1996).
+
+A clustering feature is kept as weight, mean and squared deviations, which is the published
+triple without its cancellation. When the tree outgrows its budget it is rebuilt from its own
+leaves with a larger threshold. Ward's method merges the subclusters, and each point takes the
+cluster of the nearest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offline.arrays import Floats, Ints, renumber
+from offline.catalogue.hierarchies import Birch
+from offline.choosing import fit_nested
+from offline.dendrogram import Dendrogram
+from offline.geometry import neighbours
+from offline.geometry.centre_linkage import centre_linkage
+from offline.geometry.space import Space
+from offline.problem import Fit, Problem
+from stream_algos.jit import kernel
+
+_ROOT, _NODES, _ENTRIES, _SUBCLUSTERS = range(4)
+
+
+class _Features(NamedTuple):
+    mass: Floats
+    means: Floats
+    deviations: Floats
+
+
+class _Tree(NamedTuple):
+    entries: _Features
+    child: Ints
+    """The node below each entry; -1 for a subcluster."""
+    slots: Ints
+    """The entries of each node, with room for one too many."""
+    filled: Ints
+    counters: Ints
+
+
+def fit(problem: Problem, params: Birch) -> Fit:
+    points = _Features(problem.weights, problem.points, np.zeros(len(problem)))
+    budget, threshold = min(params.max_subclusters, len(problem)), params.threshold or 0.0
+    tree, done = _plant(budget, params.branching_factor, problem.points.shape[1]), 0
+    while True:
+        problem.report(0.5 * done / len(problem))
+        done = _insert(tree, points, done, threshold, budget)
+        leaves = _subclusters(tree)
+        if len(leaves.mass) <= budget:
+            break
+        gaps = neighbours.nearest(Space.euclidean(leaves.means), 2)[0].max(axis=1)
+        threshold = max(1.1 * threshold, float(np.median(gaps[gaps > 0])) / 2)
+        tree = _plant(budget, params.branching_factor, problem.points.shape[1])
+        _insert(tree, leaves, 0, threshold, budget + 1)
+    edges = centre_linkage(leaves.means, leaves.mass, True, problem.stage(0.5, 0.7).report)
+    merged = Dendrogram.from_edges(edges)
+    nearest = neighbours.closest(Space.euclidean(leaves.means), problem.points)[1]
+    result = fit_nested(problem, params, lambda k: renumber(merged.cut_into(k)[nearest]))
+    result.estimated["threshold"] = threshold
+    result.details["subclusters"] = len(leaves.mass)
+    return result
+
+
+def _plant(budget: int, branching: int, d: int) -> _Tree:
+    """An empty tree. A split leaves each side a third of the entries, which bounds the nodes."""
+    nodes = 2 * (budget + 2) // max(branching // 3, 2) + 64
+    size = budget + 2 + nodes
+    entries = _Features(np.zeros(size), np.zeros((size, d)), np.zeros(size))
+    slots = np.zeros((nodes, branching + 1), np.int64)
+    return _Tree(
+        entries, np.full(size, -1), slots, np.zeros(nodes, np.int64), np.array([0, 1, 0, 0])
+    )
+
+
+def _subclusters(tree: _Tree) -> _Features:
+    rows = np.flatnonzero(tree.child[: tree.counters[_ENTRIES]] < 0)
+    return _Features(*(field[rows] for field in tree.entries))
+
+
+@kernel
+def _squared(a: Floats, i: int, b: Floats, j: int) -> float:
+    """The squared distance between `a[i]` and `b[j]`."""
+    total = 0.0
+    for f in range(a.shape[1]):
+        total += (a[i, f] - b[j, f]) ** 2
+    return total
+
+
+@kernel
+def _absorb(into: _Features, i: int, source: _Features, j: int) -> None:
+    """Add feature j of `source` to feature i."""
+    share = source.mass[j] / (into.mass[i] + source.mass[j])
+    gap = _squared(into.means, i, source.means, j)
+    into.deviations[i] += source.deviations[j] + into.mass[i] * share * gap
+    for f in range(into.means.shape[1]):
+        moved = into.means[i, f] + share * (source.means[j, f] - into.means[i, f])
+        into.means[i, f] = moved if into.mass[i] else source.means[j, f]
+    into.mass[i] += source.mass[j]
+
+
+@kernel
+def _new_entry(tree: _Tree, node: int, child: int) -> int:
+    """Append an empty entry to a node."""
+    entry = int(tree.counters[_ENTRIES])
+    tree.counters[_ENTRIES] += 1
+    tree.slots[node, tree.filled[node]], tree.child[entry] = entry, child
+    tree.filled[node] += 1
+    return entry
+
+
+@kernel
+def _split(tree: _Tree, parent: int, entry: int) -> None:
+    """Share out the overfull node below `entry` between its two farthest entries."""
+    entries, slots, filled, node = tree.entries, tree.slots, tree.filled, tree.child[entry]
+    means, count, sibling = entries.means, filled[node], tree.counters[_NODES]
+    tree.counters[_NODES] += 1
+    a, b, widest = 0, 0, -1.0
+    for i in range(count):
+        for j in range(i):
+            gap = _squared(means, slots[node, i], means, slots[node, j])
+            if gap > widest:
+                a, b, widest = slots[node, i], slots[node, j], gap
+    least = max((count - 1) // 3, 2)
+    while filled[node] > least:  # move over the entry that most prefers b
+        best, preference = 0, -np.inf
+        for i in range(filled[node]):
+            gap = _squared(means, slots[node, i], means, a)
+            gap -= _squared(means, slots[node, i], means, b)
+            if gap > preference:
+                best, preference = i, gap
+        if preference <= 0 and filled[sibling] >= least:
+            break
+        filled[node] -= 1
+        slots[sibling, filled[sibling]] = slots[node, best]
+        slots[node, best] = slots[node, filled[node]]
+        filled[sibling] += 1
+    for above in (entry, _new_entry(tree, parent, sibling)):
+        entries.mass[above] = entries.deviations[above] = 0.0
+        for i in range(filled[tree.child[above]]):
+            _absorb(entries, above, entries, slots[tree.child[above], i])
+
+
+@kernel
+def _insert(tree: _Tree, source: _Features, start: int, threshold: float, budget: int) -> int:
+    """Insert features from `start` until the subclusters exceed `budget`; return where it ended."""
+    entries, child, slots, filled, counters = tree
+    mass, means, deviations = entries
+    path = np.empty((64, 2), np.int64)
+    for j in range(start, len(source.mass)):
+        if counters[_SUBCLUSTERS] > budget:
+            return j
+        node, depth = counters[_ROOT], 0
+        while True:
+            entry, gap = -1, np.inf
+            for i in range(filled[node]):
+                candidate = _squared(means, slots[node, i], source.means, j)
+                if candidate < gap:
+                    entry, gap = slots[node, i], candidate
+            if entry < 0 or child[entry] < 0:
+                break
+            _absorb(entries, entry, source, j)
+            path[depth, 0], path[depth, 1] = node, entry
+            node, depth = child[entry], depth + 1
+        joint = mass[entry] + source.mass[j]
+        spread = (
+            deviations[entry] + source.deviations[j] + mass[entry] * source.mass[j] / joint * gap
+        )
+        if entry < 0 or spread > threshold * threshold * joint:
+            entry = _new_entry(tree, node, np.int64(-1))
+            counters[_SUBCLUSTERS] += 1
+        _absorb(entries, entry, source, j)
+        while filled[node] == slots.shape[1]:
+            if depth:
+                depth -= 1
+                node, entry = path[depth, 0], path[depth, 1]
+            else:
+                counters[_ROOT] = counters[_NODES]
+                counters[_NODES] += 1
+                node, entry = counters[_ROOT], _new_entry(tree, counters[_ROOT], node)
+            _split(tree, node, entry)
+    return len(source.mass)

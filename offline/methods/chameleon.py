@@ -1,0 +1,173 @@
+"""CHAMELEON (Karypis, Han and Kumar, 1999).
+
+Phase 1 bisects the nearest-neighbour graph with METIS until its parts are small. Phase 2 merges
+the pair of greatest RI * RC ** alpha, where relative interconnectivity (RI) compares the weight
+of the edges between two clusters with that of the cuts that would bisect each, and relative
+closeness (RC) compares the mean weights of the same edges.
+"""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+import pymetis
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from offline.arrays import Bools, Floats, Ints, members, renumber
+from offline.catalogue.hierarchies import Chameleon
+from offline.choosing import fit_nested, largest_k
+from offline.dendrogram import Dendrogram
+from offline.geometry import neighbours
+from offline.geometry.space import Space
+from offline.geometry.spanning import Edges, spanning_tree
+from offline.problem import Fit, Problem
+
+T = dict(parts=60, ufactor=400, power=1.0, ncuts=1, small=0.25, off=0.1)
+
+
+class _Cut(NamedTuple):
+    """A set of edges."""
+
+    weight: float
+    count: float
+
+
+def fit(problem: Problem, params: Chameleon) -> Fit:
+    _, rows, copies = np.unique(problem.points, axis=0, return_index=True, return_inverse=True)
+    space = problem.space.take(rows)  # copies of a point would fill each other's neighbourhoods
+    graph = _neighbour_graph(space, params.neighbors)
+    wanted = params.parts or min(T["parts"], len(space) // (2 * params.neighbors))
+    wanted = max(wanted, 1 if params.k == "auto" else params.k * (1 if params.parts else 3))
+    parts = _partition(graph, wanted, problem.stage(0.2, 0.5))
+    part_of = np.empty(len(space), np.int64)
+    for part, inside in enumerate(parts):
+        part_of[inside] = part
+    merges = _merge(graph, parts, part_of, params.alpha, problem.stage(0.5, 0.9))
+    tree = Dendrogram.from_edges(_joined_up(merges, space, parts))
+    own_choice = _clearest(merges.length, len(parts), largest_k(problem, params))
+    result = fit_nested(
+        problem, params, lambda k: renumber(tree.cut_into(k)[part_of][copies]), own_choice
+    )
+    result.estimated["parts"] = params.parts or len(parts)
+    return result
+
+
+def _neighbour_graph(space: Space, k: int) -> csr_array:
+    """Join each point to its k nearest, by an edge that weighs more the shorter it is."""
+    n = len(space)
+    gaps, found = neighbours.nearest(space, min(k + 1, n))
+    source, target, gaps = np.repeat(np.arange(n), found.shape[1]), found.ravel(), gaps.ravel()
+    usual, other = np.median(gaps[gaps > 0]) if gaps.any() else 1.0, source != target
+    weights = 1 / (T["off"] + gaps[other] / usual) ** T["power"]
+    graph = coo_array((weights, (source[other], target[other])), shape=(n, n)).tocsr()
+    return graph + graph.T if T.get("sum") else graph.maximum(graph.T)
+
+
+def _bisect(graph: csr_array, seed: int) -> Bools:
+    """One side of a light cut that leaves each side at least about a quarter of the points."""
+    side = np.zeros(graph.shape[0], np.bool_)
+    if graph.nnz:
+        weights = np.ceil(graph.data * (1000 / graph.data.max())).astype(np.int64)
+        adjacency = pymetis.CSRAdjacency(graph.indptr, graph.indices)
+        options = pymetis.Options(seed=seed % 2**31, ufactor=T["ufactor"], ncuts=T["ncuts"])
+        found = pymetis.part_graph(2, adjacency, eweights=weights, options=options, recursive=True)
+        side = np.asarray(found.vertex_part) == 1
+    if side.all() or not side.any():
+        side = np.arange(len(side)) < len(side) // 2
+    return side
+
+
+def _pieces(graph: csr_array, rows: Ints) -> list[Ints]:
+    count, labels = connected_components(graph[rows][:, rows], directed=False)
+    return [rows[inside] for inside in members(labels, count)]
+
+
+def _partition(graph: csr_array, wanted: int, problem: Problem) -> list[Ints]:
+    """Bisect the largest part until there are enough. Every part is connected."""
+    parts = _pieces(graph, np.arange(graph.shape[0]))
+    while len(largest := max(parts, key=len)) > max(1.5 * graph.shape[0] / wanted, 1) or (
+        len(parts) < wanted and len(largest) > 1
+    ):
+        problem.report(len(parts) / wanted)
+        side = _bisect(graph[largest][:, largest], problem.seed)
+        parts = [part for part in parts if part is not largest]
+        parts += _pieces(graph, largest[side]) + _pieces(graph, largest[~side])
+    return parts
+
+
+def _inner_cut(graph: csr_array, rows: Ints, seed: int) -> _Cut:
+    inside = graph[rows][:, rows]
+    side = _bisect(inside, seed)
+    crossing = inside[side][:, ~side]
+    return _Cut(float(crossing.sum()), crossing.nnz)
+
+
+def _merge(
+    graph: csr_array, parts: list[Ints], part_of: Ints, alpha: float, problem: Problem
+) -> Edges:
+    """Merge while any two clusters share an edge. The length of a merge is 1 / its score."""
+    edges = graph.tocoo()
+    shape, ends = (len(parts), len(parts)), (part_of[edges.row], part_of[edges.col])
+    weights = coo_array((edges.data, ends), shape=shape).tocsr().tocoo()
+    counts = coo_array((np.ones(edges.nnz), ends), shape=shape).tocsr().data
+    links: dict[int, dict[int, _Cut]] = {part: {} for part in range(len(parts))}
+    for a, b, weight, count in zip(weights.row, weights.col, weights.data, counts, strict=True):
+        if a != b:
+            links[int(a)][int(b)] = _Cut(weight, count)
+    rows, first = list(parts), list(range(len(parts)))
+    inner = [_inner_cut(graph, part, problem.seed) for part in parts]
+
+    def score(a: int, b: int) -> float:
+        between, sizes = links[a][b], (len(rows[a]), len(rows[b]))
+        if not (inner[a].count and inner[b].count):  # a single point has nothing to compare with
+            return 1e9 * between.weight
+        interconnectivity = 2 * between.weight / (inner[a].weight + inner[b].weight)
+        usual = np.average([inner[c].weight / inner[c].count for c in (a, b)], weights=sizes)
+        return float(interconnectivity * (between.weight / between.count / usual) ** alpha)
+
+    queue = sorted((-score(a, b), a, b) for a in links for b in links[a] if a < b)
+    merges = []
+    while queue:
+        negated, a, b = heapq.heappop(queue)
+        if a not in links or b not in links:
+            continue
+        problem.report(len(merges) / len(parts))
+        merges.append((first[a], first[b], 1 / max(-negated, 1e-300)))
+        merged = len(rows)
+        rows.append(np.append(rows[a], rows[b]))
+        first.append(first[a])
+        inner.append(_inner_cut(graph, rows[merged], problem.seed))
+        sides, links[merged] = (links.pop(a), links.pop(b)), {}
+        for other in sorted((sides[0].keys() | sides[1].keys()) - {a, b}):
+            cuts = [links[other].pop(old) for old in (a, b) if old in links[other]]
+            links[other][merged] = links[merged][other] = _Cut(*np.sum(cuts, axis=0))
+            heapq.heappush(queue, (-score(other, merged), other, merged))
+    source, target, lengths = np.array(merges).reshape(-1, 3).T
+    return Edges(source.astype(np.int64), target.astype(np.int64), lengths)
+
+
+def _joined_up(merges: Edges, space: Space, parts: list[Ints]) -> Edges:
+    """Finish the hierarchy where the graph is in pieces, by joining the nearest first."""
+    links = coo_array((merges.length, (merges.source, merges.target)), shape=(len(parts),) * 2)
+    piece = connected_components(links, directed=False)[1]
+    nearest = spanning_tree(space.take(np.array([part[0] for part in parts])), lambda _: None)
+    bridges = []
+    for i, (a, b) in enumerate(zip(nearest.source, nearest.target, strict=True)):
+        if piece[a] != piece[b]:
+            piece[piece == piece[a]] = piece[b]
+            bridges.append(i)
+    nearest = nearest._replace(length=np.full(len(parts), np.inf))
+    return Edges(
+        *(np.append(own, more[bridges]) for own, more in zip(merges, nearest, strict=True))
+    )
+
+
+def _clearest(lengths: Floats, parts: int, top: int) -> int:
+    """The number of clusters before the score falls most, or the pieces if it never falls far."""
+    pieces = parts - len(lengths)
+    worst = np.maximum.accumulate(np.maximum(lengths, 1))
+    falls = (worst / np.append(1, worst[:-1]))[::-1][: max(top - pieces, 0)]
+    if len(falls) and falls.max() > T.get("fall", 2):
+        return pieces + 1 + int(falls.argmax())
+    return min(pieces, top)

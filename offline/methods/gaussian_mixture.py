@@ -1,0 +1,177 @@
+"""A Gaussian mixture by EM (Dempster, Laird and Rubin, 1977), started from k-means.
+
+It is written here for point weights and hard assignment. The floor under each variance follows
+the spread of its own column, so that no unit of measurement is special and no fit collapses.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc
+
+from offline.arrays import Floats, chunks
+from offline.catalogue.centres import GaussianMixture, KMeans
+from offline.choosing import CURVE_POINTS, Curves, largest_k, with_curves
+from offline.methods import kmeans
+from offline.problem import Fit, Problem, soft_fit
+
+_REPORTED_ENTRIES = 100_000
+
+
+class _Mixture(NamedTuple):
+    shares: Floats
+    means: Floats
+    covariances: Floats
+    """`[k, d, d]`, or the diagonals `[k, d]`."""
+
+
+@dataclass(frozen=True)
+class _Solution:
+    mixture: _Mixture
+    memberships: Floats
+    log_likelihood: float
+    free_parameters: int
+    iterations: int
+    converged: bool
+
+    @property
+    def bic(self) -> float:
+        n = self.memberships.shape[1]
+        return float(self.free_parameters * np.log(n) - 2 * self.log_likelihood)
+
+
+def fit(problem: Problem, params: GaussianMixture) -> Fit:
+    shape = params.shape(*problem.points.shape)
+    k, curves = (params.k, None) if params.k != "auto" else _choose(problem, params, shape)
+    solution = _solve(problem.stage(0.7 if curves else 0, 1), k, params, shape, KMeans())
+    result, order = soft_fit(solution.memberships)
+    result.estimated = {"covariance_type": shape}
+    result.per_cluster = {"share": solution.mixture.shares[order].tolist()}
+    if solution.mixture.covariances.size <= _REPORTED_ENTRIES:
+        result.per_cluster["covariance"] = list(solution.mixture.covariances[order])
+    result.details = {
+        "iterations": solution.iterations,
+        "stopped_by": "tolerance" if solution.converged else "max_iter",
+        "log_likelihood": solution.log_likelihood,
+        "bic": solution.bic,
+    }
+    return with_curves(result, k, curves, len(problem)) if curves else result
+
+
+def _choose(problem: Problem, params: GaussianMixture, shape: str) -> tuple[int, dict[str, Any]]:
+    """The k of least BIC, trying each in turn until several more have not helped."""
+    sample, start = problem.sample(CURVE_POINTS).stage(0, 0), KMeans(n_init=1, tol=1e-3)
+    solutions: list[_Solution] = []
+    curves = Curves(sample, lambda k: solutions[k - 1].memberships.argmax(axis=0))
+    enough = sample.points.shape[1] + 1 if shape == "full" else 2  # to have a covariance at all
+    best = 1
+    for k in range(1, largest_k(sample, params) + 1):
+        problem.report(0.7 * k / (k + 8))
+        solutions.append(latest := _solve(sample, k, params, shape, start))
+        curves.add(k)
+        if latest.bic < solutions[best - 1].bic and latest.memberships.sum(1).min() > enough - 0.5:
+            best = k
+        if k >= best + max(4, best // 4):
+            break
+    likelihoods = np.array([solution.log_likelihood for solution in solutions])
+    ratios = np.maximum(2 * np.diff(likelihoods), 0)
+    freedom = np.maximum(np.diff([solution.free_parameters for solution in solutions]), 1)
+    return best, curves.table() | {
+        "bic": [solution.bic for solution in solutions],
+        "log_likelihood": likelihoods.tolist(),
+        "likelihood_ratio": [None, *ratios],
+        "likelihood_ratio_p_value": [None, *chdtrc(freedom, ratios)],
+    }
+
+
+def _solve(
+    problem: Problem, k: int, params: GaussianMixture, shape: str, start: KMeans
+) -> _Solution:
+    labels = kmeans.solve(problem.stage(0, 0.1), k, start).labels
+    memberships = (labels == np.flatnonzero(np.bincount(labels))[:, None]).astype(np.float64)
+    (n, d), k = problem.points.shape, len(memberships)
+    weights = problem.weights / problem.weights.mean()
+    columns = np.subtract(problem.points.T, problem.points[0, :, None], order="C")
+    columns -= columns.mean(axis=1, keepdims=True)
+    floor = _variance_floor(columns, weights, memberships)
+    likelihood, iterations, converged = -np.inf, 0, False
+    while iterations < params.max_iter and not converged:
+        problem.report(iterations / (iterations + 10))
+        mixture = _maximise(columns, weights, memberships, shape, floor)
+        before, likelihood = (
+            likelihood,
+            _expect(columns, weights, mixture, params.hard, memberships),
+        )
+        iterations, converged = iterations + 1, abs(likelihood - before) <= params.tol * n
+    triangle = d * (d + 1) // 2
+    spread = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}[shape]
+    return _Solution(
+        mixture, memberships, likelihood, k * d + k - 1 + spread, iterations, converged
+    )
+
+
+def _variance_floor(columns: Floats, weights: Floats, memberships: Floats) -> Floats:
+    """A millionth of each column's variance within the starting clusters, and never 0."""
+    start = _maximise(columns, weights, memberships, "diag", np.zeros(len(columns)))
+    within = start.shares @ start.covariances
+    total = within + start.shares @ np.square(start.means)
+    floor: Floats = 1e-6 * within + 1e-11 * total
+    return np.where(floor > 0, floor, floor.max() or 1e-6)
+
+
+def _maximise(
+    columns: Floats, weights: Floats, memberships: Floats, shape: str, floor: Floats
+) -> _Mixture:
+    (d, n), k = columns.shape, len(memberships)
+    pull = memberships * weights
+    mass = pull.sum(axis=1) + 1e-300
+    means, shares = pull @ columns.T / mass[:, None], mass / mass.sum()
+    if shape in ("diag", "spherical"):
+        squares = sum(pull[:, p] @ np.square(columns[:, p]).T for p in chunks(n, 65_536 // d + 64))
+        variances = np.maximum(squares / mass[:, None] - np.square(means), 0) + floor
+        if shape == "spherical":
+            variances[:] = variances.mean(axis=1, keepdims=True)
+        return _Mixture(shares, means, variances)
+    covariances = np.zeros((k, d, d))
+    for part in chunks(n, 65_536 // (k * d) + 128):
+        offsets = columns[:, part] - means[:, :, None]
+        covariances += (offsets * pull[:, None, part]) @ offsets.transpose(0, 2, 1)
+    covariances /= mass[:, None, None]
+    if shape == "tied":
+        covariances[:] = np.tensordot(shares, covariances, 1)
+    return _Mixture(shares, means, covariances + np.diag(floor))
+
+
+def _expect(columns: Floats, weights: Floats, mixture: _Mixture, hard: bool, out: Floats) -> float:
+    """Fill `out[k, n]` with the memberships, and return the log-likelihood."""
+    (d, n), (shares, means, covariances) = columns.shape, mixture
+    full = covariances.ndim == 3
+    if full:
+        factors = np.linalg.cholesky(covariances)
+        inverse = np.linalg.inv(factors)
+        stacked, shifts = inverse.reshape(-1, d), (inverse @ means[:, :, None]).reshape(-1, 1)
+        constant = -np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
+    else:
+        precisions = 1 / covariances
+        constant = -(np.log(covariances) + precisions * np.square(means)).sum(axis=1) / 2
+    constant += np.log(np.maximum(shares, 1e-300)) - d * np.log(2 * np.pi) / 2
+    likelihood = 0.0
+    for part in chunks(n, 65_536 // (len(shares) * d if full else d) + 128):
+        block = columns[:, part]
+        if full:
+            whitened = stacked @ block
+            whitened -= shifts
+            whitened = whitened.reshape(len(shares), d, -1)
+            logs = -0.5 * np.einsum("kdn,kdn->kn", whitened, whitened)
+        else:
+            logs = (precisions * means) @ block - (precisions / 2) @ np.square(block)
+        logs += constant[:, None]
+        top = logs.max(axis=0)
+        logs -= top
+        # The clamp keeps the memberships, and their products, clear of slow subnormal numbers.
+        odds = np.exp(np.maximum(logs, -200, out=logs), out=logs)
+        totals = odds.sum(axis=0)
+        likelihood += weights[part] @ (top + np.log(totals))
+        out[:, part] = odds.argmax(0) == np.arange(len(odds))[:, None] if hard else odds / totals
+    return float(likelihood)

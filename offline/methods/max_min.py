@@ -1,0 +1,50 @@
+"""The max-min distance method (Batchelor and Wilkins, 1969)."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from offline.arrays import Ints
+from offline.catalogue.centres import MaxMin
+from offline.problem import Fit, Problem
+
+_EXPLORED = 60
+
+
+def fit(problem: Problem, params: MaxMin) -> Fit:
+    fraction = params.fraction or _estimate(problem, params.start)
+    centres = []
+    for centre, labels, ratio in _traverse(problem, params.start):
+        centres.append(centre)
+        problem.report(fraction / max(ratio, fraction))
+        if ratio <= fraction:
+            return Fit(labels, {"fraction": fraction}, rows={"medoids": np.array(centres)})
+    raise AssertionError("the ratio is 0 once every point is on a centre")
+
+
+def _traverse(problem: Problem, start: int) -> Iterator[tuple[int, Ints, float]]:
+    """After each new centre: its row, the labels, and the next one's distance as a fraction."""
+    centres, between = [start], 0.0
+    gaps, labels = problem.space.row(start), np.zeros(len(problem), np.int64)
+    while gaps[farthest := int(gaps.argmax())] > 0:
+        pairs = len(centres) * (len(centres) - 1) / 2
+        yield centres[-1], labels, float(gaps[farthest] * pairs / between) if pairs else np.inf
+        row = problem.space.row(farthest)
+        between += row[centres].sum()
+        labels[row < gaps] = len(centres)
+        np.minimum(gaps, row, out=gaps)
+        centres.append(farthest)
+    yield centres[-1], labels, 0.0
+
+
+def _estimate(problem: Problem, start: int) -> float:
+    """The middle of the widest drop from one centre's fraction to the next."""
+    explored = islice(_traverse(problem, start), 1, min(_EXPLORED, max(len(problem) // 2, 4)))
+    ratios = np.minimum.accumulate([1.0, *(ratio for _, _, ratio in explored if ratio > 0)])
+    if len(ratios) == 1:
+        return 0.5
+    drop = int((ratios[:-1] / ratios[1:])[1:].argmax()) + 1 if len(ratios) > 2 else 0
+    if ratios[1] < 0.25 and 0.5 / ratios[1] > ratios[drop] / ratios[drop + 1]:
+        drop = 0
+    return float(np.sqrt(ratios[drop] * ratios[drop + 1]))
