@@ -40,10 +40,6 @@ class StreamNotFound(NotFound):
         super().__init__(f"There is no stream {name!r}. POST a point to create it.")
 
 
-class NotAcceptable(ShoalError):
-    status, code = 406, "not_acceptable"
-
-
 class SlowClient(ShoalError):
     status, code = 408, "request_timeout"
 
@@ -102,7 +98,6 @@ class StoreUnavailable(Unavailable):
             f"The store is unavailable: {cause}. A write may or may not have been stored: "
             "retry it with the same Idempotency-Key."
         )
-        self.cause = cause
 
 
 def quoted(value: object) -> str:

@@ -3,7 +3,7 @@
 MIB = 1 << 20
 
 BODY_BYTES = 128 * MIB  # of points, as sent and again after gzip, Parquet or Arrow decompression
-SETTINGS_BYTES = MIB  # of any other body
+SETTINGS_BYTES = 16 * MIB  # of any other body
 ROWS = 1_000_000  # in one request
 VALUES = BODY_BYTES // 8  # rows times columns in one request
 DIMENSIONS = 8192
@@ -23,3 +23,9 @@ IDEMPOTENCY_SECONDS = 86_400
 BYTES_IN_FLIGHT = 4 * BODY_BYTES  # of request bodies in one server process
 REQUESTS_IN_FLIGHT = 4096
 BODY_IDLE_SECONDS = 30
+EVENT_FEEDS = 1024
+
+QUEUED_JOBS = 32  # running ones included, in one server process
+QUEUED_JOB_BYTES = 1024 * MIB
+KEPT_JOBS = 1000  # that have ended
+KEPT_JOB_BYTES = 256 * MIB

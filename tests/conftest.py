@@ -1,6 +1,4 @@
 import os
-from pathlib import Path
 
-# Numba's cache does not know whether a kernel checks bounds, so the tests keep their own.
+# Set before numba is imported. The servers that tests start inherit it.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
-os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent.parent / ".numba_cache")

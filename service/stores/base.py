@@ -1,11 +1,13 @@
 """What Shoal asks of a store. Every method is atomic, and durable once it returns."""
 
+import logging
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from service import limits
+from service import limits, metrics
 from service.errors import LimitReached, StoreUnavailable
 
 READ_BYTES = 8 * limits.MIB
@@ -101,17 +103,22 @@ class Store(ABC):
     Any method may raise StoreUnavailable, and any that takes a Ref may raise StreamGone.
     """
 
-    _failure: tuple[float, StoreUnavailable] | None = None
+    _failed_at = -math.inf
 
     def _failed(self, cause: str) -> StoreUnavailable:
-        error = StoreUnavailable(cause)
-        self._failure = (time.monotonic(), error)
-        return error
+        metrics.STORE_ERRORS.inc()
+        if not self._just_failed():
+            logging.getLogger("shoal.store").error("The store failed: %s", cause)
+        self._failed_at = time.monotonic()
+        return StoreUnavailable(cause)
+
+    def _just_failed(self) -> bool:
+        return time.monotonic() - self._failed_at < _FAILURE_SECONDS
 
     async def check(self) -> None:
         """Raise StoreUnavailable unless the store takes writes, and none has just failed."""
-        if self._failure and time.monotonic() - self._failure[0] < _FAILURE_SECONDS:
-            raise StoreUnavailable(self._failure[1].cause)
+        if self._just_failed():
+            raise StoreUnavailable("a call to it has just failed")
         await self.put("probe", b"", seconds=60)
 
     @abstractmethod

@@ -89,7 +89,7 @@ class RedisStore(base.Store):
                 raise base.Duplicates(_receipts(reply))
             case b"full":
                 raise base.pins_full()
-        return reply
+        return list(reply)
 
     async def check(self) -> None:
         await super().check()

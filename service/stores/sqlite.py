@@ -188,7 +188,9 @@ class SqliteStore(base.Store):
         def put(db: Connection) -> bool:
             now = time.time()
             db.execute("DELETE FROM items WHERE expires <= ?", (now,))
-            statement = f"INSERT OR {'IGNORE' if if_absent else 'REPLACE'} INTO items VALUES (?,?,?)"
+            statement = (
+                f"INSERT OR {'IGNORE' if if_absent else 'REPLACE'} INTO items VALUES (?,?,?)"
+            )
             return db.execute(statement, (key, now + (seconds or math.inf), value)).rowcount > 0
 
         return await self._call(put)

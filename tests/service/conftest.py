@@ -1,10 +1,16 @@
+from contextlib import contextmanager
+
 import fakeredis
 import pytest
+from fastapi.testclient import TestClient
 
+from service.api.app import create_app
+from service.config import Config
+from service.stores.opening import open_store
 from service.stores.redis import RedisStore
 from service.stores.redis_connect import connect
 from service.stores.sqlite import SqliteStore
-from tests.service.processes import RedisServer
+from tests.service.processes import RedisServer, ShoalServer
 
 
 @pytest.fixture
@@ -24,6 +30,27 @@ def redis_url(redis_server):
     with redis_server.client() as client:
         client.flushall()
     return redis_server.url
+
+
+@contextmanager
+def serving(config, opener=open_store):
+    """A client of the application in this process."""
+    with TestClient(create_app(config, opener), base_url="http://localhost") as client:
+        yield client
+
+
+@pytest.fixture
+def client(tmp_path):
+    """A client of an empty application on SQLite, which runs no jobs."""
+    with serving(Config(data_dir=tmp_path / "data", job_workers=0)) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A real `shoal serve` that runs jobs. Tests share it, so each uses its own stream names."""
+    with ShoalServer(tmp_path_factory.mktemp("server"), job_workers=1) as server:
+        yield server
 
 
 @pytest.fixture(params=["sqlite", "fakeredis", "redis"])

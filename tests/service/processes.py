@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 
-import httpx
+import httpx2
 import pytest
 import redis
 
@@ -20,10 +20,10 @@ def free_port():
 
 def program(name):
     """The path of a program that a test needs. Without it the test skips, except in CI."""
-    if path := shutil.which(name):
-        return path
-    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    give_up(f"{name} is not installed")
+    if not (path := shutil.which(name)):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"{name} is not installed")
+    return path
 
 
 def wait_until(condition, seconds=30, ignore=()):
@@ -101,13 +101,21 @@ class ShoalServer(Process):
     def __init__(self, folder, *options, **settings):
         super().__init__(folder)
         self.url = f"http://127.0.0.1:{self.port}"
-        self.command = [sys.executable, "-m", "service", "serve", "--port", str(self.port), *options]
+        self.command = [
+            sys.executable,
+            "-m",
+            "service",
+            "serve",
+            "--port",
+            str(self.port),
+            *options,
+        ]
         settings = {"data_dir": folder / "data", "job_workers": 0, **settings}
         self.env = {name: value for name, value in os.environ.items() if "SHOAL_" not in name}
         self.env |= {f"SHOAL_{name.upper()}": str(value) for name, value in settings.items()}
 
     def client(self, **options):
-        return httpx.Client(base_url=self.url, timeout=60, trust_env=False, **options)
+        return httpx2.Client(base_url=self.url, timeout=60, trust_env=False, **options)
 
     def start(self):
         self.launch(self.command, self.env)
@@ -117,4 +125,4 @@ class ShoalServer(Process):
                 assert self.process.poll() is None, self.log.read_text()
                 return client.get("/healthz").is_success
 
-            wait_until(ready, seconds=200, ignore=httpx.TransportError)
+            wait_until(ready, seconds=200, ignore=httpx2.TransportError)

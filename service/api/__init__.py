@@ -1,0 +1,1 @@
+"""The HTTP API. A route parses, calls and returns; exceptions become HTTP in `problems`."""

@@ -1,0 +1,90 @@
+"""A stream's current clusters, their names, and the micro-clusters beneath them."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import Field
+
+from service import limits
+from service.api import schemas
+from service.api.context import StreamArg, encode, reply
+from service.points.columns import json_rows_of
+from service.settings import Frozen
+from service.streams.entries import Model, Rename
+from service.streams.members import ClusterNotFound
+from service.streams.state import StreamState
+
+router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
+
+ModelArg = Annotated[Model, Query(description="Which online model's clusters.")]
+
+
+class Naming(Frozen):
+    name: str | None = Field(max_length=limits.NAME_LENGTH, description="Null removes the name.")
+
+
+@router.get("/clusters", response_model=schemas.Clusters)
+async def get_clusters(stream: StreamArg, model: ModelArg = "denstream") -> Response:
+    """The clusters, covering every acknowledged point. Centres are in the points' own units."""
+
+    def answer(state: StreamState) -> bytes:
+        models = state.online()
+        return encode(
+            {
+                "seen": state.facts.seen,
+                "features": state.features,
+                "status": "ready" if models and models.named(model).ready else "warming_up",
+                "stale": model == "denstream" and state.stale,
+                "clusters": _clusters(state, model),
+            }
+        )
+
+    return reply(await stream.view(answer, refresh=model == "denstream"))
+
+
+@router.patch("/clusters/{id}", response_model=schemas.Cluster)
+async def name_cluster(
+    cluster: Annotated[int, Path(alias="id")],
+    naming: Naming,
+    stream: StreamArg,
+    model: ModelArg = "denstream",
+) -> Response:
+    """Name a cluster. The name follows its id."""
+    found: dict[str, Any] = {}
+
+    def decide(state: StreamState) -> Rename:
+        found.update(next((c for c in _clusters(state, model) if c["id"] == cluster), {}))
+        if not found:
+            raise ClusterNotFound(cluster)
+        return Rename(model, cluster, naming.name or None)
+
+    await stream.record(decide)
+    return reply(found | {"name": naming.name or None})
+
+
+@router.get("/micro-clusters", response_model=schemas.MicroClusters)
+async def get_micro_clusters(
+    stream: StreamArg,
+    sums: Annotated[bool, Query(description="False leaves out cf1 and cf2.")] = True,
+) -> Response:
+    """DenStream's summaries of the stream, and the cluster that each belongs to."""
+
+    def answer(state: StreamState) -> bytes:
+        rows, epsilon = [], state.settings.denstream.epsilon
+        if models := state.online():
+            epsilon, columns = models.denstream.epsilon, models.denstream.micro_clusters()._asdict()
+            columns["kind"] = np.where(columns.pop("potential"), "potential", "outlier")
+            if not sums:
+                del columns["cf1"], columns["cf2"]
+            rows = json_rows_of(columns)
+        about = {"seen": state.facts.seen, "features": state.features}
+        return encode(about | {"epsilon": epsilon, "micro_clusters": rows})
+
+    return reply(await stream.view(answer, refresh=True))
+
+
+def _clusters(state: StreamState, model: Model) -> list[dict[str, Any]]:
+    models, names = state.online(), state.facts.names[model]
+    clusters = models.named(model).clusters() if models else []
+    return [{"id": c.id, "name": names.get(c.id), **c._asdict()} for c in clusters]

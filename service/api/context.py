@@ -1,0 +1,66 @@
+"""What routes are given, and how they answer."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, Path, Request, Response
+from fastapi.responses import StreamingResponse
+
+from service.jobs.runner import Jobs
+from service.settings import NAME_PATTERN
+from service.stores.base import Store
+from service.streams.live import LiveStream
+from service.streams.registry import Streams
+
+encode = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode
+
+
+@dataclass
+class Services:
+    store: Store
+    streams: Streams
+    jobs: Jobs
+    key: str | None
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    event_feeds: int = 0
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+ServicesArg = Annotated[Services, Depends(_services)]
+StreamName = Annotated[
+    str,
+    Path(pattern=NAME_PATTERN, description="Up to 128 letters, digits and _ . : @ -"),
+]
+
+
+async def _stream(name: StreamName, services: ServicesArg) -> LiveStream:
+    return await services.streams.get(name)
+
+
+StreamArg = Annotated[LiveStream, Depends(_stream)]
+
+
+def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """JSON, from a value or from bytes that are JSON already."""
+    body = content if isinstance(content, bytes) else encode(content)
+    return Response(body, status, headers, "application/json")
+
+
+async def download(parts: AsyncIterator[bytes], media_type: str, filename: str) -> Response:
+    """A file, whose first part is made at once so that most errors are still proper answers."""
+    first = await anext(parts)
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield first
+        async for part in parts:
+            yield part
+
+    disposition = {"Content-Disposition": f'attachment; filename="{filename}"'}
+    return StreamingResponse(whole(), headers=disposition, media_type=media_type)

@@ -1,0 +1,101 @@
+"""The ASGI entry: access, limits, errors and metrics for every request.
+
+FastAPI's own work on a request costs several times what storing a point does, so the plain form of
+POST /points is answered here. Its route in `ingest` serves the other forms, through the same code.
+"""
+
+import re
+import time
+from functools import lru_cache
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive, Scope, Send
+
+from service import limits, metrics
+from service.api import ingest
+from service.api.access import Headers, check_access
+from service.api.bodies import Load, Share
+from service.api.context import Services
+from service.api.problems import problem
+from service.settings import NAME_PATTERN
+
+_INGEST = re.compile(rf"/v1/streams/({NAME_PATTERN.strip('^$')})/points")
+_INGEST_ROUTE = "/v1/streams/{name}/points"
+_BRING_POINTS = ("/points", "/predict", "/v1/offline")
+_METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
+_JSON = (b"content-type", b"application/json")
+
+
+@lru_cache(maxsize=1024)
+def _timer(method: str, route: str, status: int) -> Any:
+    return metrics.REQUESTS.labels(method if method in _METHODS else "other", route, status)
+
+
+class Gate:
+    def __init__(self, app: FastAPI) -> None:
+        self.app = app
+        self._load = Load()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self.app(scope, receive, send)
+            return
+        began, route = time.perf_counter(), "other"
+        services: Services = self.app.state.services
+        headers: Headers = dict(scope["headers"])
+        try:
+            check_access(services.key, scope["path"], headers)
+            with Share(self._load) as share:
+                plain = scope["method"] == "POST" and not scope["query_string"]
+                if plain and (found := _INGEST.fullmatch(scope["path"])):
+                    route, status = _INGEST_ROUTE, 200
+                    body = await share.read(receive, headers, limits.BODY_BYTES)
+                    answer = await ingest.learn(services.streams, found[1], body, headers)
+                    fields = [_JSON, (b"content-length", b"%d" % len(answer))]
+                    await send({"type": "http.response.start", "status": 200, "headers": fields})
+                    await send({"type": "http.response.body", "body": answer})
+                else:
+                    status = await self._route(scope, receive, send, headers, share)
+                    route = getattr(scope.get("route"), "path", route)
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            response = problem(error)
+            status = response.status_code
+            await response(scope, receive, send)
+        _timer(scope["method"], route, status).observe(time.perf_counter() - began)
+
+    async def _route(
+        self, scope: Scope, receive: Receive, send: Send, headers: Headers, share: Share
+    ) -> int:
+        """Pass a request to FastAPI, with its body read unless the route streams it."""
+        path, status = scope["path"], 0
+        pending: list[Message] = []
+        if path != "/v1/restore":
+            points = scope["method"] == "POST" and path.endswith(_BRING_POINTS)
+            limit = limits.BODY_BYTES if points else limits.SETTINGS_BYTES
+            pending.append(
+                {"type": "http.request", "body": await share.read(receive, headers, limit)}
+            )
+            if not points:  # it is JSON, whatever type `curl -d` gave it
+                scope["headers"] = [h for h in scope["headers"] if h[0] != _JSON[0]] + [_JSON]
+
+        async def replay() -> Message:
+            return pending.pop() if pending else await receive()
+
+        async def observe(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+            await send(message)
+
+        try:
+            await self.app(scope, replay, observe)
+        except Exception:
+            # FastAPI has reported it. An answer that had begun is cut off, so the client can tell.
+            if not status:
+                raise
+        return status

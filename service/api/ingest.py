@@ -1,0 +1,130 @@
+"""Sending points: to be learnt, or only to be labelled."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Query, Request, Response
+
+from service import limits
+from service.api import schemas
+from service.api.access import Headers
+from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
+from service.errors import InvalidRequest
+from service.points.decoding import FILE_TYPES, OnePoint, decode, is_slow
+from service.points.table import Table, refusal
+from service.streams.admission import Skipped, Submission
+from service.streams.live import INLINE_BYTES
+from service.streams.prediction import predict
+from service.streams.registry import Streams
+
+router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
+
+_LABELS = ("cluster", "outlier_score", "kmeans")
+_POINT = {"anyOf": [{"type": "array", "items": {"type": ["number", "null"]}}, {"type": "object"}]}
+_BODY = {
+    "requestBody": {
+        "required": True,
+        "description": "One point or a batch, perhaps gzipped.",
+        "content": {
+            "application/json": {
+                "schema": {"anyOf": [_POINT, {"type": "array", "items": _POINT}]},
+                "examples": {
+                    "one point": {"value": [1.5, 2]},
+                    "named fields": {"value": {"lat": 40.7, "lon": -74, "kind": "taxi"}},
+                    "a batch": {"value": [[1.5, 2], [3, 4]]},
+                },
+            },
+            **{name: {"schema": {"type": "string", "format": "binary"}} for name in FILE_TYPES},
+        },
+    }
+}
+
+
+async def learn(
+    streams: Streams,
+    name: str,
+    body: bytes,
+    headers: Headers,
+    labels: bool = True,
+    skip_bad_rows: bool = False,
+) -> bytes:
+    """Store and learn a body's points, and give the answer as JSON."""
+    points = await _decode(body, headers)
+    submission = Submission(points, len(body), labels=labels, skip_bad_rows=skip_bad_rows)
+    if (key := headers.get(b"idempotency-key")) is not None:
+        if not 0 < len(key) <= limits.NAME_LENGTH:
+            raise InvalidRequest(f"An Idempotency-Key has 1 to {limits.NAME_LENGTH} characters.")
+        submission.key = key.decode("latin-1")
+        large = len(body) > INLINE_BYTES
+        submission.digest = await asyncio.to_thread(_digest, body) if large else _digest(body)
+    seq, count, columns, skipped, duplicate = await streams.ingest(name, submission)
+    if duplicate or not labels:
+        answer = {"seq": seq, "count": count} | ({"duplicate": True} if duplicate else {})
+        return encode(answer | _skipped(points, skipped))
+    return encode({"seq": seq, **_labelled(points, count, columns, skipped)})
+
+
+@router.post("/points", response_model=schemas.Learnt, openapi_extra=_BODY)
+async def add_points(
+    name: StreamName,
+    request: Request,
+    services: ServicesArg,
+    labels: Annotated[bool, Query(description="False leaves the labels out.")] = True,
+    bad_rows: Annotated[
+        Literal["error", "skip"],
+        Query(description="Refuse the whole request, or learn the other rows and list these."),
+    ] = "error",
+    idempotency_key: Annotated[
+        str | None, Header(description="Makes a retry safe: a repeated key stores nothing.")
+    ] = None,
+) -> Response:
+    """Store points, learn them and label them. The first creates the stream.
+
+    The answer comes once the points are durable. A request is all or nothing.
+    """
+    body, headers = await request.body(), dict(request.headers.raw)
+    return reply(await learn(services.streams, name, body, headers, labels, bad_rows == "skip"))
+
+
+@router.post("/predict", response_model=schemas.Labels, openapi_extra=_BODY)
+async def predict_points(request: Request, stream: StreamArg) -> Response:
+    """Label points without storing or learning them."""
+    points = await _decode(await request.body(), dict(request.headers.raw))
+    return reply(_labelled(points, *await predict(stream, points)))
+
+
+async def _decode(body: bytes, headers: Headers) -> OnePoint | Table:
+    content_type = headers.get(b"content-type", b"").decode("latin-1")
+    if len(body) > INLINE_BYTES or is_slow(content_type):
+        return await asyncio.to_thread(decode, body, content_type)
+    return decode(body, content_type)
+
+
+def _digest(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()[:24]
+
+
+def _labelled(
+    points: OnePoint | Table,
+    count: int,
+    columns: Sequence[list[Any]] | None,
+    skipped: Skipped | None,
+) -> dict[str, Any]:
+    if type(points) is OnePoint and count:
+        if columns is None:
+            return dict.fromkeys(_LABELS)
+        return {"cluster": columns[0][0], "outlier_score": columns[1][0], "kmeans": columns[2][0]}
+    absent: list[Any] = [None if count else []] * 3
+    labels = dict(zip(_LABELS, columns or absent, strict=True))
+    return {"count": count, **labels, **_skipped(points, skipped)}
+
+
+def _skipped(points: OnePoint | Table, skipped: Skipped | None) -> dict[str, Any]:
+    if not skipped:
+        return {}
+    line_of = points.line_of if isinstance(points, Table) else None
+    reasons = [refusal(*item, line_of).detail for item in islice(skipped.items(), 10)]
+    return {"skipped": list(skipped), "reasons": reasons}

@@ -1,0 +1,128 @@
+"""Reading stored points back: a window's rows, a cluster's typical members, the worst outliers."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Annotated, Literal
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from service.api import schemas
+from service.api.context import StreamArg, StreamName, download, encode, reply
+from service.errors import InvalidRequest
+from service.points import export
+from service.points.columns import json_rows_of
+from service.settings import Frozen, Name, Window, parse
+from service.streams import outliers
+from service.streams.entries import Model
+from service.streams.members import Labeller, Members
+from service.streams.pins import open_window
+from service.streams.windows import Rows, dropped, open_range
+from stream_algos import OUTLIER_THRESHOLD
+
+router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
+
+PAGE_ROWS = 10_000
+PAGE_VALUES = 2_000_000
+CENTRAL_ROWS = 10
+
+_FILES = {export.CSV: "csv", export.ARROW: "arrow", export.PARQUET: "parquet"}
+_Seq = Annotated[int, Field(ge=0, le=2**53)]
+
+
+class PointsQuery(Frozen):
+    last: _Seq | None = Field(None, description="The newest points, this many at most.")
+    first: _Seq | None = Field(None, alias="from", description="The first seq.")
+    to: _Seq | None = Field(None, description="The seq after the last.")
+    since: str | None = Field(None, description="The earliest time.")
+    until: str | None = Field(None, description="The time after the latest.")
+    window: Name | None = Field(None, description="A pinned window.")
+    model: Model = Field("denstream", description="Which online model's clusters.")
+    cluster: int | None = Field(None, ge=-1, le=2**53, description="Only its members; -1 is noise.")
+    order: Literal["seq", "central"] = Field("seq", description="Central needs `cluster`.")
+    limit: _Seq | None = Field(None, ge=1, description=f"A JSON page has {PAGE_ROWS:,} at most.")
+    fields: str | None = Field(None, description="Only these, separated by commas.")
+    start: _Seq = Field(0, description="Where in the window this page starts; `next` sets it.")
+
+    def as_window(self) -> Window:
+        bounds = self.model_dump(include={"last", "first", "to", "since", "until"})
+        return parse(Window, bounds | {"name": self.window})
+
+
+@router.get(
+    "/points",
+    response_model=schemas.Points,
+    responses={200: {"content": {media_type: {} for media_type in _FILES}}},
+)
+async def get_points(
+    name: StreamName, query: Annotated[PointsQuery, Query()], request: Request, stream: StreamArg
+) -> Response:
+    """A window's points with their current cluster: pages of JSON, or one file by `Accept`."""
+    window = await open_window(stream, query.as_window())
+    if 0 < query.start < window.dropped and not query.window:
+        raise dropped(window.dropped)
+    labeller = await Labeller.of(stream, query.model)
+    fields = [field.strip() for field in query.fields.split(",")] if query.fields else None
+    accept = request.headers.get("accept", "")
+    file_type = min((t for t in _FILES if t in accept), key=accept.find, default=None)
+    page = min(PAGE_ROWS, 1 + PAGE_VALUES // (1 + len(labeller.layout.features)))
+
+    if query.order == "central":
+        if query.cluster is None:
+            raise InvalidRequest("order=central needs a cluster.")
+        limit = min(page, query.limit or CENTRAL_ROWS)
+        parts = labeller.central(window, query.cluster, limit)
+    else:
+        limit = min(page, query.limit or page)
+        # One more than a page tells whether there is a next one.
+        most = query.limit if file_type else limit + 1
+        parts = labeller.in_order(window, query.cluster, query.start, most)
+
+    if file_type:
+        file = _file(labeller, parts, fields, file_type)
+        response = await download(file, file_type, f"{name}.{_FILES[file_type]}")
+        response.headers.update({f"Shoal-{k}": str(v) for k, v in window.extent.items()})
+        return response
+
+    members, following = Members.join([labeller.nothing(), *[part async for part in parts]]), None
+    if len(members.cluster) > limit:
+        url = request.url.include_query_params(start=members.rows.seq[limit])
+        if not (query.window or query.since or query.until):  # so that new points do not move it
+            url = url.remove_query_params(["last", "start"]).include_query_params(
+                **{"from": members.rows.seq[limit], "to": window.to}
+            )
+        members, following = members.take(np.arange(limit)), f"{url.path}?{url.query}"
+
+    def answer() -> bytes:
+        rows = json_rows_of(labeller.columns(members, fields))
+        return encode({"points": rows, "window": window.extent, "next": following})
+
+    return reply(await asyncio.to_thread(answer))
+
+
+@router.get("/outliers", response_model=schemas.Outliers)
+async def get_outliers(
+    stream: StreamArg, limit: Annotated[int, Query(ge=1, le=outliers.KEPT)] = 20
+) -> Response:
+    """The highest-scoring of about the last 100,000 points, with the scores that they got."""
+    labeller = await Labeller.of(stream)
+    scores = await stream.view(lambda s: s.outliers.worst(limit, s.facts.index.first, s.facts.seen))
+    found = await (await open_range(stream, Window())).at(list(scores))
+    rows = []
+    if found:
+        members = await asyncio.to_thread(labeller.label, Rows.join(found))
+        score = np.array([scores[seq] for seq in members.rows.seq.tolist()])
+        rows = json_rows_of(labeller.columns(members, outlier_score=score))
+        rows.sort(key=lambda row: (-row["outlier_score"], -row["seq"]))
+    return reply({"threshold": OUTLIER_THRESHOLD, "outliers": rows})
+
+
+async def _file(
+    labeller: Labeller, parts: AsyncIterator[Members], fields: list[str] | None, media_type: str
+) -> AsyncIterator[bytes]:
+    exporter = export.Exporter(media_type, labeller.types())
+    yield exporter.write(labeller.columns(labeller.nothing(), fields))
+    async for members in parts:
+        yield await asyncio.to_thread(exporter.write, labeller.columns(members, fields))
+    yield exporter.finish()

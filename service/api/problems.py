@@ -1,0 +1,75 @@
+"""The one place where exceptions become HTTP: RFC 9457 problem details."""
+
+import logging
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from service.api.context import encode
+from service.errors import DamagedStream, InvalidRequest, MalformedBody, NotFound, ShoalError
+from service.settings import NAME_PATTERN, explain
+from service.stores.base import StreamGone
+
+log = logging.getLogger("shoal.api")
+
+MEDIA_TYPE = "application/problem+json"
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
+
+
+def problem(error: Exception) -> Response:
+    headers: dict[str, str] = {}
+    match error:
+        case ShoalError():
+            known = error
+        case RequestValidationError():
+            known = _invalid(error)
+        case StreamGone():
+            known = NotFound("The stream was deleted meanwhile.")
+            known.code = "stream_not_found"
+        case HTTPException():
+            known, headers = (
+                ShoalError(f"{error.detail}. /docs lists the API."),
+                {**(error.headers or {})},
+            )
+            known.status, known.code = error.status_code, HTTPStatus(error.status_code).name.lower()
+        case _:
+            log.error("A request failed", exc_info=error)
+            known = ShoalError("The server failed. Its log has the cause.")
+    if isinstance(known, DamagedStream):
+        log.error(known.detail)
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(known.status).phrase,
+        "status": known.status,
+        "code": known.code,
+        "detail": known.detail,
+        **known.members,
+    }
+    return Response(
+        encode(body), known.status, headers | _HEADERS.get(known.status, {}), MEDIA_TYPE
+    )
+
+
+def install(app: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> Response:
+        return problem(error)
+
+    for kind in (ShoalError, RequestValidationError, StreamGone, HTTPException, Exception):
+        app.add_exception_handler(kind, handle)
+
+
+def _invalid(error: RequestValidationError) -> ShoalError:
+    errors = [{**found, "loc": found["loc"][1:] or found["loc"]} for found in error.errors()]
+    if errors[0]["type"] == "json_invalid":
+        return MalformedBody(f"The body is not valid JSON: {errors[0]['ctx']['error']}.")
+    detail = explain(errors).replace(
+        f"String should match pattern '{NAME_PATTERN}'",
+        "a name has up to 128 letters, digits and _ . : @ -, and starts with a letter, digit or _",
+    )
+    return InvalidRequest(f"{detail.encode(errors='replace').decode()}.")

@@ -1,0 +1,161 @@
+"""The shapes of the answers, for OpenAPI. Routes encode their answers without these models."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from service.jobs.records import Status
+from service.settings import Role, StreamSettings
+
+
+class Problem(BaseModel):
+    """RFC 9457 problem details."""
+
+    type: str
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs.")
+    detail: str = Field(description="The cause and the remedy, for people.")
+    row: int | None = Field(None, description="The bad point, counted from 0.")
+    field: str | None = None
+
+
+class Range(BaseModel):
+    first: int = Field(alias="from", description="The first seq.")
+    to: int = Field(description="The seq after the last.")
+
+
+class Extent(Range):
+    dropped: int = Field(description="How many earlier points retention has dropped.")
+
+
+class Scaling(BaseModel):
+    method: Literal["none", "standard", "minmax"]
+    factors: list[float] | None = Field(description="What each feature is multiplied by.")
+
+
+class StreamSummary(BaseModel):
+    name: str
+    seen: int = Field(description="How many points the stream has learnt.")
+
+
+class Streams(BaseModel):
+    streams: list[StreamSummary]
+
+
+class Stream(StreamSummary):
+    clock: float | None = Field(description="The greatest time logged, in Unix seconds.")
+    features: list[str] = Field(description="A vector field x gives x0, x1 and so on.")
+    roles: dict[Role, str]
+    attributes: list[str]
+    settings: StreamSettings
+    stored: Range
+    scaling: Scaling
+
+
+class Labels(BaseModel):
+    """Numbers for one point and arrays for a batch; null if the stream has no numeric feature."""
+
+    count: int | None = Field(None, description="The points of a batch, less any skipped.")
+    cluster: int | list[int] | None = Field(None, description="A stable id, or -1 for noise.")
+    outlier_score: float | list[float] | None = Field(None, description="From 0 to 1.")
+    kmeans: int | list[int] | None = Field(None, description="The nearest k-means centre.")
+    skipped: list[int] | None = Field(None, description="The rows left out, counted from 0.")
+    reasons: list[str] | None = Field(None, description="Why the first few were left out.")
+
+
+class Learnt(Labels):
+    seq: int = Field(description="Of the first point. A stream's points are counted from 0.")
+    duplicate: bool = Field(False, description="The Idempotency-Key came before: nothing is new.")
+
+
+class Cluster(BaseModel):
+    id: int
+    name: str | None
+    center: list[float]
+    weight: float
+    radius: float
+
+
+class Clusters(BaseModel):
+    seen: int
+    features: list[str]
+    status: Literal["ready", "warming_up"]
+    stale: bool = Field(description="The store refused a write, so the newest points are left out.")
+    clusters: list[Cluster]
+
+
+class MicroCluster(BaseModel):
+    id: int
+    kind: Literal["potential", "outlier"]
+    cluster: int
+    center: list[float]
+    radius: float
+    weight: float
+    cf1: list[float] | None = None
+    cf2: list[float] | None = None
+    created: float
+
+
+class MicroClusters(BaseModel):
+    seen: int
+    features: list[str]
+    epsilon: float | None
+    micro_clusters: list[MicroCluster]
+
+
+class Event(BaseModel):
+    n: int = Field(description="Counts the stream's events from 1.")
+    seq: int
+    time: float | None
+    type: Literal["born", "merged", "split", "died"]
+    cluster: int
+    related: list[int] = Field(description="The clusters absorbed, or split off.")
+    weight: float
+
+
+class Events(BaseModel):
+    events: list[Event]
+    latest: int = Field(description="The n of the newest event, to pass as `after`.")
+
+
+class Points(BaseModel):
+    points: list[dict[str, Any]] = Field(description="seq, cluster, then the point's own fields.")
+    window: Extent
+    next: str | None = Field(description="The path and query of the next page.")
+
+
+class Outliers(BaseModel):
+    threshold: float = Field(description="A score from this up marks an outlier.")
+    outliers: list[dict[str, Any]] = Field(description="Points with their outlier_score.")
+
+
+class PinnedWindow(Extent):
+    name: str
+    count: int
+    bytes: int
+
+
+class PinnedWindows(BaseModel):
+    windows: list[PinnedWindow]
+
+
+class Job(BaseModel):
+    id: str
+    status: Status
+    algorithm: str
+    stream: str | None
+    created: float
+    progress: float | None = Field(None, description="From 0 to 1.")
+    stage: str | None = None
+    finished: float | None = None
+    error: str | None = None
+    result: dict[str, Any] | None = None
+
+
+class Algorithms(BaseModel):
+    algorithms: list[dict[str, Any]]
+
+
+class Health(BaseModel):
+    status: Literal["ok"]

@@ -1,0 +1,47 @@
+"""What a client may ask of a batch job."""
+
+from typing import Any
+
+from pydantic import Field
+
+import offline
+from offline.options import Scale
+from service import limits
+from service.settings import FieldName, Window
+
+
+class _Job(offline.Options):
+    algorithm: str = Field(max_length=64, description="A name from GET /v1/algorithms.")
+    params: dict[str, Any] = Field({}, description="The algorithm's parameters.")
+    features: list[FieldName] | None = Field(
+        None,
+        min_length=1,
+        max_length=limits.DIMENSIONS + limits.ATTRIBUTES,
+        description="The features and attributes to cluster on. Omitted: the stream's features, "
+        "and its nominal attributes where the method takes them.",
+    )
+    weight: FieldName | None = Field(
+        None,
+        description="The field that holds each point's weight. Omitted: the stream's; null: none.",
+    )
+
+
+class StreamJob(_Job):
+    """A job on a stream's stored points."""
+
+    window: Window = Window()
+    label: FieldName | None = Field(
+        None, description="The field of true classes, to score against. Omitted: the stream's."
+    )
+    scale: Scale = Field("none", description="Rescales each column. Omitted: as the stream does.")
+
+
+class InlineJob(_Job):
+    """A job on the points, distances or similarities that come with it."""
+
+    points: list[Any] | None = Field(None, description="Rows, as for POST /points.")
+    distances: list[list[float]] | None = Field(None, description="A square matrix.")
+    similarities: list[list[float]] | None = Field(None, description="A square matrix.")
+    label: FieldName | list[str | int | float | bool | None] | None = Field(
+        None, description="The field of true classes, or a class for each row."
+    )

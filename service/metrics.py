@@ -1,0 +1,32 @@
+"""Prometheus metrics. None is labelled by stream, so their number is bounded."""
+
+import os
+
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import generate_latest as _render
+from prometheus_client.multiprocess import MultiProcessCollector
+
+_SECONDS = (0.0005, 0.002, 0.005, 0.02, 0.05, 0.2, 1, 5, 30, 300)
+
+REQUESTS = Histogram(
+    "shoal_request_seconds", "Time to answer", ["method", "route", "status"], buckets=_SECONDS
+)
+POINTS = Counter("shoal_points", "Points that this server stored")
+APPENDS = Histogram("shoal_store_append_seconds", "Time of each append", buckets=_SECONDS)
+STORE_ERRORS = Counter("shoal_store_errors", "Calls that the store failed")
+SNAPSHOTS = Counter("shoal_snapshots", "Snapshots stored, or found damaged", ["outcome"])
+REFRESHES = Histogram(
+    "shoal_refresh_seconds", "Time of each fold that ends in a refresh", buckets=_SECONDS
+)
+STREAMS = Gauge("shoal_streams_loaded", "Streams in memory", multiprocess_mode="livesum")
+JOBS = Histogram("shoal_job_seconds", "Time from acceptance to end", ["status"], buckets=_SECONDS)
+JOBS_ACTIVE = Gauge("shoal_jobs_active", "Jobs queued or running", multiprocess_mode="livesum")
+
+
+def render() -> bytes:
+    """The metrics of this process or, under `--workers`, of all the workers."""
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+        return _render(REGISTRY)
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return _render(registry)

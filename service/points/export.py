@@ -1,0 +1,105 @@
+"""Columns of points as a CSV, Arrow or Parquet file, written part by part."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from service.points.columns import Columns
+
+CSV = "text/csv"
+ARROW = "application/vnd.apache.arrow.stream"
+PARQUET = "application/vnd.apache.parquet"
+
+_TYPES = {"boolean": pa.bool_(), "integer": pa.int64(), "number": pa.float64()}
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+class Exporter:
+    """`types` gives each column that is a list its type, so that every part has one schema."""
+
+    def __init__(self, media_type: str, types: Mapping[str, str]) -> None:
+        self._media_type = media_type
+        self._types = types
+        self._sink = _Sink()
+        self._writer: Any = None
+
+    def write(self, columns: Columns) -> bytes:
+        table = self._table(columns)
+        if self._writer is None:
+            writers = {
+                CSV: pyarrow.csv.CSVWriter,
+                ARROW: pa.ipc.new_stream,
+                PARQUET: pyarrow.parquet.ParquetWriter,
+            }
+            self._writer = writers[self._media_type](self._sink, table.schema)
+        self._writer.write_table(table)
+        return self._sink.drain()
+
+    def finish(self) -> bytes:
+        self._writer.close()
+        return self._sink.drain()
+
+    def _table(self, columns: Columns) -> Any:
+        named: list[tuple[str, Any]] = []
+        for name, values in columns.items():
+            if isinstance(values, list):
+                named.append((name, _attribute(values, self._types[name])))
+            elif values.ndim == 1:
+                named.append((name, _numbers(values)))
+            elif self._media_type == CSV:
+                named += [(f"{name}{i}", _numbers(column)) for i, column in enumerate(values.T)]
+            else:
+                vectors = pa.FixedSizeListArray.from_arrays(_numbers(values), values.shape[1])
+                named.append((name, vectors))
+        names, arrays = pa.array([name for name, _ in named]), [array for _, array in named]
+        if self._media_type == CSV:
+            names, *arrays = map(_as_plain_text, [names, *arrays])
+        return pa.table(arrays, names.to_pylist())
+
+
+class _Sink(io.RawIOBase):
+    """A file that hands over what has been written to it so far."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._parts.append(bytes(data))
+        return len(self._parts[-1])
+
+    def drain(self) -> bytes:
+        data, self._parts = b"".join(self._parts), []
+        return data
+
+
+def _numbers(values: Any) -> Any:
+    return pa.array(np.ravel(values), from_pandas=True)  # so NaN is null
+
+
+def _attribute(cells: list[Any], kind: str) -> Any:
+    if kind == "mixed":
+        cells = [as_text(cell) for cell in cells]
+    elif kind == "number":
+        cells = [None if cell is None else float(cell) for cell in cells]
+    return pa.array(cells, _TYPES.get(kind, pa.string()))
+
+
+def as_text(cell: Any) -> str | None:
+    return cell if cell is None or type(cell) is str else msgspec.json.encode(cell).decode()
+
+
+def _as_plain_text(array: Any) -> Any:
+    """An apostrophe before text that a spreadsheet would run as a formula."""
+    if array.type != pa.string():
+        return array
+    return pc.replace_substring_regex(array, _FORMULA, r"'\1")

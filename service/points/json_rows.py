@@ -1,0 +1,163 @@
+"""Points that come as JSON values."""
+
+import math
+import re
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from service import limits
+from service.errors import MalformedBody, TooLarge, quoted
+from service.points.table import BARE, Column, Fault, Floats, Kind, Table, check_size, refusal
+
+_NUMBER = {int, float}
+_NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|Infinity|NaN')
+_AS_JSON = {b"Infinity": b"1e999", b"NaN": b"null"}
+_decode = msgspec.json.Decoder().decode
+_decode_with_infinity = msgspec.json.Decoder(float_hook=float).decode
+
+
+def parse(body: bytes) -> Any:
+    """Parse JSON. Python's NaN and Infinity get through, so that an error can name their row."""
+    if len(body) > limits.ROWS:
+        check_counts(body)
+    body = body.removeprefix(b"\xef\xbb\xbf")
+    try:
+        try:
+            return _decode(body)
+        except msgspec.DecodeError:
+            body = _NON_FINITE.sub(lambda found: _AS_JSON.get(found[0], found[0]), body)
+            return _decode_with_infinity(body)
+    except RecursionError:
+        raise MalformedBody(
+            f"The JSON is nested too deeply; the limit is {limits.NESTING}."
+        ) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise MalformedBody(
+            f"The body is not valid JSON in UTF-8 ({error}). If it is in another format, "
+            "say which with Content-Type."
+        ) from None
+
+
+def check_counts(body: bytes) -> None:
+    """Refuse JSON with too many values, without building them."""
+    codes = np.frombuffer(body, np.uint8)
+    commas, arrays, objects = (np.count_nonzero(codes == ord(mark)) for mark in ",[{")
+    if commas > limits.VALUES or arrays + objects > 4 * limits.ROWS:
+        raise TooLarge(
+            f"A request may hold {limits.ROWS:,} rows and {limits.VALUES:,} values. "
+            "Send smaller batches, as `shoal send` does."
+        )
+
+
+def is_batch(value: Any) -> bool:
+    return type(value) is list and (not value or type(value[0]) in (list, dict))
+
+
+def table_of(rows: list[Any], line_of: Callable[[int], int] | None = None) -> Table:
+    """A table of rows that are all arrays or all objects."""
+    shapes = set(map(type, rows))
+    if shapes == {list}:
+        return Table({BARE: JsonColumn(rows, vectors=True)}, len(rows), True, line_of)
+    if shapes - {dict}:
+        row = next(i for i, r in enumerate(rows) if type(r) is not type(rows[0]) or _is_scalar(r))
+        reason = (
+            f"is {_shown(rows[row])}. Points are all arrays of numbers, such as [1.5, 2], "
+            'or all objects, such as {"lat": 40.7, "lon": -74}'
+        )
+        raise refusal(row, Fault(None, reason), line_of)
+    names = dict.fromkeys(chain.from_iterable(rows))
+    check_size(len(rows), len(names))
+    columns: dict[str, Column] = {n: JsonColumn([row.get(n) for row in rows]) for n in names}
+    return Table(columns, len(rows), False, line_of)
+
+
+class JsonColumn(Column):
+    """A column of JSON values. Text that spells a number is text."""
+
+    def __init__(self, cells: list[Any], vectors: bool = False) -> None:
+        self._cells = cells
+        self._vectors = vectors
+
+    def values(self) -> list[Any]:
+        return self._cells
+
+    def kind(self) -> Kind:
+        if self._vectors:
+            return "vector"
+        given = [cell for cell in self._cells if not _is_blank(cell)]
+        if not given:
+            return "blank"
+        tests: dict[Kind, Callable[[Any], bool]] = {"number": _is_number, "vector": _is_vector}
+        for kind, test in tests.items():
+            if test(given[0]) or 2 * sum(map(test, given)) >= len(given):
+                return kind
+        return "other"
+
+    def width(self) -> int:
+        return next(len(cell) for cell in self._cells if type(cell) is list)
+
+    def numbers(self, width: int | None) -> tuple[Floats, dict[int, str]]:
+        cells, shape = self._cells, (len(self._cells), width or 1)
+        check_size(*shape)
+        try:
+            if width is None:
+                return np.array(msgspec.convert(cells, list[float]), float).reshape(shape), {}
+            vectors = msgspec.convert(cells, list[list[float]])
+            if set(map(len, vectors)) == {width}:
+                flat = np.fromiter(chain.from_iterable(vectors), float, shape[0] * width)
+                return flat.reshape(shape), {}
+        except msgspec.ValidationError:
+            pass
+        numbers, faults = np.full(shape, np.nan), {}
+        for row, cell in enumerate(cells):
+            if not _is_blank(cell):
+                try:
+                    numbers[row] = _number(cell) if width is None else _vector(cell, width)
+                except ValueError as error:
+                    faults[row] = str(error)
+        return numbers, faults
+
+
+def _number(cell: Any, place: str = "") -> float:
+    if _is_blank(cell):
+        return math.nan
+    if not _is_number(cell):
+        raise ValueError(f"has {_shown(cell)}{place}, which is not a number")
+    try:
+        return float(cell)
+    except OverflowError:
+        return math.inf
+
+
+def _vector(cell: Any, width: int) -> list[float]:
+    if type(cell) is not list:
+        raise ValueError(f"has {_shown(cell)}, not an array of {width} numbers")
+    if len(cell) != width:
+        raise ValueError(f"has {len(cell)} values, but this stream's have {width}")
+    return [_number(value, f" at position {i}") for i, value in enumerate(cell)]
+
+
+def _shown(cell: Any) -> str:
+    if type(cell) in (list, dict):
+        return "an array" if type(cell) is list else "an object"
+    return quoted(cell) if type(cell) is str else msgspec.json.encode(cell).decode()[:60]
+
+
+def _is_blank(cell: Any) -> bool:
+    return cell is None or (type(cell) is str and not cell.strip())
+
+
+def _is_scalar(cell: Any) -> bool:
+    return type(cell) not in (list, dict)
+
+
+def _is_number(cell: Any) -> bool:
+    return type(cell) in _NUMBER
+
+
+def _is_vector(cell: Any) -> bool:
+    return type(cell) is list and any(map(_is_number, cell))

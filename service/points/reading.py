@@ -1,0 +1,200 @@
+"""Reads a table by a stream's layout, and finds every row that cannot be learnt."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from service import limits
+from service.points.batch import Batch
+from service.points.layout import Field, Layout, Roles
+from service.points.table import BARE, Column, Fault, Floats, Names, Table, check_size
+from service.points.times import read_times
+from service.settings import StreamSettings
+from stream_algos import MAX_WEIGHT, bad_points
+
+
+class Reading(NamedTuple):
+    """Every row of a table, the bad ones too."""
+
+    batch: Batch
+    faults: dict[int, Fault]
+    incomplete: dict[int, Fault]  # rows that the stream skips because a feature is missing
+
+
+class Reader:
+    def __init__(self, settings: StreamSettings, layout: Layout) -> None:
+        self.settings = settings
+        self.layout = layout
+        self.roles = Roles(settings)
+
+    def read(self, table: Table, attributes: Iterable[str], now: float) -> Reading:
+        """`attributes` are those that the stream has so far, and `now` is the arrival time."""
+        check_size(table.rows, len(self.layout.features))
+        return _Pass(self, table).run(list(attributes), now)
+
+
+class _Pass:
+    """One reading of one table: takes its columns one by one, and notes each row's first fault."""
+
+    def __init__(self, reader: Reader, table: Table) -> None:
+        self.settings, self.layout, self.roles = reader.settings, reader.layout, reader.roles
+        self.table = table
+        self.names = Names(table.columns)
+        self.left = dict(table.columns)
+        self.faults: dict[int, Fault] = {}
+
+    def run(self, known: list[str], now: float) -> Reading:
+        features = self.features()
+        time = self.times(now)
+        weight = self.weights()
+        attributes = self.attributes(known) if self.left else {}
+        incomplete = self.check_values(features) if self.layout.fields else {}
+        return Reading(Batch(features, time, weight, attributes), self.faults, incomplete)
+
+    def note(self, field: str | None, reasons: dict[int, str]) -> None:
+        for row, reason in reasons.items():
+            self.faults.setdefault(row, Fault(field, reason))
+
+    def take(self, name: str | None, width: int | None = None) -> Floats:
+        """The numbers of a column, all missing if there is none."""
+        if name not in self.left or name is None:
+            return np.full((self.table.rows, width or 1), np.nan)
+        numbers, reasons = self.left.pop(name).numbers(width)
+        if reasons:
+            self.note(None if self.table.bare else name, reasons)
+        return numbers
+
+    def features(self) -> Floats:
+        count = len(self.layout.features)
+        if not count:
+            if self.table.bare:
+                reason = "is an array, but this stream's first point fixed it to have no features"
+                self.note(None, dict.fromkeys(range(self.table.rows), reason))
+            return np.empty((self.table.rows, 0))
+        if self.table.bare:
+            return self.take(BARE, count)[:, :: -1 if self.layout.flipped else 1]
+        found = [self.names.find(field.name) for field in self.layout.fields]
+        if not any(found) and (vector := self.only_vector()):
+            return self.take(vector, count)
+        parts = [
+            part
+            for field, name in zip(self.layout.fields, found, strict=True)
+            for part in self.field_parts(field, name)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def field_parts(self, field: Field, name: str | None) -> list[Floats]:
+        if name is None and field.width:  # a file spreads a vector over columns x0, x1...
+            return [self.take(self.names.find(feature)) for feature in field.features]
+        return [self.take(name, field.width)]
+
+    def only_vector(self) -> str | None:
+        """The one vector field that stands for all the features, though it is not named so."""
+        vectors = [name for name, column in self.left.items() if column.kind() == "vector"]
+        if len(vectors) != 1:
+            return None
+        features = self.layout.features
+        fits = self.layout.bare or Field(vectors[0], len(features)).features == features
+        return vectors[0] if fits else None
+
+    def times(self, now: float) -> Floats:
+        if self.layout.time is None:
+            arrived = self.table.arrived
+            return np.full(self.table.rows, now) if arrived is None else arrived
+        name = self.names.find(self.layout.time) or self.roles.field("time", self.names)
+        if name not in self.left or name is None:
+            reason = "is missing. This stream's first point had a time, so every point needs one"
+            self.note(self.layout.time, dict.fromkeys(range(self.table.rows), reason))
+            return np.full(self.table.rows, now)
+        times, reasons, _ = read_times(self.left.pop(name), self.layout.day_first, now)
+        self.note(name, reasons)
+        return times
+
+    def weights(self) -> Floats:
+        if not self.left or (name := self.roles.field("weight", self.names)) is None:
+            return np.ones(self.table.rows)
+        weights = self.take(name)[:, 0]
+        bad = np.flatnonzero((weights <= 0) | (weights > MAX_WEIGHT)).tolist()
+        self.note(name, dict.fromkeys(bad, f"must be above 0 and at most {MAX_WEIGHT:g}"))
+        return np.where(np.isnan(weights), 1.0, weights)
+
+    def attributes(self, known: list[str]) -> dict[str, list[Any]]:
+        spelling, room = Names(known), limits.ATTRIBUTES - len(known)
+        attributes: dict[str, list[Any]] = {}
+        for name, column in self.left.items():
+            cells = column.values()
+            if cells.count(None) == len(cells):
+                continue
+            if (stored := spelling.find(name)) is None or (stored != name and stored in self.left):
+                stored, room = name, room - 1
+                if reason := self.unwelcome(name, column, room):
+                    rows = [row for row, cell in enumerate(cells) if cell is not None]
+                    self.note(name, dict.fromkeys(rows, reason))
+                    continue
+            self.note(name, _oversized(cells))
+            attributes[name if stored in attributes else stored] = cells
+        return attributes
+
+    def unwelcome(self, name: str, column: Column, room: int) -> str | None:
+        """Why the stream cannot take a field that it has not seen before, if it cannot."""
+        numeric = column.kind() in ("number", "vector") and not self.roles.reserves(name)
+        if numeric and self.layout.closed:
+            return (
+                f"is numeric, but the first point fixed the features as {self.listed()}. To store "
+                'other numbers beside them, create the stream with "features"'
+            )
+        if len(name) > limits.NAME_LENGTH:
+            return f"has a name of more than {limits.NAME_LENGTH} characters"
+        if room < 0:
+            return f"would pass the limit of {limits.ATTRIBUTES} attributes in a stream"
+        return None
+
+    def listed(self) -> str:
+        names = [f"{f.name} ({f.width} values)" if f.width else f.name for f in self.layout.fields]
+        return ", ".join(names[:8]) + (" and more" if len(names) > 8 else "") or "none"
+
+    def check_values(self, features: Floats) -> dict[int, Fault]:
+        """Note values that the models refuse, and return the rows to skip for a missing one."""
+        incomplete: dict[int, Fault] = {}
+        if not (bad := bad_points(features, self.settings.metric)):
+            return incomplete
+        blank = np.isnan(features)
+        if self.settings.missing != "mean":
+            reason = f"is missing, null or NaN. The features are {self.listed()}"
+            skips = self.settings.missing == "skip"
+            reason += "" if skips else '. To accept such rows, create the stream with "missing"'
+            rows = np.flatnonzero(blank.any(axis=1))
+            for row, column in zip(rows.tolist(), blank[rows].argmax(axis=1).tolist(), strict=True):
+                if row not in self.faults:
+                    fault = Fault(self.layout.features[column], reason)
+                    (incomplete if skips else self.faults)[row] = fault
+        if blank.any():
+            bad = bad_points(np.where(blank, 0.0, features), self.settings.metric)
+        for point in bad:
+            if point.row not in incomplete:
+                field = None if point.column is None else self.layout.features[point.column]
+                self.note(field, {point.row: point.reason})
+        return incomplete
+
+
+def _oversized(cells: list[Any]) -> dict[int, str]:
+    types = set(map(type, cells))
+    nested = list in types or dict in types
+    if not nested and (str not in types or len(msgspec.json.encode(cells)) <= limits.TEXT_LENGTH):
+        return {}
+    reasons = {}
+    for row, cell in enumerate(cells):
+        if nested and _is_deeper(cell, limits.NESTING):
+            reasons[row] = f"is nested more than {limits.NESTING} deep"
+        elif len(cell if type(cell) is str else msgspec.json.encode(cell)) > limits.TEXT_LENGTH:
+            reasons[row] = f"is longer than the limit of {limits.TEXT_LENGTH:,} characters"
+    return reasons
+
+
+def _is_deeper(cell: Any, levels: int) -> bool:
+    if type(cell) not in (list, dict):
+        return False
+    inner = cell.values() if type(cell) is dict else cell
+    return levels == 0 or any(_is_deeper(value, levels - 1) for value in inner)

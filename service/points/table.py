@@ -1,0 +1,102 @@
+"""A request's points as named columns, whatever format they came in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service import limits
+from service.errors import InvalidPoint, TooLarge, quoted
+
+Floats = NDArray[np.float64]
+Kind = Literal["number", "vector", "other", "blank"]
+
+BARE = "x"  # the field name of a bare array
+
+
+class Column(ABC):
+    """One field of every row."""
+
+    @abstractmethod
+    def kind(self) -> Kind:
+        """What the column is meant to hold. A few bad cells do not change that."""
+
+    @abstractmethod
+    def width(self) -> int:
+        """The length of the first vector, in a column of that kind."""
+
+    @abstractmethod
+    def numbers(self, width: int | None) -> tuple[Floats, dict[int, str]]:
+        """The cells as numbers (n, 1) or as vectors (n, width), and what is wrong in each bad row.
+
+        Missing and bad values are NaN. A reason follows the field's name: "is 'a', not a number".
+        """
+
+    @abstractmethod
+    def values(self) -> list[Any]:
+        """The cells as JSON values, None where missing."""
+
+
+class Fault(NamedTuple):
+    """Why a row cannot be learnt."""
+
+    field: str | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """`bare` rows are matched by position, and are the one vector column BARE."""
+
+    columns: dict[str, Column]
+    rows: int
+    bare: bool = False
+    line_of: Callable[[int], int] | None = None  # a row's line in a text file, from 1
+    arrived: Floats | None = None  # when the rows first arrived, if they are being replayed
+
+    def __post_init__(self) -> None:
+        check_size(self.rows, len(self.columns))
+        if not self.rows:
+            raise InvalidPoint("The body holds no points.")
+
+
+def check_size(rows: int, width: int) -> None:
+    """Refuse a table that is past a limit. Decoders call this before they allocate it."""
+    if width > limits.DIMENSIONS + limits.ATTRIBUTES:
+        raise TooLarge(
+            f"The points have {width:,} values each. The limit is {limits.DIMENSIONS:,} features "
+            f"and {limits.ATTRIBUTES} attributes."
+        )
+    if rows > limits.ROWS or rows * width > limits.VALUES:
+        raise TooLarge(
+            f"A request may hold {limits.ROWS:,} rows and {limits.VALUES:,} values. "
+            "Send smaller batches, as `shoal send` does."
+        )
+
+
+def refusal(row: int, fault: Fault, line_of: Callable[[int], int] | None = None) -> InvalidPoint:
+    """The error for a bad row."""
+    place = f"Row {row}" if line_of is None else f"Row {row} (line {line_of(row)})"
+    subject = "the point" if fault.field is None else f"field {quoted(fault.field)}"
+    return InvalidPoint(f"{place}: {subject} {fault.reason}.", row=row, field=fault.field)
+
+
+@lru_cache(maxsize=1 << 15)
+def name_key(name: str) -> str:
+    """The form in which names are compared: "User ID" is user_id."""
+    return "_".join(name.casefold().split())
+
+
+class Names:
+    """Finds a name as it is spelt, or else in another letter case or spacing."""
+
+    def __init__(self, names: "list[str] | dict[str, Any]") -> None:
+        self._names = set(names)
+        self._by_key = {name_key(name): name for name in reversed(names)}
+
+    def find(self, name: str) -> str | None:
+        return name if name in self._names else self._by_key.get(name_key(name))

@@ -1,0 +1,82 @@
+"""Starts a server: checks its set-up, compiles the kernels, and hands over to uvicorn."""
+
+import asyncio
+import logging
+import os
+import socket
+import tempfile
+from contextlib import ExitStack
+from typing import Any
+
+import uvicorn
+from pydantic import SecretStr
+
+import stream_algos
+from service import logs
+from service.config import Config
+from service.errors import StartupError
+from service.stores.opening import open_store
+
+log = logging.getLogger("shoal")
+
+DRAIN_SECONDS = 20
+
+
+def serve(config: Config) -> None:
+    """Serve until SIGINT or SIGTERM. Raises StartupError if the set-up cannot work."""
+    logs.configure(config.log_format)
+    if config.workers > 1 and config.redis_url is None:
+        raise StartupError("Only one process can use a SQLite folder: --workers needs --redis-url.")
+    _check_address(config)
+    asyncio.run(_check_store(config))
+    log.info("Loading the kernels. The first start compiles them, which takes about a minute.")
+    stream_algos.warm_up()
+
+    # Each worker builds its own application from the environment.
+    for name, value in config:
+        if value is not None:
+            secret = isinstance(value, SecretStr)
+            os.environ[f"SHOAL_{name.upper()}"] = value.get_secret_value() if secret else str(value)
+    with ExitStack() as stack:
+        if config.workers > 1:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="shoal-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        uvicorn.run(
+            "service.server:application",
+            factory=True,
+            host=config.host,
+            port=config.port,
+            workers=config.workers,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+            timeout_worker_healthcheck=120,
+        )
+
+
+def application() -> Any:
+    from service.api.app import create_app  # after the metrics' folder is known
+
+    config = Config()
+    logs.configure(config.log_format)
+    return create_app(config)
+
+
+def _check_address(config: Config) -> None:
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        socket.create_server((config.host, config.port), family=family).close()
+    except OSError as error:
+        raise StartupError(
+            f"Cannot listen on {config.host}:{config.port}: {error.strerror}. "
+            "Choose another --port or --host."
+        ) from None
+
+
+async def _check_store(config: Config) -> None:
+    await (await open_store(config)).close()

@@ -1,0 +1,191 @@
+"""A stream's settings, as users give them."""
+
+import re
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from service import limits
+from service.errors import InvalidRequest
+from stream_algos.params import (
+    DEFAULT_HALF_LIFE,
+    MAX_SPAN,
+    DenStreamParams,
+    KMeansParams,
+    Metric,
+    Scale,
+    StreamParams,
+)
+
+Model = TypeVar("Model", bound=BaseModel)
+
+NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
+_UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = r"^([0-9]{1,9}(?:\.[0-9]{1,6})?) ?(ms|s|m|h|d|w)$"
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+FieldName = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
+Role = Literal["id", "label", "time", "weight"]
+Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
+Span = (
+    Annotated[int, Field(gt=0, le=MAX_SPAN, strict=True)]
+    | Annotated[float, Field(gt=0, le=MAX_SPAN, strict=True)]
+    | Annotated[str, Field(pattern=_DURATION, examples=["15m"])]
+)
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def length_of(span: float | str | None) -> float | None:
+    """A number of points as it is, and a duration in seconds."""
+    if isinstance(span, str) and (duration := re.match(_DURATION, span)):
+        return float(duration[1]) * _UNITS[duration[2]]
+    return None if span is None else float(span)
+
+
+class DenStreamSettings(DenStreamParams):
+    t_max: Span | None = Field(  # type: ignore[assignment]
+        None, description=DenStreamParams.model_fields["t_max"].description
+    )
+
+
+class Retention(Frozen):
+    """How much of the stream is kept for windows. The models remember beyond it."""
+
+    points: int = Field(1_000_000, ge=1, le=10**12, strict=True)
+    bytes: int = Field(256 * limits.MIB, ge=1, le=2**50, strict=True)
+
+
+class Window(Frozen):
+    """Stored points: the last few, a range of `seq`, a span of time, or a pinned window."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    last: Count | None = Field(None, description="The newest points, this many at most.")
+    first: Count | None = Field(None, alias="from", description="The first seq.")
+    to: Count | None = Field(None, description="The seq after the last.")
+    since: float | str | None = Field(None, description="The earliest time.")
+    until: float | str | None = Field(None, description="The time after the latest.")
+    name: Name | None = Field(None, description="A pinned window.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [(self.last,), (self.first, self.to), (self.since, self.until), (self.name,)]
+        if sum(any(bound is not None for bound in kind) for kind in kinds) > 1:
+            raise ValueError("a window is one of: last; from and to; since and until; name")
+        if self.first is not None and self.to is not None and self.first > self.to:
+            raise ValueError("from must not be after to")
+        return self
+
+
+class Source(Frozen):
+    """Another stream's window, which a new stream starts by replaying."""
+
+    stream: Name
+    window: Window = Window()
+
+
+class StreamSettings(Frozen):
+    """All are optional."""
+
+    features: tuple[FieldName, ...] | None = Field(
+        None,
+        min_length=1,
+        max_length=limits.DIMENSIONS,
+        description="The fields to cluster on. Null: the first point's numbers.",
+    )
+    columns: dict[Role, FieldName | None] = Field(
+        {}, description="Gives a role to a field of another name, or turns it off with null."
+    )
+    metric: Metric = Field("euclidean", description="How distance is measured.")
+    scale: Scale = Field("auto", description="How features are brought to a like spread.")
+    missing: Literal["error", "skip", "mean"] = Field(
+        "error",
+        description="For a missing feature: refuse the request, skip the row, or use the mean.",
+    )
+    dates: Literal["auto", "day_first", "month_first"] = Field(
+        "auto", description="How to read a date such as 01/02/2026. Auto refuses an unclear one."
+    )
+    half_life: Span | None = Field(
+        DEFAULT_HALF_LIFE,
+        description='Age at which a point weighs half: a number of points, a time such as "15m" '
+        "(ms, s, m, h, d, w), or null for no fading.",
+    )
+    denstream: DenStreamSettings = DenStreamSettings()
+    kmeans: KMeansParams = KMeansParams()
+    retention: Retention = Retention()
+    source: Source | None = None
+
+    @property
+    def by_time(self) -> bool:
+        """Whether points fade with event time, and not with the count of later points."""
+        return isinstance(self.half_life, str)
+
+    def denstream_params(self) -> dict[str, Any]:
+        return {**dict(self.denstream), "t_max": length_of(self.denstream.t_max)}
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if isinstance(self.denstream.t_max, str) and not self.by_time:
+            raise ValueError("t_max has the half-life's unit: both are points, or both are times")
+        roles = [name for name in self.columns.values() if name]
+        names = [*(self.features or ()), *roles]
+        if len(set(names)) < len(names):
+            raise ValueError("a field is named twice among features and columns")
+        if self.metric == "haversine" and len(self.features or ()) > 2:
+            raise ValueError("haversine takes two features, latitude and longitude")
+        try:
+            StreamParams(half_life=length_of(self.half_life), metric=self.metric, scale=self.scale)
+            DenStreamParams(**self.denstream_params())
+        except ValidationError as error:
+            raise ValueError(explain(error.errors())) from None
+        return self
+
+
+class SettingsChange(Frozen):
+    """What can change on a live stream. What is left out stays as it is."""
+
+    half_life: Span | None = Field(None, description="A new length, in the same unit.")
+    retention: Retention | None = None
+
+    def applied_to(self, settings: StreamSettings) -> StreamSettings:
+        changes: dict[str, Any] = {}
+        if "half_life" in self.model_fields_set:
+            if isinstance(self.half_life, str) != settings.by_time:
+                raise InvalidRequest(
+                    "half_life can change its length, but not between points and time. To try "
+                    'another unit, create a stream with "source".'
+                )
+            changes["half_life"] = self.half_life
+        if self.retention:
+            given = self.retention.model_dump(exclude_unset=True)
+            changes["retention"] = settings.retention.model_copy(update=given)
+        return parse(StreamSettings, dict(settings) | changes)
+
+
+def parse(model: type[Model], values: Any) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise InvalidRequest(f"{explain(error.errors())}.") from None
+
+
+def explain(errors: Any) -> str:
+    """Pydantic's errors as one line. It leaves out the input, which may be huge or not text."""
+    reasons: dict[str, list[str]] = {}
+    for error in errors[:12]:
+        # A union reports each of its branches, under a name such as "constrained-int".
+        path = [str(part) for part in error["loc"] if not str(part).startswith("constrained-")]
+        reason = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "int_type" and "constrained-int" in error["loc"]:
+            continue  # the branch for floats says it better
+        if error["type"] == "extra_forbidden":
+            reason = "there is no such key"
+        elif error["type"] == "string_pattern_mismatch" and _DURATION in reason:
+            reason = 'a time such as "15m" (ms, s, m, h, d, w)'
+        reasons.setdefault(".".join(path)[:100], []).append(reason)
+    return "; ".join(
+        f"{path}: {', or '.join(found)}".removeprefix(": ") for path, found in reasons.items()
+    )

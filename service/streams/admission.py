@@ -1,0 +1,141 @@
+"""Validates a group of requests together, so that what is logged can never fail in the fold."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from service.errors import ShoalError
+from service.points import json_rows
+from service.points.batch import Batch
+from service.points.decoding import OnePoint
+from service.points.layout import infer_layout
+from service.points.reading import Reader, Reading
+from service.points.table import Fault, Table, refusal
+from service.streams.entries import Entry, Start, points_of
+from service.streams.state import StreamState
+
+Skipped = dict[int, Fault]
+
+
+class Accepted(NamedTuple):
+    """The answer to a request. `labels` are its cluster, outlier_score and kmeans columns."""
+
+    seq: int
+    points: int
+    labels: tuple[list[int], list[float], list[int]] | None = None
+    skipped: Skipped | None = None
+    duplicate: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Submission:
+    """One request's points."""
+
+    points: OnePoint | Table
+    size: int = 0  # of the body
+    key: str | None = None
+    digest: str = ""
+    labels: bool = True
+    skip_bad_rows: bool = False
+    answer: asyncio.Future[Accepted] = field(init=False)
+
+
+class Admitted(NamedTuple):
+    submission: Submission
+    points: int
+    skipped: Skipped | None
+
+
+@dataclass
+class Admission:
+    """The entries to log, whose points belong to the `admitted` requests in that order."""
+
+    entries: list[Entry] = field(default_factory=list)
+    admitted: list[Admitted] = field(default_factory=list)
+    refused: list[tuple[Submission, ShoalError]] = field(default_factory=list)
+
+
+def admit(state: StreamState, group: list[Submission]) -> Admission:
+    """Read the requests by the stream's layout. Until it has one, they must come one at a time."""
+    admission, batches, now, reader = Admission(), [], time.time(), None
+    for part in _parts(group):
+        try:
+            table = _table(part)
+            if state.facts.layout:
+                reader = state.reader
+            else:
+                reader = Reader(state.settings, infer_layout(table, state.settings, now))
+            reading = reader.read(table, state.facts.attributes, now)
+            if not state.facts.layout:
+                _require_means(reader, reading)
+        except ShoalError as error:
+            admission.refused += [(submission, error) for submission in part]
+        else:
+            batches.append(_sort_out(part, table, reading, admission))
+    if reader and (batches := [batch for batch in batches if len(batch)]):
+        batch = Batch.join(batches)
+        if not state.facts.layout:
+            admission.entries.append(Start(reader.layout, _first_values(reader, batch)))
+        admission.entries += points_of(batch)
+    return admission
+
+
+def _parts(group: list[Submission]) -> list[list[Submission]]:
+    """The requests that can be read as one table: single points with the same fields and types."""
+    parts: dict[Any, list[Submission]] = {}
+    for submission in group:
+        shape: Any = submission
+        if type(submission.points) is OnePoint:
+            row = submission.points.row
+            shape = (*row, *map(type, row.values())) if type(row) is dict else len(row)
+        parts.setdefault(shape, []).append(submission)
+    return list(parts.values())
+
+
+def _table(part: list[Submission]) -> Table:
+    if isinstance(part[0].points, Table):
+        return part[0].points
+    return json_rows.table_of([s.points.row for s in part if isinstance(s.points, OnePoint)])
+
+
+def _sort_out(part: list[Submission], table: Table, reading: Reading, into: Admission) -> Batch:
+    """Admit or refuse each request of a part, and return the rows to keep."""
+    batch, faults, incomplete = reading
+    rows = table.rows // len(part)  # of each request
+    if not faults and not incomplete:
+        into.admitted += [Admitted(submission, rows, None) for submission in part]
+        return batch
+    keep = np.ones(table.rows, bool)
+    left_out: dict[int, Skipped] = {}
+    for row, fault in sorted((incomplete | faults).items()):
+        left_out.setdefault(row // rows, {})[row % rows] = fault
+        keep[row] = False
+    for i, submission in enumerate(part):
+        skipped = left_out.get(i, {})
+        bad = next((row for row in skipped if i * rows + row in faults), None)
+        if bad is None or submission.skip_bad_rows:
+            into.admitted.append(Admitted(submission, rows - len(skipped), skipped or None))
+        else:
+            into.refused.append((submission, refusal(bad, skipped[bad], table.line_of)))
+            keep[i * rows : (i + 1) * rows] = False
+    return batch.take(np.flatnonzero(keep))
+
+
+def _require_means(reader: Reader, reading: Reading) -> None:
+    """Note a fault in a first request if a feature has no value in it to take a mean of."""
+    if reader.settings.missing == "mean":
+        rows = [row for row in range(len(reading.batch)) if row not in reading.faults]
+        for column in np.flatnonzero(np.isnan(reading.batch.features[rows]).all(axis=0))[:1]:
+            reason = "is missing, and the stream has no earlier value of it to take the mean of"
+            reading.faults.update(
+                dict.fromkeys(rows, Fault(reader.layout.features[column], reason))
+            )
+
+
+def _first_values(reader: Reader, batch: Batch) -> list[float]:
+    if reader.settings.missing != "mean":
+        return []
+    return [float(column[~np.isnan(column)][0]) for column in batch.features.T]

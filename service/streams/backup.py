@@ -1,0 +1,149 @@
+"""A whole stream as one file, which any store can take back.
+
+After MAGIC come frames: a kind (1 byte), a length (8 bytes) and the content. Every content is
+checksummed. The order is: header, snapshot, log entries, receipts, each pinned window's chunks and
+then its header, and an end frame.
+"""
+
+import asyncio
+import copy
+import secrets
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import msgspec
+
+from service import limits
+from service.errors import InvalidRequest
+from service.settings import NAME_PATTERN
+from service.stores.base import Append, Receipt, Snapshot
+from service.streams import entries, pins
+from service.streams.live import LiveStream
+from service.streams.log_index import Segment
+from service.streams.registry import NameTaken, Streams
+from service.streams.replica import Replica
+from service.streams.state import StreamState
+from service.streams.stored import decode_snapshot, encode_snapshot
+from service.streams.windows import decode_points, read_segment
+from stream_algos.state import DamagedState, UnknownFormat, pack, require, unpack
+
+MAGIC = b"SHOAL BACKUP 1\n"
+HEADER, SNAPSHOT, ENTRY, RECEIPTS, CHUNK, PIN, END = (bytes([kind]) for kind in b"HSERCPZ")
+
+_FRAME_BYTES = 4 * limits.BODY_BYTES
+_RECEIPTS_AT_ONCE = 1000
+
+
+def _frame(kind: bytes, content: bytes) -> bytes:
+    return kind + len(content).to_bytes(8) + content
+
+
+async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
+    """The stream as it is when the first part is asked for."""
+    store, ref = stream.replica.store, stream.ref
+
+    def capture(state: StreamState) -> tuple[bytes, list[Segment], int]:
+        return encode_snapshot(state), copy.deepcopy(state.facts.index.segments), state.facts.seen
+
+    snapshot, segments, seen = await stream.view(capture, refresh=True)
+    yield MAGIC + _frame(HEADER, pack({"name": ref.name}, {})) + _frame(SNAPSHOT, snapshot)
+    for segment in segments:
+        records = await read_segment(stream, segment)
+        yield b"".join(_frame(ENTRY, record.data) for record in records)
+    receipts = [receipt for receipt in await store.receipts(ref) if receipt.seq < seen]
+    yield _frame(RECEIPTS, pack({"receipts": receipts}, {}))
+    for name, pin in (await pins.list_pins(stream)).items():
+        for index in range(len(pin.chunks)):
+            if (chunk := await store.pinned_chunk(ref, name, index)) is None:
+                raise pins.PinNotFound(name)
+            yield _frame(CHUNK, chunk)
+        yield _frame(PIN, pack({"name": name, "pin": pin}, {}))
+    yield _frame(END, b"")
+
+
+@dataclass
+class _Frames:
+    source: AsyncIterator[bytes]
+    buffer: bytearray
+
+    async def take(self, size: int) -> bytes:
+        while len(self.buffer) < size:
+            if (more := await anext(self.source, None)) is None:
+                raise DamagedState("it ends too soon")
+            self.buffer += more
+        data = bytes(self.buffer[:size])
+        del self.buffer[:size]
+        return data
+
+    async def next(self, *kinds: bytes) -> tuple[bytes, bytes]:
+        kind, size = await self.take(1), int.from_bytes(await self.take(8))
+        require(kind in kinds and size <= _FRAME_BYTES, "parts")
+        return kind, await self.take(size)
+
+
+async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | None) -> LiveStream:
+    """Create the stream in a backup, under `name` or its own. It appears whole or not at all."""
+    frames = _Frames(source, bytearray())
+    try:
+        if (magic := await frames.take(len(MAGIC))) != MAGIC:
+            newer = magic.startswith(MAGIC[:-2])
+            raise DamagedState("a later Shoal wrote it" if newer else "it is not a Shoal backup")
+        own = _name_in((await frames.next(HEADER))[1])
+        if await streams.store.find(name or own):
+            raise NameTaken(name or own)
+        snapshot = (await frames.next(SNAPSHOT))[1]
+        state = await asyncio.to_thread(decode_snapshot, snapshot)
+        first = state.facts.index.segments[0]
+        async with streams.draft(name or own, state.settings, first.position - 1, first.seq) as new:
+            await _restore_log(new.replica, frames, state, snapshot)
+            await _restore_pins(new.replica, frames, len(state.features))
+            return new
+    except (DamagedState, UnknownFormat, msgspec.ValidationError) as error:
+        raise InvalidRequest(f"This backup cannot be restored: {error}.") from error
+
+
+def _name_in(header: bytes) -> str:
+    name = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN.replace("$", r"\Z"))]
+    found: str = msgspec.convert(unpack(header)[0].get("name"), name)
+    return found
+
+
+async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, data: bytes) -> None:
+    store, ref, index = replica.store, replica.ref, state.facts.index
+    digest = state.facts.layout.digest if state.facts.layout else ""
+    for segment in index.segments:
+        stored = [(await frames.next(ENTRY))[1] for _ in range(segment.entries)]
+        batch = await asyncio.to_thread(decode_points, stored, len(state.features))
+        require(len(batch) == segment.points, "counts of points")
+        append = Append(
+            secrets.token_hex(6), stored, len(batch), digest, segment is index.segments[0]
+        )
+        if stored:
+            after, seq = await store.append(ref, append)
+            require((after.position + 1, seq) == (segment.position, segment.seq), "positions")
+    await store.save_snapshot(ref, Snapshot(await store.head(ref), data), index.needed_from)
+    await replica.catch_up()
+
+    # Receipts enter the store beside an entry, and their seq counts from that entry's.
+    listed = unpack((await frames.next(RECEIPTS))[1])[0].get("receipts")
+    receipts = msgspec.convert(listed, list[Receipt])[-limits.IDEMPOTENCY_KEYS :]
+    receipts = [r._replace(seq=r.seq - state.facts.seen) for r in receipts]
+    require(len({receipt.key for receipt in receipts}) == len(receipts), "idempotency keys")
+    for start in range(0, len(receipts) + 1, _RECEIPTS_AT_ONCE):
+        await replica.commit([entries.Mark()], receipts[start : start + _RECEIPTS_AT_ONCE])
+    await replica.save_snapshot()  # a second one, so that one damaged snapshot loses nothing
+
+
+async def _restore_pins(replica: Replica, frames: _Frames, width: int) -> None:
+    chunks: list[bytes] = []
+    while (frame := await frames.next(CHUNK, PIN, END))[0] != END:
+        kind, content = frame
+        if kind == CHUNK:
+            await asyncio.to_thread(pins.decode_chunk, content, width)
+            chunks.append(content)
+            require(sum(map(len, chunks)) <= limits.PINNED_BYTES, "pinned windows")
+        else:
+            require(len(pins.decode_header(content).chunks) == len(chunks), "pinned windows")
+            await replica.store.pin(replica.ref, _name_in(content), content, chunks)
+            chunks = []

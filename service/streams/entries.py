@@ -1,0 +1,157 @@
+"""The entries of a stream's log, and their stored form: format (1 byte), CRC-32, MessagePack."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from service import limits
+from service.points.batch import Batch
+from service.points.layout import Layout
+from service.points.table import Floats
+from stream_algos.state import DamagedState, UnknownFormat
+
+FORMAT = 1
+ENTRY_BYTES = limits.MIB  # a batch is split into entries of about this size
+
+Model = Literal["denstream", "kmeans"]
+AttributeType = Literal["boolean", "integer", "number", "text", "mixed"]
+
+_TYPES: dict[type, AttributeType] = {bool: "boolean", int: "integer", float: "number", str: "text"}
+
+
+class _Entry(msgspec.Struct, array_like=True):
+    pass
+
+
+class Start(_Entry, tag=0):
+    """Fixes the layout. `means` stand in for missing values until real ones have been seen."""
+
+    layout: Layout
+    means: list[float]
+
+
+class Points(_Entry, tag=1):
+    """Little-endian float64 columns; a time or weight that all rows share is stored once."""
+
+    count: Annotated[int, msgspec.Meta(gt=0, le=limits.ROWS)]
+    earliest: float
+    latest: float
+    features: bytes
+    time: bytes
+    weight: bytes
+    attributes: dict[str, tuple[AttributeType, bytes]]  # each a JSON array
+
+
+class Mark(_Entry, tag=2):
+    """The clusters are refreshed here."""
+
+
+class Rename(_Entry, tag=3):
+    model: Model
+    cluster: int
+    name: str | None
+
+
+class Change(_Entry, tag=4):
+    """A SettingsChange."""
+
+    change: dict[str, Any]
+
+
+Entry = Start | Points | Mark | Rename | Change
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Entry).decode
+
+
+def encode(entry: Entry) -> bytes:
+    body = _encode(entry)
+    return b"".join((FORMAT.to_bytes(), zlib.crc32(body).to_bytes(4), body))
+
+
+def decode(data: bytes) -> Entry:
+    body = memoryview(data)[5:]
+    if zlib.crc32(body) != int.from_bytes(data[1:5]) or not body:
+        raise DamagedState("a log entry's checksum does not match its content")
+    if data[0] != FORMAT:
+        raise UnknownFormat(f"a log entry has format {data[0]}; this Shoal reads format {FORMAT}")
+    try:
+        entry: Entry = _decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DamagedState(f"a log entry is malformed: {error}") from error
+    return entry
+
+
+def widen(one: AttributeType, other: AttributeType) -> AttributeType:
+    """The type that holds the values of both."""
+    if one == other:
+        return one
+    return "number" if {one, other} == {"integer", "number"} else "mixed"
+
+
+def points_of(batch: Batch) -> list[Points]:
+    """A batch as entries that are each quick to read back."""
+    rows, time, weight = len(batch), _column(batch.time), _column(batch.weight)
+    attributes = {
+        name: (kind, msgspec.json.encode(cells))
+        for name, cells in batch.attributes.items()
+        if (kind := _type_of(cells))
+    }
+    size = batch.features.nbytes + len(time) + sum(len(data) for _, data in attributes.values())
+    if rows > 1 and size > 2 * ENTRY_BYTES:
+        step = max(1, rows * ENTRY_BYTES // size)
+        parts = (batch.take(slice(start, start + step)) for start in range(0, rows, step))
+        return [entry for part in parts for entry in points_of(part)]
+    earliest, latest = (
+        (batch.time[0],) * 2 if len(time) == 8 else (batch.time.min(), batch.time.max())
+    )
+    features = batch.features.tobytes()
+    return [Points(rows, float(earliest), float(latest), features, time, weight, attributes)]
+
+
+def batch_of(entries: Sequence[Points], width: int, attributes: bool = True) -> Batch:
+    """The points of some entries, which have `width` features each."""
+    rows = sum(entry.count for entry in entries)
+    try:
+        return Batch(
+            np.frombuffer(b"".join([e.features for e in entries]), "<f8").reshape(rows, width),
+            _joined([(entry.time, entry.count) for entry in entries], rows),
+            _joined([(entry.weight, entry.count) for entry in entries], rows),
+            _attributes(entries) if attributes else {},
+        )
+    except (ValueError, RecursionError) as error:
+        raise DamagedState(f"stored points do not fit the stream: {error}") from error
+
+
+def _column(values: Floats) -> bytes:
+    data = values.tobytes()
+    return data[:8] if data == data[:8] * len(values) else data
+
+
+def _joined(columns: list[tuple[bytes, int]], rows: int) -> Floats:
+    whole = b"".join([data * count if len(data) == 8 else data for data, count in columns])
+    return np.frombuffer(whole, "<f8").reshape(rows)
+
+
+def _type_of(cells: list[Any]) -> AttributeType | None:
+    kind = None
+    for found in set(map(type, cells)) - {type(None)}:
+        kind = widen(kind or _TYPES.get(found, "mixed"), _TYPES.get(found, "mixed"))
+    if kind in ("integer", "number") and max(map(abs, filter(None, cells)), default=0) >= 2**63:
+        return "mixed"
+    return kind
+
+
+def _attributes(entries: Sequence[Points]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {name: [] for entry in entries for name in entry.attributes}
+    for name, column in columns.items():
+        for entry in entries:
+            stored = entry.attributes.get(name)
+            cells = msgspec.json.decode(stored[1], type=list) if stored else [None] * entry.count
+            if len(cells) != entry.count:
+                raise ValueError("an attribute has the wrong number of values")
+            column += cells
+    return columns

@@ -1,0 +1,214 @@
+"""A stream in use: group commit for its writers, and consistent views for its readers."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from service import limits
+from service.errors import KeyReused, StoreUnavailable
+from service.points.table import Table
+from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
+from service.streams.admission import Accepted, Admission, Submission, admit
+from service.streams.entries import Entry, Mark
+from service.streams.pacing import INTERVAL_SECONDS, RefreshBudget
+from service.streams.replica import Committed, Replica
+from service.streams.state import StreamState
+
+T = TypeVar("T")
+
+log = logging.getLogger("shoal.streams")
+
+GROUP_REQUESTS = 1024
+GROUP_BYTES = 4 * limits.MIB
+INLINE_BYTES = 1 << 16  # more than this is decoded and validated in a thread
+
+
+class LiveStream:
+    def __init__(self, replica: Replica, budget: RefreshBudget) -> None:
+        self.replica = replica
+        self.ref = replica.ref
+        self.used_at = time.monotonic()
+        self._budget = budget
+        self._lock = asyncio.Lock()  # held by whoever uses the replica
+        self._waiting: deque[Submission] = deque()
+        self._writer: asyncio.Task[None] | None = None
+        self._marked_at = 0.0
+
+    @property
+    def busy(self) -> bool:
+        return self._writer is not None or self._lock.locked()
+
+    async def exclusively(self, action: Callable[[Replica], Awaitable[T]]) -> T:
+        """Run `action` alone on the replica, to its end even if the caller is cancelled."""
+
+        async def run() -> T:
+            async with self._lock:
+                if not self.replica.cursor:
+                    await self.replica.catch_up()
+                return await action(self.replica)
+
+        return await asyncio.shield(run())
+
+    async def catch_up(self) -> None:
+        """Fold in every point that any replica has acknowledged."""
+        if await self.replica.store.head(self.ref) != self.replica.cursor:
+            await self.exclusively(Replica.catch_up)
+
+    async def view(self, function: Callable[[StreamState], T], refresh: bool = False) -> T:
+        """Compute something from the state, in a thread.
+
+        With `refresh` the clusters are brought up to date first, unless the store refuses the mark.
+        """
+
+        async def view(replica: Replica) -> T:
+            if refresh and replica.state.stale:
+                await self._try_mark()
+            return await asyncio.to_thread(function, replica.state)
+
+        return await self.exclusively(view)
+
+    async def record(self, decide: Callable[[StreamState], Entry]) -> None:
+        """Log the entry that `decide` makes from the state."""
+        await self.exclusively(lambda replica: replica.commit([decide(replica.state)]))
+
+    async def save(self) -> None:
+        """Take a snapshot if there is anything new. The log covers for one that fails."""
+        if self.replica.unsaved:
+            with suppress(StreamGone, StoreUnavailable):
+                await self.exclusively(Replica.save_snapshot)
+
+    def refresh_due(self, at_once: bool = False) -> bool:
+        """Whether there is time for a refresh that no reader of the clusters has asked for."""
+        waited = at_once or time.monotonic() - self._marked_at >= INTERVAL_SECONDS
+        return waited and self._budget.allows()
+
+    def submit(self, submission: Submission) -> asyncio.Future[Accepted]:
+        """Store and learn points. Requests that arrive during an append share the next one."""
+        loop = asyncio.get_running_loop()
+        submission.answer = loop.create_future()
+        self._waiting.append(submission)
+        if self._writer is None:
+            self._writer = loop.create_task(self._write())
+        return submission.answer
+
+    async def _try_mark(self) -> None:
+        try:
+            self._note_mark(await self.replica.commit([Mark()]))
+        except StoreUnavailable:
+            if not self.replica.cursor:
+                raise
+
+    def _note_mark(self, committed: Committed) -> None:
+        self._marked_at = time.monotonic()
+        self._budget.charge(committed.seconds)
+
+    async def _write(self) -> None:
+        try:
+            while self._waiting:
+                async with self._lock:
+                    await self._write_group(self._next_group())
+                if self.replica.snapshot_due():
+                    await self.save()
+        finally:
+            self._writer = None
+
+    def _next_group(self) -> list[Submission]:
+        most = GROUP_REQUESTS if self.replica.cursor and self.replica.state.facts.layout else 1
+        group: list[Submission] = []
+        keys, size = set(), 0
+        while self._waiting and len(group) < most and size < GROUP_BYTES:
+            if (key := self._waiting[0].key) is not None:
+                if key in keys:
+                    break
+                keys.add(key)
+            group.append(self._waiting.popleft())
+            size += group[-1].size
+        return group
+
+    async def _write_group(self, group: list[Submission]) -> None:
+        """Answer each request of the group, or put it back to be tried again."""
+        replica = self.replica
+        try:
+            if not replica.cursor:
+                await replica.catch_up()
+            if sum(submission.size for submission in group) <= INLINE_BYTES:
+                admission = admit(replica.state, group)
+            else:
+                admission = await asyncio.to_thread(admit, replica.state, group)
+            try:
+                if admission.refused or not admission.entries:
+                    await self._confirm_layout()
+                for submission, error in admission.refused:
+                    _answer(submission, error)
+                await self._commit(admission)
+            except FieldsDiffer:
+                await replica.catch_up()
+            except Duplicates as duplicates:
+                _answer_duplicates(group, duplicates)
+        except Exception as error:
+            for submission in group:
+                _answer(submission, error)
+        self._waiting.extendleft(s for s in reversed(group) if not s.answer.done())
+
+    async def _confirm_layout(self) -> None:
+        """Before a point is turned away, make sure that it was read by the stream as it now is."""
+        layout = self.replica.state.facts.layout
+        await self.replica.catch_up()
+        if self.replica.state.facts.layout != layout:
+            raise FieldsDiffer
+
+    async def _commit(self, admission: Admission) -> None:
+        entries, admitted, state = admission.entries, admission.admitted, self.replica.state
+        receipts, points, labels, batches = [], 0, False, False
+        for submission, count, _ in admitted:
+            if submission.key is not None and count:
+                receipts.append(Receipt(submission.key, submission.digest, points, count))
+            points += count
+            if submission.labels:
+                labels = True
+                batches = batches or type(submission.points) is Table
+
+        seq, columns = state.facts.seen, None
+        if entries:
+            # A batch that is a large part of the stream so far always gets up-to-date labels.
+            if mark := (batches and 8 * points >= seq) or self.refresh_due(at_once=batches):
+                entries.append(Mark())
+            committed = await self.replica.commit(entries, receipts, labels)
+            if mark:
+                self._note_mark(committed)
+            seq = committed.seq
+            if labels and committed.labels:
+                columns = [column.tolist() for column in committed.labels]
+
+        start = 0
+        for submission, count, skipped in admitted:
+            end, own = start + count, None
+            if columns and submission.labels:
+                own = (columns[0][start:end], columns[1][start:end], columns[2][start:end])
+            _answer(submission, Accepted(seq + start, count, own, skipped))
+            start = end
+
+
+def _answer(submission: Submission, outcome: Accepted | Exception) -> None:
+    if submission.answer.done():
+        return
+    if isinstance(outcome, Exception):
+        submission.answer.set_exception(outcome)
+    else:
+        submission.answer.set_result(outcome)
+
+
+def _answer_duplicates(group: list[Submission], duplicates: Duplicates) -> None:
+    receipts = {receipt.key: receipt for receipt in duplicates.receipts}
+    for submission in group:
+        if submission.key is None or (receipt := receipts.get(submission.key)) is None:
+            continue
+        if receipt.digest == submission.digest:
+            _answer(submission, Accepted(receipt.seq, receipt.points, duplicate=True))
+        else:
+            detail = "This Idempotency-Key came before with another body. Use a new key."
+            _answer(submission, KeyReused(detail))

@@ -1,0 +1,44 @@
+"""Labels for points that are not learnt."""
+
+import time
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from service.points import json_rows
+from service.points.decoding import OnePoint
+from service.points.layout import infer_layout
+from service.points.reading import Reader
+from service.points.table import Table, refusal
+from service.streams.admission import Skipped
+from service.streams.live import LiveStream
+from service.streams.state import StreamState
+
+
+class Prediction(NamedTuple):
+    points: int
+    labels: list[list[Any]] | None
+    skipped: Skipped
+
+
+async def predict(stream: LiveStream, points: OnePoint | Table) -> Prediction:
+    table = points if isinstance(points, Table) else json_rows.table_of([points.row])
+    return await stream.view(lambda s: _predict(s, table), refresh=stream.refresh_due(at_once=True))
+
+
+def _predict(state: StreamState, table: Table) -> Prediction:
+    models, now = state.online(), time.time()
+    layout = state.facts.layout or infer_layout(table, state.settings, now)
+    if layout.time:  # a point that is not learnt needs no time
+        reader = Reader(state.settings, msgspec.structs.replace(layout, time=None))
+    else:
+        reader = state.reader if state.facts.layout else Reader(state.settings, layout)
+    batch, faults, incomplete = reader.read(table, state.facts.attributes, now)
+    if faults:
+        raise refusal(min(faults), faults[min(faults)], table.line_of)
+    features = np.delete(batch.features, list(incomplete), 0) if incomplete else batch.features
+    count = len(features)
+    if models is None or not count:
+        return Prediction(count, [[-1] * count, [0.0] * count, [-1] * count], incomplete)
+    return Prediction(count, [column.tolist() for column in models.assign(features)], incomplete)

@@ -1,0 +1,155 @@
+"""Finds, creates and deletes streams, and keeps the ones in use in a bounded amount of memory."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from service import limits, metrics
+from service.errors import Conflict, LimitReached, StoreUnavailable, StreamNotFound
+from service.settings import StreamSettings
+from service.stores.base import START, Ref, Store, StreamGone
+from service.streams.admission import Accepted, Submission, admit
+from service.streams.live import LiveStream
+from service.streams.pacing import RefreshBudget
+from service.streams.replica import Replica
+from service.streams.state import StreamState
+from service.streams.stored import decode_definition, encode_definition, reading_stream
+
+log = logging.getLogger("shoal.streams")
+
+LOADED_STREAMS = 2048
+LOADED_BYTES = 512 * limits.MIB
+IDLE_SECONDS = 300
+ABANDONED_SECONDS = 86_400  # after which a draft that was never published is dropped
+_AT_ONCE = 32  # snapshots
+
+
+class NameTaken(Conflict):
+    code = "stream_exists"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is already a stream {name!r}. Delete it, or use another name.")
+
+
+class Streams:
+    """Dropping a stream from memory is always safe: a second copy is just one more replica."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._live: dict[str, LiveStream] = {}
+        self._budget = RefreshBudget()
+
+    async def get(self, name: str) -> LiveStream:
+        """The stream, with every acknowledged point folded in."""
+        while True:
+            if (stream := await self._find(name)) is None:
+                raise StreamNotFound(name)
+            try:
+                await stream.catch_up()
+            except StreamGone:
+                self._forget(stream)
+            else:
+                return stream
+
+    async def ingest(self, name: str, submission: Submission) -> Accepted:
+        """Add points to a stream, creating it if they are valid and it does not exist."""
+        while True:
+            if (stream := await self._find(name)) is None:
+                state = StreamState(StreamSettings())
+                for _, error in (await asyncio.to_thread(admit, state, [submission])).refused:
+                    raise error
+                with suppress(NameTaken):
+                    async with self.draft(name, state.settings):
+                        pass
+                continue
+            try:
+                return await stream.submit(submission)
+            except StreamGone:
+                self._forget(stream)
+
+    @asynccontextmanager
+    async def draft(
+        self, name: str, settings: StreamSettings, position: int = 0, seq: int = 0
+    ) -> AsyncIterator[LiveStream]:
+        """A new stream that gets its name only if the block ends well. Raises NameTaken."""
+        if await self.store.count() >= limits.STREAMS:
+            raise LimitReached(f"The store holds its limit of {limits.STREAMS:,} streams.")
+        ref = Ref(name, secrets.token_hex(8))
+        await self.store.create(ref, encode_definition(settings), position, seq)
+        replica = Replica(self.store, ref, settings)
+        replica.cursor = None if position else START
+        stream = LiveStream(replica, self._budget)
+        try:
+            yield stream
+        except Exception:
+            with suppress(StoreUnavailable):
+                await self.store.drop(ref)
+            raise
+        if not await self.store.publish(ref):
+            await self.store.drop(ref)
+            raise NameTaken(name)
+        self._live[name] = stream
+        log.info("Created", extra={"stream": name})
+
+    async def delete(self, name: str) -> None:
+        if (found := await self.store.find(name)) is None:
+            raise StreamNotFound(name)
+        await self.store.drop(found[0])
+        self._live.pop(name, None)
+        log.info("Deleted", extra={"stream": name})
+
+    async def keep_house(self) -> None:
+        """Take snapshots that are due, unload idle streams and drop abandoned drafts, for ever."""
+        swept = 0.0
+        while True:
+            await asyncio.sleep(1)
+            try:
+                await self.tidy()
+                if time.time() - swept > 3600:
+                    swept = time.time()
+                    for ref in await self.store.drafts(swept - ABANDONED_SECONDS):
+                        await self.store.drop(ref)
+            except StoreUnavailable as error:
+                log.warning(error.detail)
+            except Exception:
+                log.exception("Housekeeping failed")
+
+    async def tidy(self) -> None:
+        newest_first = sorted(self._live.values(), key=lambda stream: -stream.used_at)
+        idle_since, size, leaving, due = time.monotonic() - IDLE_SECONDS, 0, [], []
+        for rank, stream in enumerate(newest_first):
+            size += stream.replica.state.nbytes
+            over = rank >= LOADED_STREAMS or (rank > 0 and size > LOADED_BYTES)
+            if (over or stream.used_at < idle_since) and not stream.busy:
+                leaving.append(stream)
+            elif stream.replica.snapshot_due():
+                due.append(stream)
+        await _save(leaving + due)
+        for stream in leaving:
+            self._forget(stream)
+        metrics.STREAMS.set(len(self._live))
+
+    async def close(self) -> None:
+        await _save(list(self._live.values()))
+
+    async def _find(self, name: str) -> LiveStream | None:
+        if (stream := self._live.get(name)) is None:
+            if (found := await self.store.find(name)) is None:
+                return None
+            with reading_stream(name):
+                replica = Replica(self.store, found[0], decode_definition(found[1]))
+            stream = self._live.setdefault(name, LiveStream(replica, self._budget))
+        stream.used_at = time.monotonic()
+        return stream
+
+    def _forget(self, stream: LiveStream) -> None:
+        if self._live.get(stream.ref.name) is stream:
+            del self._live[stream.ref.name]
+
+
+async def _save(streams: list[LiveStream]) -> None:
+    for start in range(0, len(streams), _AT_ONCE):
+        await asyncio.gather(*(stream.save() for stream in streams[start : start + _AT_ONCE]))

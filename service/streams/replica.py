@@ -1,0 +1,197 @@
+"""This process's copy of one stream: it follows the log, adds to it, and takes snapshots."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from service import limits, metrics
+from service.errors import StoreUnavailable
+from service.settings import StreamSettings
+from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot, Store
+from service.streams import entries as log_entries
+from service.streams.entries import Entry, Mark, Points, Start
+from service.streams.models import Labels
+from service.streams.state import StreamState
+from service.streams.stored import decode_snapshot, encode_snapshot, reading_stream
+from stream_algos.state import DamagedState
+
+log = logging.getLogger("shoal.streams")
+
+# A snapshot is due when replaying the log since the last one would take a noticeable time.
+SNAPSHOT_BYTES = 8 * limits.MIB
+SNAPSHOT_ENTRIES = 10_000
+SNAPSHOT_SECONDS = 60.0
+
+# A fold with no refresh stays on the event loop up to these sizes: a thread would cost more.
+_INLINE_BYTES = 1 << 15
+_INLINE_FEATURES = 64
+
+
+class Gap(DamagedState):
+    """The log does not lead from the state to where it should."""
+
+
+class Committed(NamedTuple):
+    seq: int
+    labels: Labels | None
+    seconds: float  # spent in the fold
+
+
+class Replica:
+    """Its caller runs one method at a time."""
+
+    def __init__(self, store: Store, ref: Ref, definition: StreamSettings) -> None:
+        self.store = store
+        self.ref = ref
+        self.definition = definition
+        self.state = StreamState(definition)
+        # How far the state has got; None if it must be loaded again before it is used.
+        self.cursor: Cursor | None = None
+        self._note_snapshot(0)
+
+    async def catch_up(self) -> None:
+        """Reach the head of the log."""
+        with reading_stream(self.ref.name):
+            for tries_left in (2, 1, 0):
+                try:
+                    await self._reach(await self.store.head(self.ref))
+                    return
+                except Gap:  # perhaps another replica trimmed the log meanwhile
+                    if not tries_left:
+                        raise
+
+    async def commit(
+        self, entries: Sequence[Entry], receipts: Sequence[Receipt] = (), labels: bool = False
+    ) -> Committed:
+        """Append entries to the log, then fold them in after any that others put before them."""
+        start = entries[0] if isinstance(entries[0], Start) else None
+        layout = start.layout if start else self.state.facts.layout
+        points = sum(entry.count for entry in entries if isinstance(entry, Points))
+        if len(entries) > 4:
+            data = await asyncio.to_thread(list, map(log_entries.encode, entries))
+        else:
+            data = list(map(log_entries.encode, entries))
+        fields = layout.digest if layout and points else ""
+        append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts)
+
+        began = time.perf_counter()
+        after, seq = await self.store.append(self.ref, append)
+        metrics.APPENDS.observe(time.perf_counter() - began)
+        metrics.POINTS.inc(points)
+        if after != self.cursor:
+            with reading_stream(self.ref.name):
+                try:
+                    await self._reach(after)
+                except Gap:
+                    raise StoreUnavailable("the log changed while it was being read") from None
+
+        began = time.perf_counter()
+        end = Cursor(after.position + len(data), append.token)
+        found = await self._fold(entries, list(map(len, data)), end, labels)
+        seconds = time.perf_counter() - began
+        if isinstance(entries[-1], Mark):
+            metrics.REFRESHES.observe(seconds)
+        return Committed(seq, found, seconds)
+
+    @property
+    def unsaved(self) -> int:
+        """How many entries have been folded since the last snapshot."""
+        return self.cursor.position - self._saved_position if self.cursor else 0
+
+    def snapshot_due(self) -> bool:
+        return self.unsaved > 0 and (
+            self.unsaved >= SNAPSHOT_ENTRIES
+            or self._unsaved_bytes >= max(SNAPSHOT_BYTES, self._saved_bytes)
+            or time.monotonic() - self._saved_at >= SNAPSHOT_SECONDS
+        )
+
+    async def take_snapshot(self) -> tuple[Snapshot, int]:
+        """The state as it is, and the oldest position that its windows need."""
+        assert self.cursor
+        data = await asyncio.to_thread(encode_snapshot, self.state)
+        return Snapshot(self.cursor, data), self.state.facts.index.needed_from
+
+    async def save_snapshot(self) -> None:
+        if self.unsaved:
+            snapshot, needed_from = await self.take_snapshot()
+            if await self.store.save_snapshot(self.ref, snapshot, needed_from):
+                metrics.SNAPSHOTS.labels("stored").inc()
+            self._note_snapshot(snapshot.cursor.position, len(snapshot.data))
+
+    def _note_snapshot(self, position: int, size: int = 0) -> None:
+        self._saved_position, self._saved_bytes = position, size
+        self._saved_at, self._unsaved_bytes = time.monotonic(), 0
+
+    async def _reach(self, target: Cursor) -> None:
+        if self.cursor:
+            try:
+                await self._replay(target)
+                return
+            except Gap:
+                log.info("Reloading: the log was trimmed or rewound", extra=self._named())
+        damaged = await self._load_snapshot(target.position + 1)
+        try:
+            await self._replay(target)
+        except BaseException:
+            self.cursor = None
+            raise
+        for position in damaged:
+            await self.store.discard_snapshot(self.ref, position)
+
+    async def _load_snapshot(self, before: int) -> list[int]:
+        """Start from the newest sound snapshot. Returns the positions of damaged ones."""
+        self.cursor, damaged = None, []
+        while snapshot := await self.store.snapshot(self.ref, before):
+            before = snapshot.cursor.position
+            try:
+                self.state = await asyncio.to_thread(decode_snapshot, snapshot.data)
+            except DamagedState as error:
+                log.warning("Passing over a damaged snapshot: %s", error, extra=self._named())
+                metrics.SNAPSHOTS.labels("damaged").inc()
+                damaged.append(before)
+            else:
+                self.cursor = snapshot.cursor
+                self._note_snapshot(before, len(snapshot.data))
+                return damaged
+        self.state, self.cursor = StreamState(self.definition), START
+        self._note_snapshot(0)
+        return damaged
+
+    async def _replay(self, target: Cursor) -> None:
+        while (cursor := self.cursor) != target:
+            assert cursor
+            records = await self.store.read(self.ref, cursor.position + 1, target.position)
+            if not records:
+                raise Gap(f"its log lacks entry {cursor.position + 1}")
+            for record in records:
+                if (record.position - 1, record.previous) != cursor:
+                    raise Gap(f"its log lacks entry {cursor.position + 1}")
+                cursor = Cursor(record.position, record.token)
+            sizes = [len(record.data) for record in records]
+            await self._fold(_decoded(records), sizes, cursor, labels=False)
+
+    async def _fold(
+        self, entries: Sequence[Entry], sizes: list[int], end: Cursor, labels: bool
+    ) -> Labels | None:
+        self.cursor, size = None, sum(sizes)
+        if (
+            size <= _INLINE_BYTES
+            and len(self.state.features) <= _INLINE_FEATURES
+            and all(type(entry) is Points for entry in entries)
+        ):
+            found = self.state.fold(entries, sizes, labels)
+        else:
+            found = await asyncio.to_thread(self.state.fold, entries, sizes, labels)
+        self.cursor = end
+        self._unsaved_bytes += size
+        return found
+
+    def _named(self) -> dict[str, str]:
+        return {"stream": self.ref.name}
+
+
+def _decoded(records: list[Record]) -> list[Entry]:
+    return [log_entries.decode(record.data) for record in records]

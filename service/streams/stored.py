@@ -1,0 +1,105 @@
+"""The stored forms of a stream's definition and of its snapshots: versioned and checksummed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from service.errors import DamagedStream
+from service.settings import StreamSettings
+from service.streams.models import Models
+from service.streams.outliers import RecentOutliers
+from service.streams.state import Facts, StreamState
+from stream_algos import DenStream, OnlineKMeans
+from stream_algos.state import DamagedState, UnknownFormat, pack, require, unpack
+
+FORMAT = 1
+
+
+class UnreadableFormat(DamagedStream):
+    code = "unknown_format"
+
+
+@contextmanager
+def reading_stream(name: str) -> Iterator[None]:
+    """Report stored data that cannot be read as a fault of that one stream."""
+    try:
+        yield
+    except UnknownFormat as error:
+        raise UnreadableFormat(
+            f"Stream {name!r} cannot be opened: {error}. Use the version of Shoal that wrote it."
+        ) from error
+    except DamagedState as error:
+        raise DamagedStream(
+            f"Stream {name!r} is damaged: {error}. Delete it, and restore it from a backup."
+        ) from error
+
+
+@contextmanager
+def _unpacked(data: bytes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    meta, arrays = unpack(data)
+    if (found := meta.get("format")) != FORMAT:
+        raise UnknownFormat(f"it has format {found!s:.20}; this Shoal reads format {FORMAT}")
+    try:
+        yield meta, arrays
+    except (DamagedState, UnknownFormat):
+        raise
+    except (KeyError, ValueError) as error:
+        raise DamagedState(f"its content is malformed ({error!s:.200})") from error
+
+
+def _header(settings: StreamSettings) -> dict[str, Any]:
+    return {"format": FORMAT, "settings": settings.model_dump(mode="json")}
+
+
+def encode_definition(settings: StreamSettings) -> bytes:
+    return pack(_header(settings), {})
+
+
+def decode_definition(data: bytes) -> StreamSettings:
+    with _unpacked(data) as (meta, _):
+        return StreamSettings.model_validate(meta["settings"])
+
+
+def encode_snapshot(state: StreamState) -> bytes:
+    arrays: dict[str, Any] = {
+        "outlier_seq": state.outliers.seq,
+        "outlier_score": state.outliers.score,
+        "recent_scores": np.frombuffer(bytes(state.outliers.current)),
+    }
+    if models := state.models:
+        arrays |= {
+            "denstream": np.frombuffer(models.denstream.to_bytes(), np.uint8),
+            "kmeans": np.frombuffer(models.kmeans.to_bytes(), np.uint8),
+            "means": models.means,
+        }
+    return pack({**_header(state.settings), "facts": state.facts}, arrays)
+
+
+def decode_snapshot(data: bytes) -> StreamState:
+    with _unpacked(data) as (meta, arrays):
+        state = StreamState(
+            StreamSettings.model_validate(meta["settings"]),
+            msgspec.convert(meta["facts"], Facts, str_keys=True),
+            outliers=RecentOutliers(
+                arrays["outlier_seq"].astype(np.int64).ravel(),
+                arrays["outlier_score"].astype(float).ravel(),
+                bytearray(arrays["recent_scores"].astype(float)),
+            ),
+        )
+        facts = state.facts
+        require(state.outliers.seq.shape == state.outliers.score.shape, "outliers")
+        require(facts.index.segments and facts.index.segments[-1].end == facts.seen, "counts")
+        require(facts.names.keys() == {"denstream", "kmeans"}, "names")
+        if state.features:
+            state.models = models = Models(
+                DenStream.from_bytes(arrays["denstream"].tobytes()),
+                OnlineKMeans.from_bytes(arrays["kmeans"].tobytes()),
+                arrays["means"].astype(float),
+            )
+            filled = len(state.features) * (state.settings.missing == "mean")
+            require(models.means.shape == (3, filled), "means")
+            require(models.denstream.seen == models.kmeans.seen == facts.seen, "counts")
+        return state
