@@ -32,10 +32,15 @@ def renumber(labels: Ints) -> Ints:
     return np.append(np.argsort(order), NOISE)[labels]
 
 
+def by_label(labels: Ints) -> Ints:
+    """The rows by rising label, and within a label by rising row."""
+    narrow = labels.max(initial=0) < 2**15  # numpy sorts 16-bit keys in linear time
+    return np.argsort(labels.astype(np.int16) if narrow else labels, kind="stable")
+
+
 def members(labels: Ints, count: int) -> list[Ints]:
     """The rows of each of `count` clusters, in ascending order."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.searchsorted(labels[order], np.arange(count + 1)))[1:-1]
+    return np.split(by_label(labels), np.bincount(labels + 1, minlength=count + 1).cumsum())[1:-1]
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:

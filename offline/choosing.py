@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Curves:
         """A list per curve, by rising k, with each drop in SSE tested against the k before."""
         steps = [self.steps[k] for k in sorted(self.steps)]
         n, d = self.problem.points.shape
-        for before, step in zip(steps, steps[1:], strict=False):
+        for before, step in pairwise(steps):
             if before.sse and step.sse is not None:
                 step.sse_p_value = _beale(before.k, before.sse, step.k, step.sse, n, d)
                 step.significant = step.sse_p_value < LEVEL
@@ -127,7 +128,12 @@ def _by_indices(curves: Curves, top: int) -> int:
         if step.k > best.k and step.significant and (step.silhouette or 0) > 0.6 * best.silhouette
     ]
     best = max([best, *finer], key=lambda step: step.calinski_harabasz or 0)
-    return best.k if (best.silhouette or 0) > _chance_silhouette(curves.problem, best.k) else 1
+    # Few clusters score well even in noise, so one that chance explains yields to the runners-up.
+    others = sorted(curves.steps.values(), key=lambda step: -(step.silhouette or 0))
+    for step in [best, *others[:4]]:
+        if step.silhouette and step.silhouette > _chance_silhouette(curves.problem, step.k):
+            return step.k
+    return 1
 
 
 def _around(k: int, top: int) -> range:
@@ -151,14 +157,21 @@ def _chance_silhouette(problem: Problem, k: int) -> float:
 def choose(
     problem: Problem, params: WithK, partition: Partition, own_choice: int | None = None
 ) -> tuple[int, dict[str, list[Any]]]:
-    """The best k and the curves. A method that follows shapes brings its `own_choice`."""
+    """The best k and the curves.
+
+    The indices favour round clusters, so a method that follows shapes brings its `own_choice`,
+    which stands unless they show a clear elbow at a larger k.
+    """
     top = largest_k(problem, params)
     curves, ks = Curves(problem, partition), ladder(top)
     for done, k in enumerate(ks):
         problem.report(done / len(ks))
         curves.add(k)
-    chosen = own_choice or _by_indices(curves, top)
-    curves.add(chosen)
+    chosen = _by_indices(curves, top)
+    elbow = curves.steps[chosen].significant and curves.best("calinski_harabasz").k == chosen
+    if own_choice and not (elbow and own_choice < chosen < 0.9 * top):
+        chosen = own_choice
+        curves.add(min(chosen, top))
     return chosen, curves.table()
 
 

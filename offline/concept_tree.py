@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Floats, Ints, chunks
-from stream_algos.jit import kernel
+from stream_algos.jit import inner, lean_kernel
 
 PEAK = 1 / (2 * np.sqrt(np.pi))
 """The integral of a squared normal density, times its standard deviation."""
@@ -86,7 +86,7 @@ def grow(points: Points, order: Ints, cutoff: float, report: Callable[[float], N
     return Concepts(parent, leaf, gain, dict(zip(_OPERATORS, operations.tolist(), strict=True)))
 
 
-@kernel
+@inner
 def _score(sums: Floats, factors: Floats, acuity: float, a: int, b: int, c: int) -> float:
     """The score of the union of three concepts."""
     d = sums.shape[1] - 1 - len(factors)
@@ -101,7 +101,7 @@ def _score(sums: Floats, factors: Floats, acuity: float, a: int, b: int, c: int)
     return float(mass * PEAK * numeric + nominal / mass)
 
 
-@kernel
+@inner
 def _move(tree: _Tree, node: int, parent: int) -> None:
     """Take `node` from its parent and give it to another."""
     first, following, old = tree.first, tree.following, tree.parent[node]
@@ -115,7 +115,7 @@ def _move(tree: _Tree, node: int, parent: int) -> None:
     following[node], first[parent], tree.parent[node] = first[parent], node, parent
 
 
-@kernel
+@inner
 def _unite(tree: _Tree, points: Points, node: int, a: int, b: int) -> None:
     """Make `node` the union of two concepts, either of which may be itself."""
     tree.score[node] = _score(tree.sums, points.factors, points.acuity, a, b, np.int64(_NONE))
@@ -123,7 +123,7 @@ def _unite(tree: _Tree, points: Points, node: int, a: int, b: int) -> None:
         tree.sums[node, f] = tree.sums[a, f] + tree.sums[b, f]
 
 
-@kernel
+@inner
 def _spawn(tree: _Tree, points: Points, parent: int, a: int, b: int) -> int:
     """A new child of `parent` that is the union of two concepts."""
     node = int(tree.first[_POINT])
@@ -133,7 +133,7 @@ def _spawn(tree: _Tree, points: Points, parent: int, a: int, b: int) -> int:
     return node
 
 
-@kernel
+@inner
 def _hosts(tree: _Tree, points: Points, node: int) -> tuple[int, int, float, float, float, int]:
     """The two children that gain most from the point, and their gains; the sum of all the
     children's scores, and their number."""
@@ -150,7 +150,7 @@ def _hosts(tree: _Tree, points: Points, node: int) -> tuple[int, int, float, flo
     return best, second, most, next_most, total, count
 
 
-@kernel
+@inner
 def _choose(tree: _Tree, points: Points, node: int) -> tuple[int, int, int]:
     """The operator of greatest category utility at `node`, and the two best hosts."""
     score, point = tree.score, np.int64(_POINT)
@@ -173,7 +173,7 @@ def _choose(tree: _Tree, points: Points, node: int) -> tuple[int, int, int]:
     return operator, best, second
 
 
-@kernel
+@lean_kernel
 def _sort_in(tree: _Tree, points: Points, order: Ints, cutoff: float) -> None:
     """Sort each point down from the root until it rests in a leaf."""
     sums, score, first, d = tree.sums, tree.score, tree.first, points.numeric.shape[1]

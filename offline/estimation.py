@@ -1,7 +1,9 @@
 """Estimates a radius or a threshold from the points.
 
 As the radius grows, groups of points merge. The best radius lies on the widest plateau: a range,
-on a log scale, over which most points are in sizeable groups and no two of those merge.
+on a log scale, over which most points are in sizeable groups and no two of those merge. Of two
+plateaus, that with more groups counts for more, and no credit is given for radii far beyond the
+usual spacing of points, where clusters would be lumped into groups of clusters.
 """
 
 from typing import NamedTuple
@@ -13,6 +15,9 @@ from offline.dendrogram import Dendrogram
 from offline.geometry.neighbours import core_distances
 from offline.geometry.spanning import spanning_tree
 from offline.problem import Problem
+
+_LEAST_MERIT = 0.02
+"""Chance splits of a single group score less than this."""
 
 
 class Plateau(NamedTuple):
@@ -50,21 +55,19 @@ def widest_plateau(tree: Dendrogram, weights: Floats, min_samples: int = 1) -> P
     sides, merged, alone = share[tree.children], share[tree.leaves :], share[: tree.leaves]
     covered = alone.sum() + (merged - sides.sum(axis=1)).cumsum()
     together = alone @ alone + (merged**2 - np.square(sides).sum(axis=1)).cumsum()
-    apart = np.maximum(covered**2 - together, 0)  # the share of pairs in different groups
-    merit = (covered**COVER * np.minimum(apart / APART, 1))[:-1]
+    groups = covered**2 / np.maximum(together, 1e-300)  # their number, if they were of one size
+    merit = (covered**3 * (groups - 1) * (groups > 1 + 1e-6))[:-1]
 
-    spacing = np.quantile(heights[heights > 0], 0.9)
+    # The nearest neighbour is closer than the edge of a neighbourhood, and varies more.
+    widest = (2 if min_samples > 1 else 4) * np.quantile(heights[heights > 0], 0.9)
     floor = heights[heights > 0][0] / 2
-    logs = np.log(np.clip(heights, floor, max(CAP * spacing, floor)))
-    gains = merit * np.diff(logs) * (apart[:-1] > 1e-9)
+    logs = np.log(np.clip(heights, floor, widest))
+    gains = merit * np.diff(logs)
     stage = sides.all(axis=1).cumsum()
     scores = np.bincount(stage[:-1], gains, 1)
-    if scores.max() < LEAST:
-        return Plateau(float(min(heights[-1], CAP * spacing)), np.inf)
+    if scores.max() < _LEAST_MERIT:
+        return Plateau(float(min(heights[-1], widest)), np.inf)
     steps = np.flatnonzero(stage[:-1] == scores.argmax())
     target = np.append(0, gains[steps].cumsum())
-    log_radius = np.interp(SHARE * target[-1], target, logs[steps[0] : steps[-1] + 2])
+    log_radius = np.interp(0.95 * target[-1], target, logs[steps[0] : steps[-1] + 2])
     return Plateau(float(np.exp(log_radius)), float(heights[steps[-1] + 1]))
-
-
-COVER, APART, CAP, LEAST, SHARE = 2, 0.2, 4, 0.01, 0.7

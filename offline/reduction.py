@@ -63,7 +63,8 @@ def _cells(problem: Problem, size: int) -> Ints:
     A point is measured against about 2 sqrt(size) centres, where one level would need `size`.
     """
     points, weights, rng = problem.points, problem.weights, problem.rng()
-    coarse = _quantise(points, weights, size if size <= 64 else int(np.sqrt(size)), rng)
+    count = size if size <= 64 else int(np.sqrt(size))
+    coarse = _quantise(points, weights, lloyd.condense(points, weights, 5000, rng), count, rng)
     count = len(coarse.centres)
     errors = lloyd.squared_errors(points, coarse.centres, coarse.labels)
     claims = np.sqrt(np.bincount(coarse.labels, weights * errors, count))
@@ -74,14 +75,19 @@ def _cells(problem: Problem, size: int) -> Ints:
     for done, (rows, quota) in enumerate(zip(members(coarse.labels, count), quotas, strict=True)):
         problem.report(done / count)
         if len(rows):
-            fine = _quantise(points[rows], weights[rows], int(quota), rng).labels
+            few = rows[sample_rows(len(rows), 8 * int(quota), problem.seed)]
+            few = np.append(few, rows[errors[rows].argmax()])
+            inside = points.take(rows, axis=0), weights[rows]
+            fine = _quantise(*inside, (points[few], weights[few]), int(quota), rng).labels
             used = np.bincount(fine) > 0
             cells[rows] = made + (used.cumsum() - 1)[fine]
             made += int(used.sum())
     return cells
 
 
-def _quantise(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> lloyd.Solution:
-    sample, shares = lloyd.condense(points, weights, max(20 * k, 1000), rng)
-    starts = sample[lloyd.seed(Space.euclidean(sample, squared=True), shares, k, rng)]
-    return lloyd.lloyd(points, weights, lloyd.lloyd(sample, shares, starts, 5).centres, max_iter=0)
+def _quantise(
+    points: Floats, weights: Floats, sample: tuple[Floats, Floats], k: int, rng: np.random.Generator
+) -> lloyd.Solution:
+    """Assign the points to rough k-means centres of a weighted sample."""
+    starts = sample[0][lloyd.seed(Space.euclidean(sample[0], squared=True), sample[1], k, rng)]
+    return lloyd.lloyd(points, weights, lloyd.lloyd(*sample, starts, 3).centres, max_iter=0)

@@ -170,7 +170,7 @@ class Cure(WithK):
         default=20, ge=1, le=200, description="Scattered points that stand for a cluster."
     )
     shrink: float = Field(
-        default=0.2,
+        default=0.1,
         ge=0,
         le=1,
         description="How far they move towards the mean: 0 follows shapes, 1 resists outliers.",

@@ -11,7 +11,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints
 from offline.geometry.spanning import Edges
-from stream_algos.jit import kernel
+from stream_algos.jit import inner, kernel
 
 _TILE = 256
 
@@ -27,7 +27,7 @@ class _Clusters(NamedTuple):
     """Of merging with the partner; a lower bound on any merge if the partner is -1."""
 
 
-@kernel
+@inner
 def _costs(clusters: _Clusters, slot: int, start: int, ward: bool, out: Floats) -> None:
     """The squared heights at which `slot` would merge with the slots from `start` on."""
     count = len(out)
@@ -43,7 +43,7 @@ def _costs(clusters: _Clusters, slot: int, start: int, ward: bool, out: Floats) 
             out[j] *= 2 * own * masses[j] / (own + masses[j])
 
 
-@kernel
+@inner
 def _look(clusters: _Clusters, slot: int, ward: bool, buffer: Floats) -> None:
     """Find the nearest of the slots before `slot`."""
     best, least = -1, np.inf

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Floats, Ints
-from stream_algos.jit import kernel
+from stream_algos.jit import inner, kernel, lean_kernel
 
 EARTH_RADIUS = 6_371_008.8
 
@@ -33,7 +33,7 @@ class Ruler(NamedTuple):
     """If not empty, it holds the distances, and a point's one coordinate is its row."""
 
 
-@kernel
+@lean_kernel
 def finish(power: float, form: int, sums: Floats) -> None:
     """Turn sums of powers into distances, in place."""
     if form == ROOT and power == 2:
@@ -51,7 +51,7 @@ def finish(power: float, form: int, sums: Floats) -> None:
             sums[j] = 2 * EARTH_RADIUS * np.arcsin(min(sine, 1.0))
 
 
-@kernel
+@inner
 def _measure(ruler: Ruler, point: Floats, columns: Floats, start: int, out: Floats) -> None:
     """Fill `out` with the distances from `point` to the columns from `start` on."""
     count, power = len(out), ruler.power
@@ -62,7 +62,14 @@ def _measure(ruler: Ruler, point: Floats, columns: Floats, start: int, out: Floa
         return
     for j in range(count):
         out[j] = 0.0
-    for f in range(len(point)):
+    unrolled = len(point) // 4 * 4 if power == 2 else 0
+    for f in range(0, unrolled, 4):  # the same sums as below, with a quarter of the stores
+        a, b = columns[f, start : start + count], columns[f + 1, start : start + count]
+        c, d = columns[f + 2, start : start + count], columns[f + 3, start : start + count]
+        w, x, y, z = point[f], point[f + 1], point[f + 2], point[f + 3]
+        for j in range(count):
+            out[j] = out[j] + (a[j] - w) ** 2 + (b[j] - x) ** 2 + (c[j] - y) ** 2 + (d[j] - z) ** 2
+    for f in range(unrolled, len(point)):
         x, cost, values = point[f], ruler.mismatch[f], columns[f, start : start + count]
         if cost > 0:
             for j in range(count):
@@ -82,7 +89,7 @@ def _measure(ruler: Ruler, point: Floats, columns: Floats, start: int, out: Floa
     finish(power, ruler.form, out)
 
 
-@kernel
+@lean_kernel
 def measure_all(ruler: Ruler, points: Floats, columns: Floats, out: Floats) -> None:
     """Fill `out[m, n]` with the distances from `points[m, d]` to `columns[d, n]`."""
     for start in range(0, columns.shape[1], _TILE):
@@ -90,7 +97,7 @@ def measure_all(ruler: Ruler, points: Floats, columns: Floats, out: Floats) -> N
             _measure(ruler, points[i], columns, start, out[i, start : start + _TILE])
 
 
-@kernel
+@lean_kernel
 def from_products(
     products: Floats, a: Floats, b: Floats, a_squares: Floats, b_squares: Floats, form: int
 ) -> None:

@@ -1,8 +1,7 @@
 """A k-d tree, and the searches on it that never list all pairs.
 
 Node 1 is the root and node i has children 2i and 2i + 1. Points are known by their position in
-the tree's order, and lengths are sums of powers (see `Space.to_sums`). The kernels share this
-file because numba's cache does not notice when a callee in another file changes.
+the tree's order, and lengths are sums of powers (see `Space.to_sums`).
 """
 
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Bools, Floats, Ints
-from stream_algos.jit import kernel
+from stream_algos.jit import inner, kernel, lean_kernel
 
 LEAF = 32
 
@@ -39,7 +38,7 @@ def build(points: Floats, power: float) -> Tree:
     return Tree(rows, points[rows], columns, start, stop, low, high, power)
 
 
-@kernel
+@lean_kernel
 def _split(columns: Floats, rows: Ints, start: Ints, stop: Ints, low: Floats, high: Floats) -> None:
     """Order `columns` and `rows` by quickselect, filling in each node."""
     stop[1] = len(rows)
@@ -76,7 +75,7 @@ def _split(columns: Floats, rows: Ints, start: Ints, stop: Ints, low: Floats, hi
                 last = j
 
 
-@kernel
+@inner
 def _add(total: float, gap: float, power: float) -> float:
     """Add one column's difference to a sum of powers."""
     if power == 2:
@@ -86,7 +85,7 @@ def _add(total: float, gap: float, power: float) -> float:
     return max(total, abs(gap)) if power == np.inf else total + float(abs(gap) ** power)
 
 
-@kernel
+@inner
 def _to_box(points: Floats, i: int, low: Floats, high: Floats, node: int, power: float) -> float:
     """From point `i` to the nearest place in a node's box."""
     total = 0.0
@@ -96,7 +95,7 @@ def _to_box(points: Floats, i: int, low: Floats, high: Floats, node: int, power:
     return total
 
 
-@kernel
+@inner
 def _scan(
     points: Floats, i: int, columns: Floats, first: int, count: int, power: float, out: Floats
 ) -> None:
@@ -113,7 +112,7 @@ def _scan(
                 out[j] = _add(out[j], columns[f, first + j] - x, power)
 
 
-@kernel
+@inner
 def _outwards(leaf: int, stack: Ints) -> int:
     """Stack a leaf over the siblings of its ancestors, which cover the rest; return the height."""
     depth = 0
@@ -125,7 +124,7 @@ def _outwards(leaf: int, stack: Ints) -> int:
     return depth + 1
 
 
-@kernel
+@inner
 def _find(parent: Ints, i: int) -> int:
     """The root of `i` in a union-find forest."""
     while parent[i] != i:

@@ -11,7 +11,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints, chunks, sample_rows
 from offline.geometry.space import Space
-from stream_algos.jit import kernel
+from stream_algos.jit import kernel, lean_kernel
 
 
 class Solution(NamedTuple):
@@ -34,7 +34,7 @@ class _State(NamedTuple):
     counts: Ints
 
 
-@kernel
+@lean_kernel
 def _gather(points: Floats, rows: Ints, origin: Floats, out: Floats, squares: Floats) -> None:
     """Copy `rows` of `points`, less `origin`, to `out`, with their squared lengths."""
     for i in range(len(rows)):
@@ -83,7 +83,7 @@ def _assign(
                         sums[cluster, f] += weight * block[i, f]
 
 
-@kernel
+@lean_kernel
 def _doubtful(state: _State, moved: Floats, farthest: float, out: Ints) -> int:
     """Loosen the bounds by how far the centres moved; list the points that may now change."""
     labels, upper, lower, count = state.labels, state.upper, state.lower, 0
@@ -107,7 +107,7 @@ def squared_errors(points: Floats, centres: Floats, labels: Ints) -> Floats:
     return out
 
 
-@kernel
+@lean_kernel
 def _add_up(points: Floats, weights: Floats, labels: Ints, anchors: Floats, sums: Floats) -> None:
     """Sum each cluster's weighted offsets from its anchor, skipping noise."""
     for i in range(len(points)):

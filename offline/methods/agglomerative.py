@@ -41,8 +41,7 @@ def fit(problem: Problem, params: Agglomerative) -> Fit:
     if params.height is None:
         own_choice = None
         if linkage == "single" and np.isfinite(end := widest_plateau(tree, problem.weights).end):
-            k = 1 + np.count_nonzero(tree.heights[splits] >= end)
-            own_choice = int(k) if k <= params.max_k else None
+            own_choice = 1 + int(np.count_nonzero(tree.heights[splits] >= end))
         result = fit_nested(problem, params, partition, own_choice)
     else:
         # Centroid heights can fall, and a merge is made only if all those below it are.

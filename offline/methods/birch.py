@@ -18,7 +18,7 @@ from offline.geometry import neighbours
 from offline.geometry.centre_linkage import centre_linkage
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
-from stream_algos.jit import kernel
+from stream_algos.jit import inner, kernel
 
 _ROOT, _NODES, _ENTRIES, _SUBCLUSTERS = range(4)
 
@@ -78,7 +78,7 @@ def _subclusters(tree: _Tree) -> _Features:
     return _Features(*(field[rows] for field in tree.entries))
 
 
-@kernel
+@inner
 def _squared(a: Floats, i: int, b: Floats, j: int) -> float:
     """The squared distance between `a[i]` and `b[j]`."""
     total = 0.0
@@ -87,7 +87,7 @@ def _squared(a: Floats, i: int, b: Floats, j: int) -> float:
     return total
 
 
-@kernel
+@inner
 def _absorb(into: _Features, i: int, source: _Features, j: int) -> None:
     """Add feature j of `source` to feature i."""
     share = source.mass[j] / (into.mass[i] + source.mass[j])
@@ -99,7 +99,7 @@ def _absorb(into: _Features, i: int, source: _Features, j: int) -> None:
     into.mass[i] += source.mass[j]
 
 
-@kernel
+@inner
 def _new_entry(tree: _Tree, node: int, child: int) -> int:
     """Append an empty entry to a node."""
     entry = int(tree.counters[_ENTRIES])
@@ -109,7 +109,7 @@ def _new_entry(tree: _Tree, node: int, child: int) -> int:
     return entry
 
 
-@kernel
+@inner
 def _split(tree: _Tree, parent: int, entry: int) -> None:
     """Share out the overfull node below `entry` between its two farthest entries."""
     entries, slots, filled, node = tree.entries, tree.slots, tree.filled, tree.child[entry]

@@ -1,20 +1,23 @@
 """CHAMELEON (Karypis, Han and Kumar, 1999).
 
-Phase 1 bisects the nearest-neighbour graph with METIS until its parts are small. Phase 2 merges
-the pair of greatest RI * RC ** alpha, where relative interconnectivity (RI) compares the weight
-of the edges between two clusters with that of the cuts that would bisect each, and relative
-closeness (RC) compares the mean weights of the same edges.
+Phase 1 bisects the nearest-neighbour graph until its parts are small. Phase 2 merges the pair of
+greatest RI * RC ** alpha, where relative interconnectivity (RI) compares the weight of the edges
+between two clusters with that of the cuts that would bisect each, and relative closeness (RC)
+compares the mean weights of the same edges.
+
+RI is relative to the lighter of the two cuts, not to their mean, so that a small part is not left
+beside a large cluster. Clumps of noise do not count towards k, and join the nearest cluster.
 """
 
 import heapq
 from typing import NamedTuple
 
 import numpy as np
-import pymetis
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from offline.arrays import Bools, Floats, Ints, members, renumber
+from offline.arrays import Bools, Ints, members, renumber
+from offline.bisection import bisect
 from offline.catalogue.hierarchies import Chameleon
 from offline.choosing import fit_nested, largest_k
 from offline.dendrogram import Dendrogram
@@ -22,8 +25,14 @@ from offline.geometry import neighbours
 from offline.geometry.space import Space
 from offline.geometry.spanning import Edges, spanning_tree
 from offline.problem import Fit, Problem
+from offline.pruning import clear_k, cut_without_strays
 
-T = dict(parts=60, ufactor=400, power=1.0, ncuts=1, small=0.25, off=0.1)
+_PARTS = 60
+_TRIES = 2
+_CLEAR_FALL = 3
+"""A fall in score by this factor marks a natural number of clusters."""
+_STRAY_FALL = 10
+"""By this factor, it shows that even a small cluster is real."""
 
 
 class _Cut(NamedTuple):
@@ -37,7 +46,7 @@ def fit(problem: Problem, params: Chameleon) -> Fit:
     _, rows, copies = np.unique(problem.points, axis=0, return_index=True, return_inverse=True)
     space = problem.space.take(rows)  # copies of a point would fill each other's neighbourhoods
     graph = _neighbour_graph(space, params.neighbors)
-    wanted = params.parts or min(T["parts"], len(space) // (2 * params.neighbors))
+    wanted = params.parts or min(_PARTS, len(space) // (2 * params.neighbors))
     wanted = max(wanted, 1 if params.k == "auto" else params.k * (1 if params.parts else 3))
     parts = _partition(graph, wanted, problem.stage(0.2, 0.5))
     part_of = np.empty(len(space), np.int64)
@@ -45,9 +54,12 @@ def fit(problem: Problem, params: Chameleon) -> Fit:
         part_of[inside] = part
     merges = _merge(graph, parts, part_of, params.alpha, problem.stage(0.5, 0.9))
     tree = Dendrogram.from_edges(_joined_up(merges, space, parts))
-    own_choice = _clearest(merges.length, len(parts), largest_k(problem, params))
+    own_choice = clear_k(tree, part_of, largest_k(problem, params), _CLEAR_FALL)
     result = fit_nested(
-        problem, params, lambda k: renumber(tree.cut_into(k)[part_of][copies]), own_choice
+        problem,
+        params,
+        lambda k: renumber(cut_without_strays(tree, part_of, space, k, _STRAY_FALL)[copies]),
+        own_choice,
     )
     result.estimated["parts"] = params.parts or len(parts)
     return result
@@ -59,23 +71,16 @@ def _neighbour_graph(space: Space, k: int) -> csr_array:
     gaps, found = neighbours.nearest(space, min(k + 1, n))
     source, target, gaps = np.repeat(np.arange(n), found.shape[1]), found.ravel(), gaps.ravel()
     usual, other = np.median(gaps[gaps > 0]) if gaps.any() else 1.0, source != target
-    weights = 1 / (T["off"] + gaps[other] / usual) ** T["power"]
+    weights = 1 / (0.1 + gaps[other] / usual)
     graph = coo_array((weights, (source[other], target[other])), shape=(n, n)).tocsr()
-    return graph + graph.T if T.get("sum") else graph.maximum(graph.T)
+    return graph + graph.T
 
 
 def _bisect(graph: csr_array, seed: int) -> Bools:
-    """One side of a light cut that leaves each side at least about a quarter of the points."""
-    side = np.zeros(graph.shape[0], np.bool_)
-    if graph.nnz:
-        weights = np.ceil(graph.data * (1000 / graph.data.max())).astype(np.int64)
-        adjacency = pymetis.CSRAdjacency(graph.indptr, graph.indices)
-        options = pymetis.Options(seed=seed % 2**31, ufactor=T["ufactor"], ncuts=T["ncuts"])
-        found = pymetis.part_graph(2, adjacency, eweights=weights, options=options, recursive=True)
-        side = np.asarray(found.vertex_part) == 1
-    if side.all() or not side.any():
-        side = np.arange(len(side)) < len(side) // 2
-    return side
+    """The best of a few bisections, by the weight of the cut for the sizes of its sides."""
+    rng = np.random.default_rng(seed)
+    sides = [bisect(graph, rng) for _ in range(_TRIES)]
+    return min(sides, key=lambda side: side @ (graph @ ~side) / side.var())
 
 
 def _pieces(graph: csr_array, rows: Ints) -> list[Ints]:
@@ -97,6 +102,8 @@ def _partition(graph: csr_array, wanted: int, problem: Problem) -> list[Ints]:
 
 
 def _inner_cut(graph: csr_array, rows: Ints, seed: int) -> _Cut:
+    if len(rows) < 2:
+        return _Cut(0, 0)
     inside = graph[rows][:, rows]
     side = _bisect(inside, seed)
     crossing = inside[side][:, ~side]
@@ -122,7 +129,7 @@ def _merge(
         between, sizes = links[a][b], (len(rows[a]), len(rows[b]))
         if not (inner[a].count and inner[b].count):  # a single point has nothing to compare with
             return 1e9 * between.weight
-        interconnectivity = 2 * between.weight / (inner[a].weight + inner[b].weight)
+        interconnectivity = between.weight / min(inner[a].weight, inner[b].weight)
         usual = np.average([inner[c].weight / inner[c].count for c in (a, b)], weights=sizes)
         return float(interconnectivity * (between.weight / between.count / usual) ** alpha)
 
@@ -157,17 +164,7 @@ def _joined_up(merges: Edges, space: Space, parts: list[Ints]) -> Edges:
         if piece[a] != piece[b]:
             piece[piece == piece[a]] = piece[b]
             bridges.append(i)
-    nearest = nearest._replace(length=np.full(len(parts), np.inf))
+    nearest = nearest._replace(length=np.full(len(parts), 1e6 * merges.length.max(initial=1)))
     return Edges(
         *(np.append(own, more[bridges]) for own, more in zip(merges, nearest, strict=True))
     )
-
-
-def _clearest(lengths: Floats, parts: int, top: int) -> int:
-    """The number of clusters before the score falls most, or the pieces if it never falls far."""
-    pieces = parts - len(lengths)
-    worst = np.maximum.accumulate(np.maximum(lengths, 1))
-    falls = (worst / np.append(1, worst[:-1]))[::-1][: max(top - pieces, 0)]
-    if len(falls) and falls.max() > T.get("fall", 2):
-        return pieces + 1 + int(falls.argmax())
-    return min(pieces, top)

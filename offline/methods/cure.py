@@ -9,16 +9,16 @@ import numpy as np
 
 from offline.arrays import NOISE, Floats, Ints, renumber, sample_rows
 from offline.catalogue.hierarchies import Cure
-from offline.choosing import fit_nested
+from offline.choosing import fit_nested, largest_k
 from offline.dendrogram import Dendrogram
 from offline.geometry.distances import PLAIN, measure_all
 from offline.geometry.neighbours import closest
 from offline.geometry.space import Space
 from offline.geometry.spanning import Edges
 from offline.problem import Fit, Problem
+from offline.pruning import clear_k, cut_without_strays
 
-_SMALL_SHARE = 0.008
-_CLEAR_GAP = 1.3
+_CLEAR_GAP = 1.5
 
 
 def fit(problem: Problem, params: Cure) -> Fit:
@@ -28,44 +28,16 @@ def fit(problem: Problem, params: Cure) -> Fit:
     nearest = (
         closest(problem.space.take(rows), problem.points)[1] if len(rows) < len(problem) else rows
     )
-    smaller_side = tree.totals(np.ones(len(rows)))[tree.children].min(axis=1)
 
     def partition(k: int) -> Ints:
-        splits = _splits(tree.heights, smaller_side, k)
-        made = np.arange(len(tree.heights)) < splits.min(initial=len(tree.heights))
-        labels = tree.cut(made)
-        strays = ~np.isin(labels, np.argsort(-np.bincount(labels), kind="stable")[:k])
-        if strays.any():
-            kept = np.flatnonzero(~strays)
-            labels[strays] = labels[kept[closest(sample.take(kept), sample.points[strays])[1]]]
+        labels = cut_without_strays(tree, np.arange(len(rows)), sample, k, _CLEAR_GAP)
         return renumber(labels[nearest])
 
-    result = fit_nested(problem, params, partition)
+    own_choice = clear_k(tree, np.arange(len(rows)), largest_k(problem, params), _CLEAR_GAP)
+    result = fit_nested(problem, params, partition, own_choice)
     if len(rows) < len(problem):
         result.sampled["cure"] = len(rows)
     return result
-
-
-def _splits(heights: Floats, smaller_side: Floats, k: int) -> Ints:
-    """The k - 1 merges to undo: the last ones that join two clusters too large to be outliers.
-
-    Small groups count after all if, with them, the k clusters are set off by a clear gap.
-    """
-
-    def last(least: float) -> Ints:
-        return np.flatnonzero((smaller_side >= least) & (heights > 0))[::-1][:k]
-
-    def gap(merges: Ints) -> float:
-        return float(heights[merges[-2]] / heights[merges[-1]]) if len(merges) == k > 1 else 0.0
-
-    least = max(_SMALL_SHARE * len(heights), 1)
-    plain, includes_large = last(1), (smaller_side[last(1)[: k - 1]] >= least).any()
-    while len(last(least)) < k - 1 and least > 1:
-        least /= 2
-    robust = last(least)
-    return (plain if includes_large and gap(plain) > max(gap(robust), _CLEAR_GAP) else robust)[
-        : k - 1
-    ]
 
 
 def _merge(space: Space, params: Cure, problem: Problem) -> Edges:

@@ -33,7 +33,7 @@ class _Condensed(NamedTuple):
 def fit(problem: Problem, params: Hdbscan) -> Fit:
     n, weights = len(problem), problem.weights
     min_samples = params.min_samples or params.min_cluster_size or usual_neighbours(problem)
-    usual_size = min(max(5, SIZE * np.sqrt(n)), n / 4) * weights.mean()
+    usual_size = min(max(5, np.sqrt(n) / 2), n / 4) * weights.mean()
     least = params.min_cluster_size or max(round(usual_size), 2)
     estimated = {"min_samples": min_samples, "min_cluster_size": least}
     if weights.sum() < max(min_samples, least):
@@ -56,9 +56,6 @@ def fit(problem: Problem, params: Hdbscan) -> Fit:
     np.maximum.at(peaks, labels, condensed.leaving[:n])
     strength = np.where(labels == NOISE, 0, condensed.leaving[:n] / peaks[labels])
     return Fit(labels, estimated, per_point={"probabilities": strength})
-
-
-SIZE = 0.5
 
 
 @kernel

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offline.arrays import Floats, Ints, chunks, members, sample_rows
+from offline.arrays import Floats, Ints, by_label, chunks, members, sample_rows
 from offline.geometry.space import Space
-from stream_algos.jit import kernel
+from stream_algos.jit import lean_kernel
 
 EXACT_POINTS = 20_000
 """Up to this many points, of up to 64 columns, every pair is measured."""
@@ -39,7 +39,7 @@ class Pairwise(NamedTuple):
         return np.divide(self.outer - self.inner, scale, out=np.zeros(len(scale)), where=scale > 0)
 
 
-@kernel
+@lean_kernel
 def _sweep(
     gaps: Floats, labels: Ints, weights: Floats, ends: Floats, own: Ints, state: Floats
 ) -> None:
@@ -69,7 +69,7 @@ def _choose(space: Space, labels: Ints, seed: int) -> tuple[Ints, Ints]:
     limit = int(EXACT_POINTS * min(1, 64 / space.points.shape[1]) ** 0.5)
     if space.ruler.power not in (1, 2, np.inf):
         limit = min(limit, int(EXACT_POINTS / (4 * space.points.shape[1] ** 0.5)))
-    rows = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
+    rows = by_label(labels)[np.count_nonzero(labels < 0) :]
     k, size = int(labels.max()) + 1, limit // 2
     if len(rows) <= limit:
         return rows, rows

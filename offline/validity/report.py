@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from offline.arrays import NOISE, Floats, Ints, factorize, sample_rows
+from offline.arrays import NOISE, Floats, Ints, by_label, factorize, sample_rows
 from offline.data import scalars
 from offline.geometry import lloyd
 from offline.geometry.embedding import to_places
@@ -197,7 +197,7 @@ class Report:
 
     def similarity(self) -> dict[str, Any]:
         """The similarities of evenly spaced points in cluster order, with noise last."""
-        order = np.argsort(np.where(self.labels == NOISE, self.k, self.labels), kind="stable")
+        order = by_label(np.where(self.labels == NOISE, self.k, self.labels))
         if len(order) > SIMILARITY_POINTS:
             self.sampled["similarity"] = SIMILARITY_POINTS
             order = order[np.linspace(0, len(order) - 1, SIMILARITY_POINTS).astype(np.int64)]
