@@ -24,6 +24,7 @@ from service.settings import NAME_PATTERN
 _INGEST = re.compile(rf"/v1/streams/({NAME_PATTERN.strip('^$')})/points")
 _INGEST_ROUTE = "/v1/streams/{name}/points"
 _BRING_POINTS = ("/points", "/predict", "/v1/offline")
+_WATCHERS = {"/healthz", "/readyz", "/metrics"}
 _METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 _JSON = (b"content-type", b"application/json")
 
@@ -47,7 +48,8 @@ class Gate:
         headers: Headers = dict(scope["headers"])
         try:
             check_access(services.key, scope["path"], headers)
-            with Share(self._load) as share:
+            # Health checks and metrics are answered however loaded the server is.
+            with Share(Load() if scope["path"] in _WATCHERS else self._load) as share:
                 plain = scope["method"] == "POST" and not scope["query_string"]
                 if plain and (found := _INGEST.fullmatch(scope["path"])):
                     route, status = _INGEST_ROUTE, 200

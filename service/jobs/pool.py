@@ -56,9 +56,10 @@ class Worker:
         finally:
             watch.cancel()
             if work.cancel() or self._resident() - self._idle_bytes > _BLOAT_BYTES:
+                await asyncio.wait([work])
                 await self.stop()
-        if status == "failed":
-            raise JobFailed(value)
+        if status != "done":
+            raise JobFailed(value) if status == "failed" else RuntimeError(value)
         return bytes(value)
 
     async def stop(self) -> None:
@@ -66,6 +67,8 @@ class Worker:
         if process:
             with suppress(ProcessLookupError):
                 process.kill()
+            assert process.stdout
+            await process.stdout.read()  # asyncio sees the end only once the pipe is empty
             await process.wait()
 
     async def _exchange(self, task: Task, progress: Callable[[float, str], None]) -> Any:

@@ -105,8 +105,9 @@ def _plan(data: offline.Data, job: StreamJob | InlineJob) -> offline.Plan:
 def _inline_points(rows: Any, job: InlineJob) -> "_Points":
     if type(rows) is not list:
         raise InvalidRequest("points must be an array of rows.")
-    table = json_rows.table_of([row if type(row) in (list, dict) else [row] for row in rows])
-    if table.bare and type(rows[0]) is list and {str, bool} & set(map(type, rows[0])):
+    rows = [row if type(row) in (list, dict) else [row] for row in rows]
+    table = json_rows.table_of(rows)
+    if table.bare and {str, bool} & set(map(type, rows[0])):
         table = _by_position(rows)
     declared = None
     if job.features and not table.bare:  # so that a flaw in an unused column does no harm

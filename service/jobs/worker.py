@@ -63,9 +63,8 @@ def _outcome(task: bytes, reply: Callable[..., None]) -> tuple[str, object]:
         return "done", msgspec.json.encode(result | context, enc_hook=lambda array: array.tolist())
     except offline.OfflineError as error:
         return "failed", str(error)
-    except Exception as error:
-        traceback.print_exc()
-        return "failed", f"The algorithm failed: {type(error).__name__}: {error}"
+    except Exception:
+        return "crashed", traceback.format_exc()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,144 @@
+"""Which points, columns and settings a job gets."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from tests.service.samples import Stream, blobs, run_job
+
+
+@pytest.fixture(scope="module")
+def people(http):
+    """Two groups that differ in age, and an income that says nothing."""
+    points, truth = blobs([[25, 0], [65, 0]], 150, spread=2)
+    stream = Stream(http, "people", features=["age", "income"], columns={"weight": "n"})
+    stream.post(
+        [
+            {"id": f"p{i}", "age": age, "income": 5e4 + 1e4 * noise, "label": int(group)}
+            | {"town": "ab"[group], "visits": 3 * int(group) + i % 2, "shop_id": i % 5}
+            for i, ((age, noise), group) in enumerate(zip(points.tolist(), truth, strict=True))
+        ]
+    )
+    return stream
+
+
+def test_a_job_follows_the_stream_and_says_what_it_used(http, people):
+    result = run_job(http, people.path, "kmeans", {"k": 2}, window={"last": 200})
+    used = result["used"]
+    assert (used["features"], used["scale"], used["label"]) == (
+        ["age", "income"],
+        "standard",
+        "label",
+    )
+    assert (used["metric"], list(result["left_out"])) == ("euclidean", ["town"])
+    assert result["window"] == {"from": 100, "to": 300, "dropped": 0}
+    assert (result["seq"], result["ids"]) == (
+        list(range(100, 300)),
+        [f"p{i}" for i in range(100, 300)],
+    )
+    assert result["validity"]["adjusted_rand"] == 1
+    assert sorted(c["center"][0] for c in result["clusters"]) == pytest.approx([25, 65], abs=1)
+
+
+def test_a_job_can_choose_its_own_columns_and_scale(http, people):
+    def agreement(algorithm="kmeans", **request):
+        return run_job(http, people.path, algorithm, {"k": 2}, **request)["validity"][
+            "adjusted_rand"
+        ]
+
+    assert agreement(scale="none") < 0.1
+    assert agreement(scale="none", feature_weights={"income": 1e-6}) == 1
+    assert agreement(features=["Visits"], label="town") == 1
+    assert agreement("kmedoids", features=["town", "age"]) == 1
+
+
+def test_methods_for_nominal_data_take_the_attributes(http, people):
+    assert run_job(http, people.path, "cobweb")["used"]["attributes"] == ["town"]
+
+
+def test_the_macro_step_runs_on_the_live_model_and_changes_nothing(http, people):
+    before = people.get("/micro-clusters")
+    result = run_job(http, people.path, "denstream", {"link": "auto"})
+    live = [row["cluster"] for row in people.rows()]
+    assert adjusted_rand_score(live, result["labels"]) > 0.95
+    radii = run_job(http, people.path, "denstream", {"link": "radii"})
+    assert radii["labels"] != result["labels"]
+    assert people.get("/micro-clusters") == before
+
+
+def test_a_streams_weights_metric_and_means_reach_the_job(http):
+    weighted = Stream(http, "weighted", columns={"weight": "n"}, missing="mean")
+    weighted.post([{"v": 0, "n": 99}, {"v": 10, "n": 1}])
+
+    def centre(**request):
+        return run_job(http, weighted.path, "kmeans", {"k": 1}, **request)["clusters"][0]["center"]
+
+    assert (centre(), centre(weight=None)) == (pytest.approx([0.1]), [5])
+    weighted.post({"v": None, "n": 100})
+    assert centre() == pytest.approx([2.55])
+    assert "weights" in weighted.refusal("POST", "/offline", {"algorithm": "chameleon"})["detail"]
+
+    places = Stream(http, "places", metric="haversine")
+    places.post([{"lon": lon, "lat": 0} for lon in (179.9999, -179.9999, 0, 0.0001)])
+    result = run_job(http, places.path, "dbscan", {"eps": 50, "min_samples": 2})
+    assert result["labels"] == [0, 0, 1, 1]
+
+
+def test_reduce_labels_every_point_of_a_pinned_window(http):
+    points, truth = blobs([[0, 0], [9, 0], [0, 9]], 1000)
+    stream = Stream(http, "reduced")
+    stream.post(points, labels="false")
+    stream.call("PUT", "/windows/w", {"from": 600})
+    result = run_job(http, stream.path, "agglomerative", {"k": 3}, reduce=50, window={"name": "w"})
+    assert result["reduced"]
+    assert adjusted_rand_score(truth[600:], result["labels"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("job", "words"),
+    [
+        ({"algorithm": "nope"}, "kmeans"),
+        ({"algorithm": "kmeans", "params": {"k": 0}}, "k"),
+        ({"algorithm": "kmeans", "params": {"kk": 2}}, "kk"),
+        ({"algorithm": "kmeans", "features": ["height"]}, "no field 'height'"),
+        ({"algorithm": "kmeans", "features": ["town"]}, "kmedoids"),
+        ({"algorithm": "kmeans", "weight": "town"}, "not a number"),
+        ({"algorithm": "kmeans", "window": {"last": 0}}, "no points"),
+        ({"algorithm": "denstream", "scale": "none"}, "own model"),
+    ],
+)
+def test_a_bad_job_is_refused_before_it_starts(people, job, words):
+    assert words in people.refusal("POST", "/offline", job)["detail"]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        ({}, "Give one of"),
+        ({"points": [1], "distances": [[0]]}, "Give one of"),
+        ({"points": [[1, 2], [3]]}, "Row 1"),
+        ({"points": [["a", 1], ["b"]]}, "Row 1"),
+        ({"points": [["a", 1], 5]}, "Row 1"),
+        ({"points": "abc"}, "array of rows"),
+        ({"distances": [[0, 1]]}, "square"),
+        ({"distances": [[0, 1], [1, 0]], "label": ["a"]}, "1 values for 2"),
+    ],
+)
+def test_bad_inline_data_is_refused(http, data, words):
+    response = http.post("/v1/offline", json={"algorithm": "kmedoids", **data})
+    assert (response.status_code, words in response.json()["detail"]) == (422, True), response.text
+
+
+def test_a_job_that_cannot_fit_is_refused_with_its_need(http):
+    stream = Stream(http, "large")
+    stream.post(np.random.default_rng(0).random((100_000, 2)), labels="false")
+    job = {"algorithm": "agglomerative", "params": {"linkage": "average", "k": 2}}
+    problem = stream.refusal("POST", "/offline", job)
+    assert (problem["code"], "reduce" in problem["detail"]) == ("job_too_large", True)
+    assert problem["megabytes"] > 10_000
+
+
+def test_every_algorithm_is_listed_with_a_schema(http):
+    listed = {found["name"]: found for found in http.get("/v1/algorithms").json()["algorithms"]}
+    assert len(listed) == 22
+    assert "eps" in listed["dbscan"]["params"]["properties"]
