@@ -12,6 +12,7 @@ from service.errors import LimitReached, StoreUnavailable
 
 READ_BYTES = 8 * limits.MIB
 READ_RECORDS = 2048
+MAKE_ROOM = "Give it more room, delete a stream or a pinned window, or lower a retention"
 _FAILURE_SECONDS = 2.0
 
 
@@ -60,6 +61,7 @@ class Append(NamedTuple):
 
     `fields` identifies the layout that the points were read with ("" if there are none), and
     `defines` says that these entries fix it. The receipts' `seq` count from the first point here.
+    `frees` says that they may lead to a trim, so a store that is full takes them.
     """
 
     token: str
@@ -68,6 +70,7 @@ class Append(NamedTuple):
     fields: str = ""
     defines: bool = False
     receipts: Sequence[Receipt] = ()
+    frees: bool = False
 
 
 class Appended(NamedTuple):
@@ -172,7 +175,7 @@ class Store(ABC):
         """Store a snapshot if it is the newest and its cursor is in the log.
 
         Keeps it and the one before, and trims the entries that precede both that one's position
-        and `needed_from`.
+        and `needed_from`. A store that is full takes it if `needed_from` is past the first entry.
         """
 
     @abstractmethod

@@ -13,7 +13,13 @@ from importlib.resources import files
 from typing import Any
 
 from redis.asyncio import Redis, RedisCluster
-from redis.exceptions import NoScriptError, ReadOnlyError, RedisClusterException, RedisError
+from redis.exceptions import (
+    NoScriptError,
+    OutOfMemoryError,
+    ReadOnlyError,
+    RedisClusterException,
+    RedisError,
+)
 
 from service import limits
 from service.stores import base
@@ -26,6 +32,7 @@ FAILURES = (RedisError, RedisClusterException, OSError)
 # so it is written before a stream is created and after it is dropped.
 _INDEX = "shoal:streams"
 _PARTS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins")
+_PIPELINED = 250  # streams at a time, so that a long listing does not hold up the event loop
 
 
 @cache
@@ -39,9 +46,13 @@ def _current(name: str) -> str:
     return f"shoal:{{{name}}}:current"
 
 
+def _key(ref: Ref, part: str) -> str:
+    return f"shoal:{{{ref.name}}}:{ref.incarnation}:{part}"
+
+
 @lru_cache(maxsize=4096)
 def _keys(ref: Ref) -> tuple[str, ...]:
-    return _current(ref.name), *(f"shoal:{{{ref.name}}}:{ref.incarnation}:{p}" for p in _PARTS)
+    return _current(ref.name), *(_key(ref, part) for part in _PARTS)
 
 
 def _receipts(pairs: list[Any]) -> list[Receipt]:
@@ -62,6 +73,8 @@ class RedisStore(base.Store):
         if isinstance(error, ReadOnlyError) and isinstance(self._client, Redis):
             # A demoted primary. New connections reach whichever server has its address now.
             await self._client.connection_pool.disconnect(inuse_connections=False)
+        if isinstance(error, OutOfMemoryError):
+            return self._failed(f"Redis has reached its maxmemory. {base.MAKE_ROOM}")
         return self._failed(f"Redis says: {str(error).rstrip('.') or type(error).__name__}")
 
     async def _command(self, *words: object) -> Any:
@@ -105,14 +118,16 @@ class RedisStore(base.Store):
         for incarnation, value in (await self._command("HGETALL", _INDEX)).items():
             created, name = value.decode().split(" ", 1)
             entries.append((Ref(name, incarnation.decode()), float(created)))
-        pipeline = self._client.pipeline(transaction=False)
-        for ref, _ in entries:
-            pipeline.get(_current(ref.name)).hget(_keys(ref)[1], "seen")
-        try:
-            async with self._turn:
-                replies = await pipeline.execute()
-        except FAILURES as error:
-            raise await self._failure_of(error) from error
+        replies = []
+        for start in range(0, len(entries), _PIPELINED):
+            pipeline = self._client.pipeline(transaction=False)
+            for ref, _ in entries[start : start + _PIPELINED]:
+                pipeline.get(_current(ref.name)).hget(_key(ref, "meta"), "seen")
+            try:
+                async with self._turn:
+                    replies += await pipeline.execute()
+            except FAILURES as error:
+                raise await self._failure_of(error) from error
         return [
             (ref, created, int(seen) if seen and current == ref.incarnation.encode() else None)
             for (ref, created), current, seen in zip(
@@ -131,8 +146,10 @@ class RedisStore(base.Store):
         if (incarnation := await self._command("GET", _current(name))) is None:
             return None
         ref = Ref(name, incarnation.decode())
-        definition = await self._command("HGET", _keys(ref)[1], "definition")
-        return None if definition is None else (ref, definition)
+        if (definition := await self._command("HGET", _key(ref, "meta"), "definition")) is None:
+            await self.drop(ref)  # if it was evicted, what is left would hold the name for ever
+            return None
+        return ref, definition
 
     async def streams(self) -> list[Listing]:
         index = await self._index()
@@ -152,7 +169,8 @@ class RedisStore(base.Store):
         position, previous, seq = await self._run(
             "append",
             ref,
-            *(append.token, append.points, append.fields, int(append.defines), len(append.entries)),
+            *(append.token, append.points, append.fields, int(append.defines), int(append.frees)),
+            len(append.entries),
             *(limits.IDEMPOTENCY_KEYS, limits.IDEMPOTENCY_SECONDS, int(time.time())),
             *append.entries,
             *(value for receipt in append.receipts for value in receipt),

@@ -1,7 +1,9 @@
 """Connecting to Redis: detects a cluster, and refuses a server that would lose points."""
 
+import asyncio
 import logging
 from typing import Any
+from urllib.parse import urlsplit
 
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
@@ -23,8 +25,11 @@ async def connect(url: str, allow_data_loss: bool) -> RedisStore:
         "max_connections": 2 * CONNECTIONS,
     }
     try:
-        client: Redis | RedisCluster = Redis.from_url(url, **options)
-    except ValueError:
+        if "@" in url and "@" not in urlsplit(url).netloc and not url.startswith("unix:"):
+            raise ValueError("part of the password would be taken for the address")
+        client: Any = Redis.from_url(url, **options)
+        client.connection_pool.make_connection()  # refuses an unknown option
+    except (TypeError, ValueError):
         # The parser's message may quote the password.
         raise StartupError(
             "The Redis URL is not valid. It looks like redis://:password@host:6379/0, "
@@ -49,7 +54,11 @@ async def _check_durability(client: Redis | RedisCluster) -> None:
     if isinstance(client, RedisCluster):
         targets = [{"target_nodes": node} for node in client.get_primaries()]
     for target in targets:
-        info = await client.info(**target)
+        if (info := await client.info(**target)).get("loading"):
+            log.info("Waiting for Redis to load its data")
+        while info.get("loading"):  # meanwhile it says that it has no append-only file
+            await asyncio.sleep(0.1)
+            info = await client.info(**target)
         faults = []
         if not info.get("aof_enabled"):
             faults.append("it has no append-only file (set `appendonly yes`, `appendfsync always`)")
@@ -64,7 +73,7 @@ async def _check_durability(client: Redis | RedisCluster) -> None:
             fsync = (await client.config_get("appendfsync", **target)).get("appendfsync")
         except ResponseError:  # managed services often block CONFIG
             continue
-        if fsync != "always":
+        if fsync not in ("always", None):
             log.warning(
                 "Redis has `appendfsync %s`: if it or its machine crashes, the last acknowledged "
                 "points can be lost. Set `appendfsync always`.",

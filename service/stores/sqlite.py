@@ -4,8 +4,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from importlib.resources import files
+from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -14,28 +13,22 @@ from service import limits
 from service.errors import StartupError
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
+from service.stores.sqlite_folder import FILE, Folder
 from service.stores.sqlite_thread import SqliteThread
 
 T = TypeVar("T")
 
-FILE = "shoal.db"
 _SELECT_ITEM = "SELECT value FROM items WHERE key = ? AND expires > ?"
 
 
 class SqliteStore(base.Store):
     def __init__(self, folder: Path) -> None:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._lock = _lock(folder)
-            db = sqlite3.connect(folder / FILE, isolation_level=None, check_same_thread=False)
-            db.executescript(files(__package__).joinpath("scripts/schema.sql").read_text())
-        except (OSError, sqlite3.Error) as error:
-            raise StartupError(f"Cannot use the data folder {folder}: {error}.") from error
-        self._thread = SqliteThread(db)
+        self._folder = Folder(folder)
+        self._thread = SqliteThread(self._folder.db)
 
     async def close(self) -> None:
         await self._thread.close()
-        self._lock.close()
+        self._folder.close()
 
     async def _call(self, function: Callable[[Connection], T], *, writes: bool = True) -> T:
         try:
@@ -59,8 +52,19 @@ class SqliteStore(base.Store):
         )
 
     async def _free_space(self) -> None:
-        # Only executescript runs this pragma to its end, and it cannot be in a transaction.
-        await self._call(lambda db: db.executescript("PRAGMA incremental_vacuum"), writes=False)
+        """In steps, so that other calls are served meanwhile. A failure costs only the space."""
+        with suppress(sqlite3.Error):
+            while await self._thread.call(lambda _: self._folder.shrink(), writes=False):
+                pass
+
+    async def _require_room(self, size: int) -> None:
+        try:
+            if not self._folder.has_room(size):
+                await self._free_space()
+                if not self._folder.has_room(size):
+                    raise self._failed(f"the data folder's disk is full. {base.MAKE_ROOM}")
+        except OSError as error:
+            raise self._failed(f"the data folder cannot be read: {error.strerror}") from error
 
     async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
         def create(db: Connection) -> None:
@@ -71,6 +75,7 @@ class SqliteStore(base.Store):
             ).lastrowid
             db.execute("INSERT INTO definitions VALUES (?, ?)", (stream, definition))
 
+        await self._require_room(len(definition))
         await self._call(create)
 
     async def publish(self, ref: Ref) -> bool:
@@ -104,6 +109,8 @@ class SqliteStore(base.Store):
         await self._free_space()
 
     async def append(self, ref: Ref, append: Append) -> Appended:
+        if not append.frees:
+            await self._require_room(sum(map(len, append.entries)))
         return await self._call(lambda db: _append(db, ref, append))
 
     async def head(self, ref: Ref) -> Cursor:
@@ -131,6 +138,8 @@ class SqliteStore(base.Store):
         return [Receipt(*row) for row in await self._select_in(ref, query)]
 
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
+        if needed_from <= 1:
+            await self._require_room(len(snapshot.data))
         return await self._call(lambda db: _save_snapshot(db, _id(db, ref), snapshot, needed_from))
 
     async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
@@ -148,8 +157,10 @@ class SqliteStore(base.Store):
         )
 
     async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
+        size = sum(map(len, chunks))
+
         def pin(db: Connection) -> bool:
-            stream, size = _id(db, ref), sum(map(len, chunks))
+            stream = _id(db, ref)
             sizes = dict(
                 db.execute(
                     "SELECT name, sum(length(data) * (chunk >= 0)) FROM pins "
@@ -166,6 +177,7 @@ class SqliteStore(base.Store):
             db.executemany("INSERT INTO pins VALUES (?, ?, ?, ?)", rows)
             return True
 
+        await self._require_room(size)
         return await self._call(pin)
 
     async def pins(self, ref: Ref) -> dict[str, bytes]:
@@ -193,6 +205,7 @@ class SqliteStore(base.Store):
             )
             return db.execute(statement, (key, now + (seconds or math.inf), value)).rowcount > 0
 
+        await self._require_room(len(value))
         return await self._call(put)
 
     async def get(self, key: str) -> bytes | None:
@@ -208,25 +221,12 @@ def peek(folder: Path, key: str) -> bytes | None:
     path = (folder / FILE).resolve()
     if not path.exists():
         return None
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
-        row = db.execute(_SELECT_ITEM, (key, time.time())).fetchone()
-    return row[0] if row else None
-
-
-def _lock(folder: Path) -> Connection:
-    """Hold the folder for this process. The system frees the lock however the process ends."""
-    lock = sqlite3.connect(folder / "shoal.lock", timeout=0, isolation_level=None)
     try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError as error:
-        lock.close()
-        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-            raise
-        raise StartupError(
-            f"Another Shoal process is using the data folder {folder}. Stop it, choose another "
-            "--data-dir, or share one Redis between them with --redis-url."
-        ) from error
-    return lock
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+            row = db.execute(_SELECT_ITEM, (key, time.time())).fetchone()
+    except sqlite3.Error as error:
+        raise StartupError(f"Cannot read the data folder {folder}: {error}.") from error
+    return row[0] if row else None
 
 
 def _row(db: Connection, ref: Ref) -> Any:

@@ -17,7 +17,7 @@ class _Call(NamedTuple):
 
 
 class SqliteThread:
-    """Runs functions on a connection. One that refuses its work must raise before it writes."""
+    """Runs functions on a connection. One that raises changes nothing, and fails no other."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -45,7 +45,6 @@ class SqliteThread:
                 if call and not call.writes:
                     self._loop.call_soon_threadsafe(_settle, [call], [self._outcome(call)])
             if None in waiting:
-                self._connection.close()
                 return
 
     def _outcome(self, call: _Call) -> Any:
@@ -55,16 +54,22 @@ class SqliteThread:
             return error
 
     def _commit(self, calls: list[_Call]) -> list[Any]:
-        outcomes = []
+        db, outcomes = self._connection, []
         try:
-            with self._connection:
-                self._connection.execute("BEGIN IMMEDIATE")
+            with db:
+                db.execute("BEGIN IMMEDIATE")
                 for call in calls:
-                    outcomes.append(self._outcome(call))
-                    if isinstance(outcomes[-1], sqlite3.Error):
-                        raise outcomes[-1]
-        except sqlite3.Error as error:
-            return [error] * len(calls)
+                    changes = db.total_changes
+                    outcome = self._outcome(call)
+                    if isinstance(outcome, sqlite3.Error) or (
+                        isinstance(outcome, Exception) and db.total_changes != changes
+                    ):
+                        raise outcome
+                    outcomes.append(outcome)
+        except Exception as error:
+            if len(calls) == 1 or len(outcomes) == len(calls):  # the commit itself may have failed
+                return [error] * len(calls)
+            return [self._commit([call])[0] for call in calls]
         return outcomes
 
 

@@ -24,6 +24,7 @@ LOADED_STREAMS = 2048
 LOADED_BYTES = 512 * limits.MIB
 IDLE_SECONDS = 300
 ABANDONED_SECONDS = 86_400  # after which a draft that was never published is dropped
+CLOSING_SECONDS = 15  # for the last snapshots; the log covers for any that are left
 _AT_ONCE = 32  # snapshots
 
 
@@ -121,7 +122,7 @@ class Streams:
         newest_first = sorted(self._live.values(), key=lambda stream: -stream.used_at)
         idle_since, size, leaving, due = time.monotonic() - IDLE_SECONDS, 0, [], []
         for rank, stream in enumerate(newest_first):
-            size += stream.replica.state.nbytes
+            size += stream.replica.nbytes
             over = rank >= LOADED_STREAMS or (rank > 0 and size > LOADED_BYTES)
             if (over or stream.used_at < idle_since) and not stream.busy:
                 leaving.append(stream)
@@ -133,7 +134,9 @@ class Streams:
         metrics.STREAMS.set(len(self._live))
 
     async def close(self) -> None:
-        await _save(list(self._live.values()))
+        most_first = sorted(self._live.values(), key=lambda stream: -stream.replica.unsaved)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(_save(most_first), CLOSING_SECONDS)
 
     async def _find(self, name: str) -> LiveStream | None:
         if (stream := self._live.get(name)) is None:

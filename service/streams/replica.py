@@ -5,6 +5,7 @@ import logging
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from service import limits, metrics
@@ -12,7 +13,7 @@ from service.errors import StoreUnavailable
 from service.settings import StreamSettings
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot, Store
 from service.streams import entries as log_entries
-from service.streams.entries import Entry, Mark, Points, Start
+from service.streams.entries import Change, Entry, Mark, Points, Start
 from service.streams.models import Labels
 from service.streams.state import StreamState
 from service.streams.stored import decode_snapshot, encode_snapshot, reading_stream
@@ -24,6 +25,7 @@ log = logging.getLogger("shoal.streams")
 SNAPSHOT_BYTES = 8 * limits.MIB
 SNAPSHOT_ENTRIES = 10_000
 SNAPSHOT_SECONDS = 60.0
+SNAPSHOT_RETRY_SECONDS = 5.0
 
 # A fold with no refresh stays on the event loop up to these sizes: a thread would cost more.
 _INLINE_BYTES = 1 << 15
@@ -51,6 +53,7 @@ class Replica:
         # How far the state has got; None if it must be loaded again before it is used.
         self.cursor: Cursor | None = None
         self._note_snapshot(0)
+        self._measured: tuple[Cursor | None, int] = (None, 0)
 
     async def catch_up(self) -> None:
         """Reach the head of the log."""
@@ -75,7 +78,8 @@ class Replica:
         else:
             data = list(map(log_entries.encode, entries))
         fields = layout.digest if layout and points else ""
-        append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts)
+        frees = isinstance(entries[0], Change)
+        append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
 
         began = time.perf_counter()
         after, seq = await self.store.append(self.ref, append)
@@ -94,7 +98,16 @@ class Replica:
         seconds = time.perf_counter() - began
         if isinstance(entries[-1], Mark):
             metrics.REFRESHES.observe(seconds)
+        if frees:  # a lower retention gives its space back at the next snapshot
+            self._due_at = self._not_before = 0.0
         return Committed(seq, found, seconds)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory held. It may be asked for during a fold."""
+        if self.cursor not in (None, self._measured[0]):
+            self._measured = self.cursor, self.state.nbytes
+        return self._measured[1]
 
     @property
     def unsaved(self) -> int:
@@ -102,28 +115,26 @@ class Replica:
         return self.cursor.position - self._saved_position if self.cursor else 0
 
     def snapshot_due(self) -> bool:
-        return self.unsaved > 0 and (
+        if not self.unsaved or (now := time.monotonic()) < self._not_before:
+            return False
+        return (
             self.unsaved >= SNAPSHOT_ENTRIES
             or self._unsaved_bytes >= max(SNAPSHOT_BYTES, self._saved_bytes)
-            or time.monotonic() - self._saved_at >= SNAPSHOT_SECONDS
+            or now >= self._due_at
         )
 
-    async def take_snapshot(self) -> tuple[Snapshot, int]:
-        """The state as it is, and the oldest position that its windows need."""
-        assert self.cursor
-        data = await asyncio.to_thread(encode_snapshot, self.state)
-        return Snapshot(self.cursor, data), self.state.facts.index.needed_from
-
     async def save_snapshot(self) -> None:
-        if self.unsaved:
-            snapshot, needed_from = await self.take_snapshot()
+        if self.cursor and self.unsaved:
+            self._not_before = time.monotonic() + SNAPSHOT_RETRY_SECONDS  # unless this one succeeds
+            snapshot = Snapshot(self.cursor, await asyncio.to_thread(encode_snapshot, self.state))
+            needed_from = self.state.facts.index.needed_from
             if await self.store.save_snapshot(self.ref, snapshot, needed_from):
                 metrics.SNAPSHOTS.labels("stored").inc()
             self._note_snapshot(snapshot.cursor.position, len(snapshot.data))
 
     def _note_snapshot(self, position: int, size: int = 0) -> None:
-        self._saved_position, self._saved_bytes = position, size
-        self._saved_at, self._unsaved_bytes = time.monotonic(), 0
+        self._saved_position, self._saved_bytes, self._unsaved_bytes = position, size, 0
+        self._not_before, self._due_at = 0.0, time.monotonic() + SNAPSHOT_SECONDS
 
     async def _reach(self, target: Cursor) -> None:
         if self.cursor:
@@ -138,8 +149,9 @@ class Replica:
         except BaseException:
             self.cursor = None
             raise
-        for position in damaged:
-            await self.store.discard_snapshot(self.ref, position)
+        with suppress(StoreUnavailable):  # a store that takes no writes can still be read
+            for position in damaged:
+                await self.store.discard_snapshot(self.ref, position)
 
     async def _load_snapshot(self, before: int) -> list[int]:
         """Start from the newest sound snapshot. Returns the positions of damaged ones."""

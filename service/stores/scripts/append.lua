@@ -1,6 +1,7 @@
--- After the eight values below come the entries, then key, digest, offset and count by receipt.
-local token, points, fields, defines, entries, keep_keys, keep_seconds, now = unpack(ARGV, 1, 8)
-local first_receipt = 9 + entries
+-- After the nine values below come the entries, then key, digest, offset and count by receipt.
+local token, points, fields, defines, frees, entries, keep_keys, keep_seconds, now =
+  unpack(ARGV, 1, 9)
+local first_receipt = 10 + entries
 
 local position, previous, seen, stored_fields =
   unpack(redis.call('HMGET', meta, 'position', 'token', 'seen', 'fields'))
@@ -18,9 +19,10 @@ for i = first_receipt, #ARGV, 4 do
 end
 if #used > 1 then return used end
 
+if frees == '1' then even_if_full() end
 for i = 1, entries + 0 do
   local link = token .. ' ' .. (i == 1 and previous or token)
-  redis.call('XADD', log, whole(position + i) .. '-0', 'link', link, 'data', ARGV[8 + i])
+  redis.call('XADD', log, whole(position + i) .. '-0', 'link', link, 'data', ARGV[9 + i])
 end
 redis.call('HSET', meta, 'position', whole(position + entries), 'token', token,
   'seen', whole(seen + points), 'fields', fields)

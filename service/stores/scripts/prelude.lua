@@ -8,6 +8,11 @@ local function whole(number)
   return string.format('%.0f', number)
 end
 
+-- A first write that changes nothing and is never refused, so the rest are not either.
+local function even_if_full()
+  redis.call('HDEL', meta, '')
+end
+
 local function gone()
   return redis.call('EXISTS', meta) == 0
 end

@@ -10,7 +10,7 @@ for _, cursor in ipairs(kept) do
 end
 if position + 0 <= older then return {'ok', 0} end
 
--- Removing first lets a Redis that is out of memory take the snapshot that frees some.
+if needed_from + 0 > 1 then even_if_full() end
 for _, cursor in ipairs(kept) do
   if string.match(cursor, '^%d+') + 0 < older then redis.call('HDEL', snapshots, cursor) end
 end

@@ -5,6 +5,8 @@ PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
 PRAGMA journal_size_limit = 16777216;
 PRAGMA foreign_keys = ON;
+-- Some builds default to ON, which writes as much to delete a log as it took to store it.
+PRAGMA secure_delete = FAST;
 
 CREATE TABLE IF NOT EXISTS streams (
     id INTEGER PRIMARY KEY,

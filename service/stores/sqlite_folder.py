@@ -1,0 +1,79 @@
+"""A SQLite data folder: its lock, its database file and the room that is left on its disk."""
+
+import shutil
+import sqlite3
+from contextlib import ExitStack
+from importlib.resources import files
+from pathlib import Path
+from sqlite3 import Connection
+
+from service import limits
+from service.errors import StartupError
+
+FILE = "shoal.db"
+FORMAT = 1
+
+# SQLite must write in order to delete, so new data never takes the last of the disk.
+RESERVE_BYTES = 64 * limits.MIB
+_VACUUM_PAGES = 256
+
+
+class Folder:
+    """Held by this process until it is closed. The system frees it however the process ends."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._wal = path / f"{FILE}-wal"
+        with ExitStack() as stack:
+            try:
+                path.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock = sqlite3.connect(path / "shoal.lock", timeout=0, isolation_level=None)
+                stack.callback(lock.close)
+                self._take(lock)
+                (path / FILE).touch(mode=0o600)  # it may come to hold the API key
+                self.db = sqlite3.connect(
+                    path / FILE, isolation_level=None, check_same_thread=False
+                )
+                stack.callback(self.db.close)
+                self._prepare()
+            except (OSError, sqlite3.Error) as error:
+                raise StartupError(f"Cannot use the data folder {path}: {error}.") from error
+            self.close = stack.pop_all().close
+
+    def has_room(self, size: int) -> bool:
+        """Whether `size` bytes fit in the write-ahead log, and then all of that in the database."""
+        total, _, free = shutil.disk_usage(self._path)
+        needed = 2 * size + self._wal.stat().st_size + min(RESERVE_BYTES, total // 4)
+        return free >= needed or not total  # some file systems do not say
+
+    def shrink(self) -> bool:
+        """Give some unused space back to the disk, outside a transaction. Says if it did."""
+        pages = self.db.execute("PRAGMA page_count").fetchone()
+        # Only executescript runs incremental_vacuum to its end.
+        self.db.executescript(f"PRAGMA incremental_vacuum({_VACUUM_PAGES})")
+        if self.db.execute("PRAGMA page_count").fetchone() < pages:
+            return True
+        self.db.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+        return False
+
+    def _take(self, lock: Connection) -> None:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise StartupError(
+                f"Another Shoal process is using the data folder {self._path}. Stop it, choose "
+                "another --data-dir, or share one Redis between them with --redis-url."
+            ) from error
+
+    def _prepare(self) -> None:
+        (found,) = self.db.execute("PRAGMA user_version").fetchone()
+        if found not in (0, FORMAT):
+            raise StartupError(
+                f"The data folder {self._path} has format {found}; this Shoal reads format "
+                f"{FORMAT}. Use the version of Shoal that wrote it."
+            )
+        self.db.executescript(files(__package__).joinpath("scripts/schema.sql").read_text())
+        if not found:
+            self.db.execute(f"PRAGMA user_version = {FORMAT}")
