@@ -1,8 +1,8 @@
 """A whole stream as one file, which any store can take back.
 
 After MAGIC come frames: a kind (1 byte), a length (8 bytes) and the content. Every content is
-checksummed. The order is: header, snapshot, log entries, receipts, each pinned window's chunks and
-then its header, and an end frame.
+checksummed. The order is: header, definition, snapshot, log entries, receipts, each pinned window's
+chunks and then its header, and an end frame.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from typing import Annotated
 import msgspec
 
 from service import limits
-from service.errors import InvalidRequest
+from service.errors import InvalidRequest, SlowClient
 from service.settings import NAME_PATTERN
 from service.stores.base import Append, Receipt, Snapshot
 from service.streams import entries, pins
@@ -24,12 +24,17 @@ from service.streams.log_index import Segment
 from service.streams.registry import NameTaken, Streams
 from service.streams.replica import Replica
 from service.streams.state import StreamState
-from service.streams.stored import decode_snapshot, encode_snapshot
+from service.streams.stored import (
+    decode_definition,
+    decode_snapshot,
+    encode_definition,
+    encode_snapshot,
+)
 from service.streams.windows import decode_points, read_segment
 from stream_algos.state import DamagedState, UnknownFormat, pack, require, unpack
 
 MAGIC = b"SHOAL BACKUP 1\n"
-HEADER, SNAPSHOT, ENTRY, RECEIPTS, CHUNK, PIN, END = (bytes([kind]) for kind in b"HSERCPZ")
+HEADER, DEFINITION, SNAPSHOT, ENTRY, RECEIPTS, CHUNK, PIN, END = (bytes([k]) for k in b"HDSERCPZ")
 
 _FRAME_BYTES = 4 * limits.BODY_BYTES
 _RECEIPTS_AT_ONCE = 1000
@@ -47,7 +52,9 @@ async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
         return encode_snapshot(state), copy.deepcopy(state.facts.index.segments), state.facts.seen
 
     snapshot, segments, seen = await stream.view(capture, refresh=True)
-    yield MAGIC + _frame(HEADER, pack({"name": ref.name}, {})) + _frame(SNAPSHOT, snapshot)
+    yield MAGIC + _frame(HEADER, pack({"name": ref.name}, {}))
+    yield _frame(DEFINITION, encode_definition(stream.replica.definition))
+    yield _frame(SNAPSHOT, snapshot)
     for segment in segments:
         records = await read_segment(stream, segment)
         yield b"".join(_frame(ENTRY, record.data) for record in records)
@@ -69,7 +76,12 @@ class _Frames:
 
     async def take(self, size: int) -> bytes:
         while len(self.buffer) < size:
-            if (more := await anext(self.source, None)) is None:
+            try:
+                async with asyncio.timeout(limits.BODY_IDLE_SECONDS):
+                    more = await anext(self.source, None)
+            except TimeoutError:
+                raise SlowClient("The rest of the backup did not come in time.") from None
+            if more is None:
                 raise DamagedState("it ends too soon")
             self.buffer += more
         data = bytes(self.buffer[:size])
@@ -92,10 +104,11 @@ async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | No
         own = _name_in((await frames.next(HEADER))[1])
         if await streams.store.find(name or own):
             raise NameTaken(name or own)
+        definition = decode_definition((await frames.next(DEFINITION))[1])
         snapshot = (await frames.next(SNAPSHOT))[1]
         state = await asyncio.to_thread(decode_snapshot, snapshot)
         first = state.facts.index.segments[0]
-        async with streams.draft(name or own, state.settings, first.position - 1, first.seq) as new:
+        async with streams.draft(name or own, definition, first.position - 1, first.seq) as new:
             await _restore_log(new.replica, frames, state, snapshot)
             await _restore_pins(new.replica, frames, len(state.features))
             return new
@@ -128,8 +141,12 @@ async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, da
     # Receipts enter the store beside an entry, and their seq counts from that entry's.
     listed = unpack((await frames.next(RECEIPTS))[1])[0].get("receipts")
     receipts = msgspec.convert(listed, list[Receipt])[-limits.IDEMPOTENCY_KEYS :]
-    receipts = [r._replace(seq=r.seq - state.facts.seen) for r in receipts]
-    require(len({receipt.key for receipt in receipts}) == len(receipts), "idempotency keys")
+    seen = state.facts.seen
+    sound = {
+        r.key for r in receipts if r.digest.isalnum() and 0 <= r.seq < r.seq + r.points <= seen
+    }
+    require(len(sound) == len(receipts), "idempotency keys")
+    receipts = [r._replace(seq=r.seq - seen) for r in receipts]
     for start in range(0, len(receipts) + 1, _RECEIPTS_AT_ONCE):
         await replica.commit([entries.Mark()], receipts[start : start + _RECEIPTS_AT_ONCE])
     await replica.save_snapshot()  # a second one, so that one damaged snapshot loses nothing
@@ -147,3 +164,4 @@ async def _restore_pins(replica: Replica, frames: _Frames, width: int) -> None:
             require(len(pins.decode_header(content).chunks) == len(chunks), "pinned windows")
             await replica.store.pin(replica.ref, _name_in(content), content, chunks)
             chunks = []
+    require(not chunks, "pinned windows")

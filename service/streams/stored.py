@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import numpy as np
 
 from service.errors import DamagedStream
 from service.settings import StreamSettings
+from service.streams.log_index import LogIndex
 from service.streams.models import Models
 from service.streams.outliers import RecentOutliers
 from service.streams.state import Facts, StreamState
@@ -78,6 +80,17 @@ def encode_snapshot(state: StreamState) -> bytes:
     return pack({**_header(state.settings), "facts": state.facts}, arrays)
 
 
+def _check_index(index: LogIndex, seen: int) -> None:
+    segments = index.segments
+    require(segments and segments[-1].end == seen, "counts")
+    require(0 < segments[0].position < 2**53, "positions")
+    require(0 <= segments[0].seq <= index.first <= seen < 2**53, "counts")
+    require(all(min(s.entries, s.points, s.size - s.entries) >= 0 for s in segments), "counts")
+    require(index.size == sum(s.size for s in segments), "sizes")
+    for one, other in pairwise(segments):
+        require((one.position + one.entries, one.end) == (other.position, other.seq), "positions")
+
+
 def decode_snapshot(data: bytes) -> StreamState:
     with _unpacked(data) as (meta, arrays):
         state = StreamState(
@@ -91,7 +104,7 @@ def decode_snapshot(data: bytes) -> StreamState:
         )
         facts = state.facts
         require(state.outliers.seq.shape == state.outliers.score.shape, "outliers")
-        require(facts.index.segments and facts.index.segments[-1].end == facts.seen, "counts")
+        _check_index(facts.index, facts.seen)
         require(facts.names.keys() == {"denstream", "kmeans"}, "names")
         if state.features:
             state.models = models = Models(
