@@ -1,10 +1,13 @@
 """Prometheus metrics. None is labelled by stream, so their number is bounded."""
 
 import os
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client import generate_latest as _render
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
 _SECONDS = (0.0005, 0.002, 0.005, 0.02, 0.05, 0.2, 1, 5, 30, 300)
 
@@ -25,8 +28,12 @@ JOBS_ACTIVE = Gauge("shoal_jobs_active", "Jobs queued or running", multiprocess_
 
 def render() -> bytes:
     """The metrics of this process or, under `--workers`, of all the workers."""
-    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+    if not (folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR")):
         return _render(REGISTRY)
+    for gauges in Path(folder).glob("gauge_livesum_*.db"):
+        if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):
+            with suppress(FileNotFoundError):  # another worker was first
+                mark_process_dead(pid)  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     return _render(registry)

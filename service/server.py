@@ -2,10 +2,15 @@
 
 import asyncio
 import logging
+import multiprocessing
 import os
+import signal
 import socket
+import sys
 import tempfile
+import threading
 from contextlib import ExitStack
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import uvicorn
@@ -25,6 +30,8 @@ DRAIN_SECONDS = 20
 def serve(config: Config) -> None:
     """Serve until SIGINT or SIGTERM. Raises StartupError if the set-up cannot work."""
     logs.configure(config.log_format)
+    # For a signal before uvicorn starts, and for the one that it raises again once it has drained.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if config.workers > 1 and config.redis_url is None:
         raise StartupError("Only one process can use a SQLite folder: --workers needs --redis-url.")
     _check_address(config)
@@ -64,7 +71,15 @@ def application() -> Any:
 
     config = Config()
     logs.configure(config.log_format)
+    if supervisor := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=(supervisor,), daemon=True).start()
     return create_app(config)
+
+
+def _stop_after(supervisor: BaseProcess) -> None:
+    """A worker that outlived a killed supervisor would keep its successor off the port."""
+    supervisor.join()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _check_address(config: Config) -> None:
