@@ -1,0 +1,1 @@
+"""Shoal beside its peers. `python -m benchmarks` runs them all; each module also runs alone."""
