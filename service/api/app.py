@@ -41,10 +41,9 @@ class _Api(FastAPI):
 
 def create_app(config: Config, opener: Opener = open_store) -> Gate:
     @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Services]]:
         async with AsyncExitStack() as stack:
-            app.state.services = await _start(config, await opener(config), stack)
-            yield
+            yield {"services": await _start(config, await opener(config), stack)}
 
     problem = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     app = _Api(
@@ -77,7 +76,7 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     stack.push_async_callback(services.jobs.close)
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)
-    for background in (services.streams.keep_house(), _drain(services)):
+    for background in (services.streams.keep_house(), services.load.end_stalled(), _drain(services)):
         stack.callback(asyncio.create_task(background).cancel)
     gc.freeze()  # or every full collection walks all the imported modules, and stalls requests
     where = "Redis" if config.redis_url else config.data_dir.resolve()

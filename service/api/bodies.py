@@ -3,10 +3,12 @@
 import asyncio
 import gzip
 import io
+import time
 import zlib
+from typing import Any
 
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from service import limits
 from service.api.access import Headers
@@ -22,6 +24,16 @@ class Load:
         self.requests = 0
         self.bytes = 0
         self.unzipping = asyncio.Semaphore(2)  # a body is not counted until its size is known
+        self.waiting: dict[asyncio.Task[Any], float] = {}  # since when, for more of a body
+
+    async def end_stalled(self) -> None:
+        """Time out bodies that stop coming. A timer for each request would cost 5% of ingest."""
+        while True:
+            await asyncio.sleep(limits.BODY_IDLE_SECONDS / 10)
+            overdue = time.monotonic() - limits.BODY_IDLE_SECONDS
+            for task in [task for task, since in self.waiting.items() if since < overdue]:
+                del self.waiting[task]
+                task.cancel()
 
 
 class Share:
@@ -49,6 +61,20 @@ class Share:
         self._load.bytes += size
         self._bytes += size
 
+    async def _receive(self, receive: Receive) -> Message:
+        waiting = self._load.waiting
+        task = asyncio.current_task()
+        assert task
+        waiting[task] = time.monotonic()
+        try:
+            return await receive()
+        except asyncio.CancelledError:
+            if task in waiting or task.uncancel():
+                raise
+            raise SlowClient("The rest of the body did not come in time.") from None
+        finally:
+            waiting.pop(task, None)
+
     async def read(self, receive: Receive, headers: Headers, limit: int) -> bytes:
         """The whole body, unzipped."""
         declared = int(headers.get(b"content-length", 0))
@@ -59,11 +85,7 @@ class Share:
             raise UnsupportedFormat("The only Content-Encoding that Shoal reads is gzip.")
         parts, more = [], True
         while more:
-            try:
-                async with asyncio.timeout(limits.BODY_IDLE_SECONDS):
-                    message = await receive()
-            except TimeoutError:
-                raise SlowClient("The rest of the body did not come in time.") from None
+            message = await self._receive(receive)
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             parts.append(message.get("body", b""))

@@ -9,6 +9,7 @@ import msgspec
 from fastapi import Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
+from service.api.bodies import Load
 from service.jobs.runner import Jobs
 from service.settings import NAME_PATTERN
 from service.stores.base import Store
@@ -25,11 +26,12 @@ class Services:
     jobs: Jobs
     key: str | None
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    load: Load = field(default_factory=Load)
     event_feeds: int = 0
 
 
 async def _services(request: Request) -> Services:
-    services: Services = request.app.state.services
+    services: Services = request.scope["state"]["services"]
     return services
 
 

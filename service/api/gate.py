@@ -37,19 +37,18 @@ def _timer(method: str, route: str, status: int) -> Any:
 class Gate:
     def __init__(self, app: FastAPI) -> None:
         self.app = app
-        self._load = Load()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
         began, route = time.perf_counter(), "other"
-        services: Services = self.app.state.services
+        services: Services = scope["state"]["services"]
         headers: Headers = dict(scope["headers"])
         try:
             check_access(services.key, scope["path"], headers)
             # Health checks and metrics are answered however loaded the server is.
-            with Share(Load() if scope["path"] in _WATCHERS else self._load) as share:
+            with Share(Load() if scope["path"] in _WATCHERS else services.load) as share:
                 plain = scope["method"] == "POST" and not scope["query_string"]
                 if plain and (found := _INGEST.fullmatch(scope["path"])):
                     route, status = _INGEST_ROUTE, 200

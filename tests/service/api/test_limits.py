@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from service import limits
+from service.api.bodies import Load, Share
+from service.errors import SlowClient
 from service.stores.sqlite import SqliteStore
 from tests.service.processes import wait_until
 from tests.service.samples import Stream
@@ -95,3 +97,15 @@ def test_overload_is_refused_and_not_queued(client, monkeypatch, limit, value):
             held.clear()
     assert [(r.status_code, r.headers["retry-after"]) for r in refused] == [(429, "1")]
     assert stream.post([1])["seq"] == 3
+
+
+@pytest.mark.anyio
+async def test_a_body_that_stops_coming_gives_up_its_share(monkeypatch):
+    monkeypatch.setattr(limits, "BODY_IDLE_SECONDS", 0.02)
+    load, parts = Load(), asyncio.Queue()
+    parts.put_nowait({"type": "http.request", "body": b"[1,", "more_body": True})
+    watch = asyncio.create_task(load.end_stalled())
+    with pytest.raises(SlowClient), Share(load) as share:
+        await share.read(parts.get, {}, limit=100)
+    watch.cancel()
+    assert (load.requests, load.bytes, load.waiting) == (0, 0, {})
