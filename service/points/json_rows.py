@@ -11,6 +11,7 @@ import numpy as np
 
 from service import limits
 from service.errors import MalformedBody, TooLarge, quoted
+from service.points.formats.media import BOM, NDJSON, count_lines, text_of
 from service.points.table import BARE, Column, Fault, Floats, Kind, Table, check_size, refusal
 
 _NUMBER = {int, float}
@@ -24,7 +25,7 @@ def parse(body: bytes) -> Any:
     """Parse JSON. Python's NaN and Infinity get through, so that an error can name their row."""
     if len(body) > limits.ROWS:
         check_counts(body)
-    body = body.removeprefix(b"\xef\xbb\xbf")
+    body = body.removeprefix(BOM)
     try:
         try:
             return _decode(body)
@@ -36,10 +37,18 @@ def parse(body: bytes) -> Any:
             f"The JSON is nested too deeply; the limit is {limits.NESTING}."
         ) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise MalformedBody(
-            f"The body is not valid JSON in UTF-8 ({error}). If it is in another format, "
-            "say which with Content-Type."
-        ) from None
+        raise _malformed(body, str(error)) from None
+
+
+def _malformed(body: bytes, cause: str) -> MalformedBody:
+    text_of(body)
+    found = re.fullmatch(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", cause, re.DOTALL)
+    cause, at = found.groups() if found else (cause, None)
+    line = 1 + count_lines(body[: int(at)] if at else body.rstrip())
+    advice = "If it is in another format, say which with Content-Type."
+    if cause == "trailing characters":
+        advice = f"For one point on each line, send Content-Type: {NDJSON}."
+    return MalformedBody(f"Line {line} is not valid JSON ({cause[0].lower()}{cause[1:]}). {advice}")
 
 
 def check_counts(body: bytes) -> None:

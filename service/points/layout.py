@@ -8,13 +8,13 @@ import msgspec
 from service import limits
 from service.errors import InvalidPoint, TooLarge, quoted
 from service.points.table import BARE, Column, Names, Table, name_key
-from service.points.times import is_date, read_times
+from service.points.times import TIME_NAMES, is_date, read_times
 from service.settings import Role, StreamSettings
 
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "id": ("id",),
     "label": ("label",),
-    "time": ("time", "timestamp", "ts"),
+    "time": TIME_NAMES,
     "weight": (),
 }
 _LATITUDE = ("lat", "latitude")
@@ -89,7 +89,7 @@ def infer_layout(table: Table, settings: StreamSettings, now: float) -> Layout:
         ]
     chosen = _coordinates(fields) if settings.metric == "haversine" else fields
     time = roles.field("time", names)
-    day_first = None if settings.dates == "auto" else settings.dates == "day_first"
+    day_first = table.day_first if settings.dates == "auto" else settings.dates == "day_first"
     if time is None or table.columns[time].kind() == "blank":
         time = None
         if settings.by_time and settings.columns.get("time", "") is not None:

@@ -43,7 +43,7 @@ class _Pass:
         self.table = table
         self.names = Names(table.columns)
         self.left = dict(table.columns)
-        self.faults: dict[int, Fault] = {}
+        self.faults: dict[int, Fault] = dict(table.faults or {})
 
     def run(self, known: list[str], now: float) -> Reading:
         features = self.features()
@@ -108,7 +108,8 @@ class _Pass:
             reason = "is missing. This stream's first point had a time, so every point needs one"
             self.note(self.layout.time, dict.fromkeys(range(self.table.rows), reason))
             return np.full(self.table.rows, now)
-        times, reasons, _ = read_times(self.left.pop(name), self.layout.day_first, now)
+        order = self.layout.day_first if self.table.day_first is None else self.table.day_first
+        times, reasons, _ = read_times(self.left.pop(name), order, now)
         self.note(name, reasons)
         return times
 

@@ -40,6 +40,17 @@ class Column(ABC):
     def values(self) -> list[Any]:
         """The cells as JSON values, None where missing."""
 
+    def seconds(self) -> Floats | None:
+        """The cells as Unix seconds, if that can be had at once for every one of them."""
+        if self.kind() != "number":
+            return None
+        seconds = self.numbers(None)[0][:, 0]
+        return None if np.isnan(seconds).any() else seconds
+
+    def written_times(self) -> list[Any]:
+        """The cells as `times.read_times` is to read them, one by one."""
+        return self.values()
+
 
 class Fault(NamedTuple):
     """Why a row cannot be learnt."""
@@ -57,6 +68,8 @@ class Table:
     bare: bool = False
     line_of: Callable[[int], int] | None = None  # a row's line in a text file, from 1
     arrived: Floats | None = None  # when the rows first arrived, if they are being replayed
+    faults: dict[int, Fault] | None = None  # rows that the decoder could not make out
+    day_first: bool | None = None  # the order of dates, if the sender has said
 
     def __post_init__(self) -> None:
         check_size(self.rows, len(self.columns))

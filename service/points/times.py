@@ -2,10 +2,9 @@
 
 import math
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from dateutil import parser
@@ -14,18 +13,47 @@ from service import limits
 from service.errors import quoted
 from service.points.table import Column, Floats
 
+TIME_NAMES = ("time", "timestamp", "ts")
 EARLIEST = datetime(1, 1, 2, tzinfo=UTC).timestamp()
+COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
+"""A date, and perhaps a time of day, in digits alone: 20260301."""
 
 _CLOCK = re.compile(
-    r"(?:(?<=\d)T|[\s,]+(?:at\s+)?)(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)"
-    r"(?::(?P<s>[0-5]\d(?:[.,]\d+)?))?\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?:Z|UTC|GMT)?"
-    r"(?:(?P<sign>[+-])(?P<zh>[01]?\d)(?::?(?P<zm>[0-5]\d))?)?$",
+    r"(?:(?<=\d)T|(?<=\d{4}):|[\s,]+(?:at\s+)?|^)(?P<h>[01]?\d|2[0-4]):(?P<m>[0-5]\d)"
+    r"(?::(?P<s>[0-5]\d|60)(?:[.,](?P<fraction>\d+))?)?(?:\s*(?P<half>[ap])\.?m\b\.?)?"
+    r"(?:\s*(?:Z|UTC|GMT)\b)?"
+    r"(?:\s*(?P<sign>[+-])(?P<zh>[01]?\d)(?::?(?P<zm>[0-5]\d))?(?:\s+UTC|\s+\([\w ]+\))?)?(?=\s|$)",
     re.IGNORECASE,
 )
 _SECONDS = re.compile(r"\s*[+-]?\d+(\.\d*)?(e[+-]?\d+)?\s*", re.IGNORECASE)
-_DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{2,4}")
-_BASIC_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\. ?\d{2,4}")
+_COMPACT = re.compile(COMPACT)
 _FORMS = "Use ISO 8601, such as 2026-03-01T08:00:00Z, or Unix seconds"
+_UNREADABLE = (math.nan, math.nan)
+
+
+class Dates(NamedTuple):
+    """Written times, read with the month first and with the day first; NaN where that fails."""
+
+    cells: list[Any]
+    by_month: Floats
+    by_day: Floats
+
+    @classmethod
+    def of(cls, cells: list[Any]) -> "Dates":
+        return cls(cells, *np.array([_readings(cell) for cell in cells]).reshape(-1, 2).T)
+
+    def doubtful(self) -> list[int]:
+        """The rows that mean one time in one order, and another in the other."""
+        return list(np.flatnonzero(np.abs(self.by_month - self.by_day) > 0).tolist())
+
+    def day_first(self) -> bool | None:
+        """The order that most dates prove or, failing proof, that dots between them imply."""
+        votes = np.isnan(self.by_month).astype(int) - np.isnan(self.by_day)
+        if votes.any():
+            return bool((votes.sum() or votes[votes != 0][0]) > 0)
+        rows = self.doubtful()
+        return True if rows and all(_DOTTED.match(self.cells[row]) for row in rows) else None
 
 
 def read_times(
@@ -37,28 +65,23 @@ def read_times(
     column's other dates prove; failing both it is refused.
     """
     faults: dict[int, str] = {}
-    if (times := _plain_seconds(column)) is None:
-        cells = column.values()
-        readings = np.array([_readings(cell) for cell in cells])
-        by_month, by_day = readings.T
-        month_only, day_only = np.isnan(readings[:, ::-1]).T & ~np.isnan(readings).T
-        if day_first is None and month_only.any() != day_only.any():
-            day_first = bool(day_only.any())
-        times = by_day if day_first else by_month
-        if day_first is None:
-            times = np.fmax(by_month, by_day)
-            for row in np.flatnonzero(np.abs(by_month - by_day) > 0).tolist():
+    if (times := column.seconds()) is None:
+        dates = Dates.of(column.written_times())
+        if day_first is None and (day_first := dates.day_first()) is None:
+            for row in dates.doubtful():
                 faults[row] = (
-                    f"has {quoted(cells[row])}, which may start with the day or the month. Create "
-                    'the stream with "dates": "day_first" or "month_first", or use ISO 8601'
+                    f"has {quoted(dates.cells[row])}, which may start with the day or the month. "
+                    'Create the stream with "dates": "day_first" or "month_first", or use ISO 8601'
                 )
+        times, other = dates[:0:-1] if day_first else dates[1:]
         for row in np.flatnonzero(np.isnan(times)).tolist():
             faults[row] = _unreadable(
-                cells[row], day_first if (month_only | day_only)[row] else None
+                dates.cells[row], None if math.isnan(other[row]) else day_first
             )
     for row in np.flatnonzero((times > now + limits.FUTURE_SECONDS) | (times < EARLIEST)).tolist():
         how = "more than a day ahead" if times[row] > now else "before the year 1"
-        faults[row] = f"is {how} ({times[row]:.15g}). A number is Unix seconds, not milliseconds"
+        wild = ". A number is Unix seconds, not milliseconds" if abs(times[row]) > 1e10 else ""
+        faults.setdefault(row, f"is {how} ({times[row]:.15g}){wild}")
     return times, faults, day_first
 
 
@@ -68,64 +91,78 @@ def is_date(cell: Any) -> bool:
     )
 
 
-def _plain_seconds(column: Column) -> Floats | None:
-    """The column's numbers, if it holds nothing else."""
-    if column.kind() != "number":
-        return None
-    seconds = column.numbers(None)[0][:, 0]
-    return None if np.isnan(seconds).any() else seconds
-
-
 def _unreadable(cell: Any, day_first: bool | None) -> str:
     if cell is None or cell == "":
         return "is missing. This stream's first point had a time, so every point needs one"
     if day_first is not None:
         first = "day" if day_first else "month"
         return f"has {quoted(cell)}, but this stream's dates start with the {first}"
-    return f"has {quoted(cell)}, which is not a time. {_FORMS}"
+    shown = "an array or object" if type(cell) in (list, dict) else quoted(cell)
+    return f"has {shown}, which is not a time. {_FORMS}"
 
 
 def _readings(cell: Any) -> tuple[float, float]:
-    """The time with the month first and with the day first; NaN where it cannot be read so."""
     if type(cell) in (int, float):
         return (float(min(max(cell, -1e300), 1e300)),) * 2
-    if type(cell) is not str or len(cell) > 100:
-        return math.nan, math.nan
-    if _SECONDS.fullmatch(cell) and not _BASIC_DATE.fullmatch(cell):
-        return (float(cell),) * 2
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(cell)
-        return (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(),) * 2
-    cell, seconds = cell.strip(), 0.0
+    if type(cell) is not str or len(cell := cell.strip()) > 100:
+        return _UNREADABLE
+    if _SECONDS.fullmatch(cell):
+        if not _COMPACT.fullmatch(cell):
+            return _readings(float(cell))
+        cell = f"{cell[:8]}T{cell[8:] or '00'}"
+    try:
+        # Python takes any character after the date, and would read 2026-03-01+02:00 as 2 o'clock.
+        moment = datetime.fromisoformat("" if cell[10:11] in ("+", "-") else cell)
+    except ValueError:
+        return _spelt_out(cell)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp(),) * 2
+
+
+def _spelt_out(cell: str) -> tuple[float, float]:
+    """The time of day is read here, so that dateutil, which is slow, sees each date only once."""
+    microseconds = 0
     if clock := _CLOCK.search(cell):
-        cell, hour = cell[: clock.start()], int(clock["h"])
+        cell, hour = f"{cell[: clock.start()]} {cell[clock.end() :]}".strip(), int(clock["h"])
         if clock["half"]:
+            if hour > 12 and clock["half"] in "aA":
+                return _UNREADABLE
             hour = hour % 12 + 12 * (clock["half"] in "pP")
         zone = 60 * int(clock["zh"] or 0) + int(clock["zm"] or 0)
         minutes = 60 * hour + int(clock["m"]) + (zone if clock["sign"] == "-" else -zone)
-        seconds = 60 * minutes + float((clock["s"] or "0").replace(",", "."))
-    by_month, by_day = _midnights(cell)
-    return by_month + seconds, by_day + seconds
+        microseconds = 10**6 * (60 * minutes + int(clock["s"] or 0))
+        microseconds += int((clock["fraction"] or "")[:6].ljust(6, "0"))
+    by_month, by_day = (
+        math.nan if start is None else (10**6 * start + microseconds) / 10**6
+        for start in _midnights(cell)
+    )
+    return by_month, by_day
 
 
 @lru_cache(maxsize=1 << 16)
-def _midnights(date: str) -> tuple[float, float]:
+def _midnights(date: str) -> tuple[int | None, int | None]:
     """The start of a written date, with the month first and with the day first."""
-    if ":" in date:
-        return math.nan, math.nan
-    numbers = [int(digits) for digits in re.findall(r"\d+", date)]
-    either = len(numbers) == 3 and numbers[0] < 100 and not re.search(r"[^\W\d]", date)
-    readings = []
+    numbers = re.findall(r"\d+", date)
+    if not numbers or ":" in date or (len(numbers) == 1 and not _COMPACT.fullmatch(date)):
+        return None, None
+    either = len(numbers) == 3 and len(numbers[0]) <= 2 and not re.search(r"[^\W\d]", date)
+    starts = []
     for day_first in (False, True):
         try:
             # Two defaults, so that a missing day, month or year is noticed and not filled in.
             (day,) = {
-                parser.parse(date, default=default, dayfirst=either and day_first, ignoretz=True)
+                parser.parse(date, default=default, dayfirst=either and day_first, tzinfos=_no_zone)
                 for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
             }
-        except (ValueError, OverflowError):
-            return math.nan, math.nan
-        fits = not either or numbers[0] == (day.day if day_first else day.month)
-        readings.append(day.replace(tzinfo=UTC).timestamp() if fits else math.nan)
-    # No country writes the month first with dots.
-    return (readings[1], readings[1]) if _DOTTED.fullmatch(date) else (readings[0], readings[1])
+        except (ValueError, ArithmeticError):
+            return None, None
+        # Where the order asked for is impossible, dateutil quietly takes another.
+        first = (day.day, day.month) if day_first else (day.month, day.day)
+        fits = not either or tuple(map(int, numbers[:2])) == first
+        starts.append(int(day.replace(tzinfo=UTC).timestamp()) if fits else None)
+    return starts[0], starts[1]
+
+
+def _no_zone(name: str | None, offset: int | None) -> Any:
+    """A name such as IST or CST stands for several zones."""
+    if offset or name not in (None, "UTC", "GMT"):
+        raise ValueError(name)

@@ -1,0 +1,107 @@
+"""An Arrow table as points. CSV, Parquet and record arrays all come this way."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from service.errors import InvalidPoint, MalformedBody, quoted
+from service.points.formats.arrow_column import ArrowColumn
+from service.points.formats.spelling import Spelling
+from service.points.formats.text_column import TextColumn
+from service.points.json_rows import JsonColumn
+from service.points.table import BARE, Column, Fault, Floats, Kind, Table, check_size, refusal
+
+INDEX = "index"  # the name given to a data frame's index, if it holds more than row numbers
+
+_NOTES = b"shoal.csv"
+_PANDAS_INDEX = "__index_level_0__"
+
+
+class Notes(msgspec.Struct):
+    """What a table that was read from CSV needs beyond its types. It goes in the metadata."""
+
+    spellings: dict[str, Spelling] = {}  # of the columns that are still text
+    faults: dict[int, str] = {}
+    bare: bool = False
+
+    def added_to(self, table: Any) -> Any:
+        return table.replace_schema_metadata({_NOTES: msgspec.json.encode(self)})
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Turns the many ways in which a library reports a damaged file into one."""
+    try:
+        yield
+    except (pa.ArrowException, OSError, EOFError, ValueError, LookupError, RecursionError) as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".")
+        raise MalformedBody(f"This is not a whole, valid {what} file ({cause}).") from None
+
+
+def whole(column: Any) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> Table:
+    names, rows = table.column_names, table.num_rows
+    check_size(rows, len(names))
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InvalidPoint(f"{count} columns are named {quoted(name)}. Rename or remove some.")
+    if not rows or not names:
+        raise InvalidPoint("The body holds no points.")
+    notes = msgspec.json.decode((table.schema.metadata or {}).get(_NOTES, b"{}"), type=Notes)
+    faults = {row: Fault(None, why[:200]) for row, why in notes.faults.items() if 0 <= row < rows}
+    if len(faults) == rows:
+        raise refusal(0, faults[0], line_of)
+
+    columns: dict[str, Column] = {}
+    for name, chunks in zip(names, table.columns, strict=True):
+        array = whole(chunks)
+        if name == _PANDAS_INDEX:
+            if pa.types.is_integer(array.type):
+                continue
+            name = name if INDEX in names else INDEX
+        if name in notes.spellings and array.type == pa.string():
+            columns[name] = TextColumn(array, notes.spellings[name])
+        else:
+            columns[name] = ArrowColumn(name, array)
+    # An exported window starts with where each point was, and in which cluster, and then its time.
+    if names[:2] == ["seq", "cluster"] and len(columns) > 3:
+        if all(column.kind() == "number" for column in list(columns.values())[:3]):
+            del columns["seq"], columns["cluster"]
+    if notes.bare:
+        columns = {BARE: _Positions(list(columns.values()))}
+    return Table(columns, rows, notes.bare, line_of, faults=faults)
+
+
+class _Positions(Column):
+    """Columns with no names, as one vector."""
+
+    def __init__(self, columns: list[Column]) -> None:
+        self._columns = columns
+
+    def kind(self) -> Kind:
+        return "vector"
+
+    def width(self) -> int:
+        return len(self._columns)
+
+    def numbers(self, width: int | None) -> tuple[Floats, dict[int, str]]:
+        if width != len(self._columns):
+            return JsonColumn(self.values()).numbers(width)
+        parts, faults = [], {}
+        for position, column in reversed(list(enumerate(self._columns))):
+            numbers, reasons = column.numbers(None)
+            parts.append(numbers)
+            for row, reason in reasons.items():
+                faults[row] = reason.replace(", which is", f" in column {position + 1}, which is")
+        return np.concatenate(parts[::-1], axis=1), faults
+
+    def values(self) -> list[Any]:
+        return list(map(list, zip(*(column.values() for column in self._columns), strict=True)))

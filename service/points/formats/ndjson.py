@@ -1,0 +1,66 @@
+"""One JSON point on each line."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from service.errors import InvalidPoint, MalformedBody
+from service.points import json_rows
+from service.points.formats.media import BOM, JSON, count_lines, text_of
+from service.points.table import Fault, Table, check_size, refusal
+
+_decode = msgspec.json.Decoder().decode
+
+
+def read(body: bytes) -> Table:
+    body = body.removeprefix(BOM)
+    check_size(count_lines(body) // 4, 1)  # blank lines are not rows, but they are not free
+    json_rows.check_counts(body)
+    lines = list(filter(bytes.strip, body.splitlines()))
+    check_size(len(lines), 1)
+    line_numbers = cache(lambda: numbers_of_lines(body))
+
+    def line_of(row: int) -> int:
+        return line_numbers()[row]
+
+    try:
+        rows = list(map(_decode, lines))
+    except (ValueError, RecursionError):
+        text_of(body)
+        if lines[0].strip() in (b"[", b"{"):
+            raise MalformedBody(
+                f"This JSON is not one point on each line. Send it as {JSON}."
+            ) from None
+        rows = list(map(_forgivingly, lines))
+    if set(map(type, rows)) in ({dict}, {list}, set()):
+        return json_rows.table_of(rows, line_of)
+
+    objects, arrays = (sum(type(row) is shape for row in rows) for shape in (dict, list))
+    shape = dict if objects >= arrays else list
+    faults = {i: _fault(row, shape) for i, row in enumerate(rows) if type(row) is not shape}
+    if len(faults) == len(rows):
+        raise refusal(0, faults[0], line_of)
+    if not (stand_in := next((row for row in rows if type(row) is shape and row), None)):
+        raise InvalidPoint("The body holds no points.")
+    rows = [row if type(row) is shape else stand_in for row in rows]
+    return replace(json_rows.table_of(rows, line_of), faults=faults)
+
+
+def numbers_of_lines(body: bytes, first: int = 1) -> list[int]:
+    """The number of each line that is not blank."""
+    return [number for number, line in enumerate(body.splitlines(), first) if line.strip()]
+
+
+def _forgivingly(line: bytes) -> Any:
+    try:
+        return json_rows.parse(line)
+    except MalformedBody:
+        return None
+
+
+def _fault(row: Any, shape: type) -> Fault:
+    if type(row) in (list, dict):
+        return Fault(None, f"is not {'an object' if shape is dict else 'an array'}, as others are")
+    return Fault(None, "is not valid JSON. Each line must hold one whole object or array")

@@ -1,0 +1,171 @@
+"""A column of CSV cells."""
+
+import math
+import re
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from service.errors import quoted
+from service.points.formats import spelling
+from service.points.formats.spelling import Spelling, cast
+from service.points.json_rows import JsonColumn
+from service.points.table import Column, Floats, Kind, check_size
+from service.points.times import COMPACT
+
+_INTEGER = re.compile(r"-?\d+", re.ASCII)
+_CODE = re.compile(r"\+?0\d+|\+\d+|-?\d{19,}", re.ASCII)  # text that a number would not give back
+_BOOLEANS = {"true": True, "false": False}
+_KINDS: dict[str, Kind] = {"blank": "blank", "number": "number", "vector": "vector"}
+_ESCAPED_FORMULA = r"^'(\s*[=+\-@]|[\t\r])"
+_decode = msgspec.json.Decoder().decode
+
+
+class TextColumn(Column):
+    """Cells are trimmed, and null where blank. Any that spells a number can serve as one."""
+
+    def __init__(self, cells: Any, how: Spelling) -> None:
+        self._cells = cells
+        self._how = how
+
+    def kind(self) -> Kind:
+        return _KINDS.get(self._how.kind, "other")
+
+    def width(self) -> int:
+        return next((len(cell) for cell in self._vectors if type(cell) is list), 0)
+
+    def numbers(self, width: int | None) -> tuple[Floats, dict[int, str]]:
+        if width is not None:
+            return JsonColumn(self._vectors).numbers(width)
+        numbers, bad = self._parsed
+        cells = self._cells.take(bad).to_pylist()
+        return numbers[:, None], dict(zip(bad.tolist(), map(self._reason, cells), strict=True))
+
+    def values(self) -> list[Any]:
+        cells = self._cells
+        match self._how.kind:
+            case "number":
+                return list(map(_number, cells.to_pylist(), *self._numbers_and_flaws()))
+            case "vector":
+                return self._vectors
+            case "boolean":
+                return [cell and _BOOLEANS.get(cell.lower(), cell) for cell in cells.to_pylist()]
+            case "exported text":
+                cells = pc.replace_substring_regex(cells, _ESCAPED_FORMULA, r"\1")
+        return list(cells.to_pylist())
+
+    def seconds(self) -> Floats | None:
+        if self._how.kind != "number":
+            return iso_seconds(self._cells)
+        return None if self._are_compact_dates() else super().seconds()
+
+    def written_times(self) -> list[Any]:
+        if self._how.kind == "number" and not self._are_compact_dates():
+            return self.values()
+        cells: list[Any] = self._cells.to_pylist()
+        if self._how.kind == "number":  # a slip such as 20261301 is not a day in August 1970
+            return [c if c is None or re.fullmatch(COMPACT, c) else f"{c} (?)" for c in cells]
+        return cells
+
+    def typed(self) -> Any | None:
+        """The cells as an Arrow array of their type, if that says all that the text does."""
+        cells = self._cells
+        if self._how.kind == "text":
+            return cells
+        if self._how.kind != "number" or cells.null_count == len(cells):
+            return None
+        numbers, bad = self._parsed
+        if len(bad) or np.count_nonzero(np.isfinite(numbers)) + cells.null_count < len(cells):
+            return None
+        whole = cells.filter(numbers == np.rint(numbers))
+        mark = "," if self._how.decimal == "comma" else "."
+        if not len(whole) or pc.all(pc.match_substring(whole, mark)).as_py():
+            return pa.array(numbers, from_pandas=True)
+        integers = cast(cells, pa.int64())
+        if integers is None or not integers.cast(pa.string()).equals(cells):
+            return None
+        return None if self._are_compact_dates() else integers
+
+    def _are_compact_dates(self) -> bool:
+        sample = self._cells.drop_null()[:1000]
+        if not (self._parsed[0] >= 19000101).any():
+            return False
+        return bool(pc.mean(pc.match_substring_regex(sample, f"^{COMPACT}$")).as_py() >= 0.5)
+
+    def _numbers_and_flaws(self) -> tuple[list[float], list[bool]]:
+        numbers, bad = self._parsed
+        flawed = np.isinf(numbers)
+        flawed[bad] = True
+        return numbers.tolist(), flawed.tolist()
+
+    @cached_property
+    def _parsed(self) -> tuple[Floats, Any]:
+        """The numbers, and the rows that are neither a number nor missing."""
+        cells, decimal = self._cells, self._how.decimal or "point"
+        if decimal == "point" and (numbers := cast(cells, pa.float64())) is not None:
+            return numbers.to_numpy(zero_copy_only=False), np.empty(0, int)
+        cells = spelling.in_ascii(cells)
+        valid = pc.or_(
+            pc.match_substring_regex(cells, spelling.PATTERNS[decimal]),
+            pc.match_substring_regex(cells, spelling.INFINITY),
+        )
+        known = pc.or_(valid, spelling.is_among(cells, spelling.MISSING))
+        cells = pc.if_else(valid, cells, None)
+        for grouping in (" ", "'", "\u2019", "," if decimal == "point" else "."):
+            cells = pc.replace_substring(cells, grouping, "")
+        numbers = pc.replace_substring(cells, ",", ".").cast(pa.float64())
+        bad = pc.indices_nonzero(pc.invert(known))
+        return numbers.to_numpy(zero_copy_only=False), bad.to_numpy()
+
+    @cached_property
+    def _vectors(self) -> list[Any]:
+        marks = pc.sum(pc.count_substring_regex(self._cells, r"[,\[{]|[\d.]\s+[\d.+-]")).as_py()
+        check_size(1 + (marks or 0) // 32, 32)
+        return [cell and _vector(cell) for cell in self._cells.to_pylist()]
+
+    def _reason(self, cell: str) -> str:
+        reason = f"has {quoted(cell)}, which is not a number"
+        if any(re.match(pattern, cell) for pattern in spelling.PATTERNS.values()):
+            return f"{reason} with a decimal {self._how.decimal or 'point'}, as the others are"
+        if any(map(str.isdigit, cell[:100])):
+            return f"{reason}. Write it plainly, with no unit, or name the features without it"
+        return reason
+
+
+def iso_seconds(cells: Any) -> Floats | None:
+    """Text as Unix seconds, if all of it is in ISO 8601."""
+    for zone in ("UTC", None):
+        if not cells.null_count and (times := cast(cells, pa.timestamp("us", zone))) is not None:
+            seconds: Floats = times.cast(pa.int64()).to_numpy() / 1e6
+            return seconds
+    return None
+
+
+def _number(cell: str | None, number: float, flawed: bool) -> Any:
+    if cell is None or flawed or _CODE.fullmatch(cell):
+        is_long_integer = cell and len(cell) <= 20 and re.fullmatch(r"-?[1-9][0-9]+", cell)
+        return int(cell) if cell and is_long_integer else cell
+    if _INTEGER.fullmatch(cell):
+        return int(cell)
+    return None if math.isnan(number) else number
+
+
+def _vector(cell: str) -> Any:
+    """A JSON array, or one as Python or numpy prints it. Other text stays as it is."""
+    if cell.lower() in spelling.MISSING:
+        return None
+    if cell[0] + cell[-1] != "[]":
+        return cell
+    try:
+        return _decode(cell)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        items = re.split(r"\s*,\s*|\s+", cell[1:-1].strip())
+        return [None if item.lower() in spelling.MISSING else float(item) for item in items]
+    except ValueError:
+        return cell
