@@ -10,7 +10,7 @@ from service.stores.opening import open_store
 from service.stores.redis import RedisStore
 from service.stores.redis_connect import connect
 from service.stores.sqlite import SqliteStore
-from tests.service.processes import RedisServer, ShoalServer
+from tests.service.processes import RedisCluster, RedisServer, ShoalServer
 
 
 @pytest.fixture
@@ -53,14 +53,29 @@ def server(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(params=["sqlite", "fakeredis", "redis"])
+@pytest.fixture(scope="session")
+def redis_cluster(tmp_path_factory):
+    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def cluster_url(redis_cluster):
+    """The URL of a real, empty Redis Cluster."""
+    for node in redis_cluster.nodes:
+        node.call("FLUSHALL")
+    return redis_cluster.url
+
+
+@pytest.fixture(params=["sqlite", "fakeredis", "redis", "cluster"])
 async def store(request, tmp_path):
     match request.param:
         case "sqlite":
             store = SqliteStore(tmp_path / "data")
         case "fakeredis":
             store = RedisStore(fakeredis.FakeAsyncRedis(server=fakeredis.FakeServer()))
-        case "redis":
-            store = await connect(request.getfixturevalue("redis_url"), allow_data_loss=False)
+        case "redis" | "cluster":
+            url = request.getfixturevalue(f"{request.param}_url")
+            store = await connect(url, allow_data_loss=False)
     yield store
     await store.close()

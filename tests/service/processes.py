@@ -1,11 +1,13 @@
 """Real servers for tests, each on a free loopback port."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack, suppress
 
 import httpx2
 import pytest
@@ -13,9 +15,12 @@ import redis
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One below those that the system hands out, so it stays free while its server restarts."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def program(name):
@@ -38,6 +43,11 @@ def wait_until(condition, seconds=30, ignore=()):
                 raise
         assert time.monotonic() <= deadline, f"still false after {seconds} s: {condition}"
         time.sleep(0.02)
+
+
+def http_client(url, **options):
+    # Plain HTTP needs no certificates, which are slow to load.
+    return httpx2.Client(base_url=url, timeout=60, trust_env=False, verify=False, **options)
 
 
 class Process:
@@ -79,43 +89,86 @@ class Process:
 
 
 class RedisServer(Process):
-    def __init__(self, folder, *options):
+    durability = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
+
+    def __init__(self, folder, *options, password=None):
         super().__init__(folder)
-        self.options = options
-        self.url = f"redis://127.0.0.1:{self.port}"
+        self.options = (*options, "--requirepass", password) if password else options
+        self.url = f"redis://{f':{password}@' if password else ''}127.0.0.1:{self.port}"
 
     def client(self):
         return redis.Redis.from_url(self.url)
 
-    def start(self):
-        durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
-        address = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        self.launch([program("redis-server"), *address, *durable, *self.options])
+    def call(self, *words):
         with self.client() as client:
-            wait_until(client.ping, ignore=redis.ConnectionError)
+            return client.execute_command(*words)
+
+    def start(self, until=redis.Redis.ping):
+        address = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        self.launch([program("redis-server"), *address, *self.durability, *self.options])
+        with self.client() as client:
+            wait_until(lambda: until(client), ignore=redis.ConnectionError)
+
+
+class RedisCluster(ExitStack):
+    """Three shards. `url` is that of the first."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.nodes = folder, []
+
+    def __enter__(self):
+        with ExitStack() as undo:
+            for first, last in ((0, 5460), (5461, 10922), (10923, 16383)):
+                self._add_node(undo, first, last)
+            wait_until(lambda: all(self._is_ready(node) for node in self.nodes))
+            self.push(undo.pop_all())
+        self.url = self.nodes[0].url
+        return self
+
+    def move_slot(self, slot, source, target, meanwhile):
+        """Reshard as redis-cli does, calling `meanwhile` after each key has moved."""
+        command = ("CLUSTER", "SETSLOT", slot)
+        target.call(*command, "IMPORTING", source.id)
+        source.call(*command, "MIGRATING", target.id)
+        while keys := source.call("CLUSTER", "GETKEYSINSLOT", slot, 1):
+            source.call("MIGRATE", "127.0.0.1", target.port, keys[0], 0, 10_000)
+            meanwhile()
+        for node in dict.fromkeys([target, source, *self.nodes]):
+            node.call(*command, "NODE", target.id)
+
+    def _add_node(self, stack, *slots):
+        bus = free_port()
+        options = ("--cluster-enabled", "yes", "--cluster-port", str(bus))
+        node = stack.enter_context(RedisServer(self.folder / str(len(self.nodes)), *options))
+        node.id, node.bus = node.call("CLUSTER", "MYID"), bus
+        node.call("CLUSTER", "SET-CONFIG-EPOCH", len(self.nodes) + 1)
+        node.call("CLUSTER", "ADDSLOTSRANGE", *slots)
+        for other in self.nodes:
+            node.call("CLUSTER", "MEET", "127.0.0.1", other.port, other.bus)
+        self.nodes.append(node)
+
+    @staticmethod
+    def _is_ready(node):
+        return b"cluster_state:ok" in node.call("CLUSTER", "INFO")
 
 
 class ShoalServer(Process):
     """`shoal serve`, with keywords as SHOAL_* settings. It runs no jobs unless asked to."""
 
+    module = "service"
+
     def __init__(self, folder, *options, **settings):
         super().__init__(folder)
         self.url = f"http://127.0.0.1:{self.port}"
-        self.command = [
-            sys.executable,
-            "-m",
-            "service",
-            "serve",
-            "--port",
-            str(self.port),
-            *options,
-        ]
+        self.command = [sys.executable, "-m", self.module, "serve", "--port", str(self.port)]
+        self.command += options
         settings = {"data_dir": folder / "data", "job_workers": 0, **settings}
         self.env = {name: value for name, value in os.environ.items() if "SHOAL_" not in name}
         self.env |= {f"SHOAL_{name.upper()}": str(value) for name, value in settings.items()}
 
     def client(self, **options):
-        return httpx2.Client(base_url=self.url, timeout=60, trust_env=False, **options)
+        return http_client(self.url, **options)
 
     def start(self):
         self.launch(self.command, self.env)
