@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from service.errors import DamagedStream
-from service.settings import StreamSettings
+from service.settings import StreamSettings, length_of
 from service.streams.log_index import LogIndex
 from service.streams.models import Models
 from service.streams.outliers import RecentOutliers
@@ -113,6 +113,9 @@ def decode_snapshot(data: bytes) -> StreamState:
                 arrays["means"].astype(float),
             )
             filled = len(state.features) * (state.settings.missing == "mean")
-            require(models.means.shape == (3, filled), "means")
-            require(models.denstream.seen == models.kmeans.seen == facts.seen, "counts")
+            require(models.means.shape == (3, filled) and np.isfinite(models.means).all(), "means")
+            settings = (length_of(state.settings.half_life), state.settings.metric)
+            for model in (models.denstream, models.kmeans):
+                require(model.seen == facts.seen, "counts")
+                require((model.stream.half_life, model.stream.metric) == settings, "settings")
         return state
