@@ -1,0 +1,122 @@
+"""Holds a server to what it told its clients."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import redis
+
+from service.settings import StreamSettings
+from service.streams import entries
+from service.streams.state import StreamState
+from stream_algos import DenStream, OnlineKMeans
+from tests.faults.traffic import HALF_LIFE, SETTINGS
+
+
+class Broken(AssertionError):
+    """A promise was not kept."""
+
+
+def require(condition, promise):
+    if not condition:
+        raise Broken(promise)
+
+
+def audit(stream, ledger):
+    """Check a stream that nobody is writing to. Returns how many points it has."""
+    rows = _acknowledged(ledger)
+    about = stream.get()
+    require(about["seen"] == len(rows), "the stream counts the acknowledged points, and no others")
+    stored, first = [], about["stored"]["from"]
+    while page := stream.rows(fields="id,x,y", **{"from": first + len(stored)}):
+        stored += [{name: row[name] for name in ("id", "x", "y")} for row in page]
+    require(stored == rows[first:], "each point is stored at its acknowledged seq")
+    _check_models(stream, ledger, np.array([[row["x"], row["y"]] for row in rows]))
+    _check_events(stream, ledger)
+    return len(rows)
+
+
+def audit_log(stream, ledger, read_log):
+    """Check every answer about the clusters against a clean fold of a log that is whole."""
+    answers = [answer for answer in [*ledger.clusters, stream.get("/clusters")] if answer["seen"]]
+    state, truth = StreamState(StreamSettings(**SETTINGS)), {}
+    for expected, (position, data) in enumerate(read_log(), 1):
+        require(position == expected, "the log has no gap")
+        state.fold([entries.decode(data)], [len(data)])
+        if state.models and not state.stale:
+            truth[state.facts.seen] = _clusters(state.models.denstream)
+    for answer in answers:
+        if not answer["stale"]:
+            same = _answered(answer) == truth.get(answer["seen"])
+            require(same, "the clusters that a client saw are those of the log")
+    events = [(e["n"], e["seq"], e["type"], e["cluster"]) for e in stream.get("/events")["events"]]
+    folded = [(e.n, e.seq, e.type, e.cluster) for e in state.facts.events]
+    require(events == folded, "the events are those of the log")
+
+
+def sqlite_log(folder, name):
+    """A stream's positions and entries, read without Shoal's own code."""
+    with closing(sqlite3.connect(f"{(folder / 'shoal.db').as_uri()}?mode=ro", uri=True)) as db:
+        return db.execute(
+            "SELECT log.position, data FROM log JOIN streams ON stream = id "
+            "WHERE name = ? AND published ORDER BY 1",
+            (name,),
+        ).fetchall()
+
+
+def redis_log(url, name, kind=redis.Redis):
+    with kind.from_url(url) as client:
+        incarnation = client.get(f"shoal:{{{name}}}:current").decode()
+        log = client.xrange(f"shoal:{{{name}}}:{incarnation}:log")
+    return [(int(entry.removesuffix(b"-0")), values[b"data"]) for entry, values in log]
+
+
+def _acknowledged(ledger):
+    """The acknowledged rows, by seq."""
+    posts, rows = {}, []
+    for key, sent, answer in ledger.posts:
+        first = posts.setdefault(key, (answer["seq"], sent))
+        require(first[0] == answer["seq"], "a repeated key is answered with its first seq")
+    for seq, sent in sorted(posts.values(), key=lambda post: post[0]):
+        require(seq == len(rows), "each seq is acknowledged for exactly one point")
+        rows += sent
+    return rows
+
+
+def _check_models(stream, ledger, points):
+    shared = {"half_life": HALF_LIFE, "features": ("x", "y")}
+    denstream = DenStream(**shared, **SETTINGS["denstream"])
+    scores = denstream.learn(points).outlier_score.tolist()
+    kmeans = OnlineKMeans(**shared, **SETTINGS["kmeans"]).partial_fit(points)
+    expected, found = denstream.micro_clusters(), stream.get("/micro-clusters")["micro_clusters"]
+    for name in ("id", "center", "weight", "radius"):
+        same = [row[name] for row in found] == getattr(expected, name).tolist()
+        require(same, "the micro-clusters are those of the acknowledged points")
+    same = _answered(stream.get("/clusters", model="kmeans")) == _clusters(kmeans)
+    require(same, "the k-means centres are those of the acknowledged points")
+    for _, rows, answer in ledger.posts:
+        if not answer.get("duplicate"):
+            same = (
+                np.ravel(answer["outlier_score"]).tolist() == scores[answer["seq"] :][: len(rows)]
+            )
+            require(same, "the scores are those of the acknowledged points")
+
+
+def _check_events(stream, ledger):
+    events = stream.get("/events")["events"]
+    require(events and events[0]["n"] == 1, "the run has events, and few enough to keep them all")
+    same = all(events[event["n"] - 1 : event["n"]] == [event] for event in ledger.events)
+    require(same, "every event that a client saw survives")
+    known = {-1}.union(*([event["cluster"], *event["related"]] for event in events))
+    seen = {cluster["id"] for answer in ledger.clusters for cluster in answer["clusters"]}
+    for _, _, answer in ledger.posts:
+        seen.update(np.ravel(answer.get("cluster", -1)).tolist())
+    require(seen <= known, "every id that a client saw survives")
+
+
+def _clusters(model):
+    return [(c.id, c.center.tolist(), c.weight, c.radius) for c in model.clusters()]
+
+
+def _answered(answer):
+    return [(c["id"], c["center"], c["weight"], c["radius"]) for c in answer["clusters"]]

@@ -1,0 +1,42 @@
+"""The `shoal` command, set to take snapshots and trim very often, so that kills land among them.
+
+PLANTED_BUG names a bug to run with, which shows that the audit can fail.
+"""
+
+import os
+
+from service.cli import app
+from service.stores import sqlite
+from service.streams import log_index, replica
+
+
+def keys_do_not_survive():
+    class Forgetful(sqlite.Folder):
+        def __init__(self, path):
+            super().__init__(path)
+            self.db.execute("DELETE FROM receipts")
+
+    sqlite.Folder = Forgetful
+
+
+def a_snapshot_loads_with_another_half_life():
+    decode = replica.decode_snapshot
+
+    def sloppy(data):
+        state = decode(data)
+        state.models.denstream.set_half_life(1.001 * state.settings.half_life)
+        return state
+
+    replica.decode_snapshot = sloppy
+
+
+def hurry(assign=setattr):
+    assign(replica, "SNAPSHOT_ENTRIES", 20)
+    assign(log_index, "SEGMENT_ENTRIES", 8)
+
+
+if __name__ == "__main__":
+    hurry()
+    if bug := os.environ.get("PLANTED_BUG"):
+        globals()[bug]()
+    app()

@@ -1,0 +1,96 @@
+"""A backup moves a stream whole, or not at all."""
+
+import asyncio
+
+import pytest
+
+from service import limits
+from service.config import Config
+from service.errors import SlowClient
+from service.streams import backup, log_index
+from tests.faults import history, inside
+from tests.service.conftest import serving
+from tests.service.samples import Stream
+
+
+@pytest.fixture(autouse=True)
+def _short_segments(monkeypatch):
+    monkeypatch.setattr(log_index, "SEGMENT_ENTRIES", 2)
+
+
+def file_of(stream):
+    response = stream.send("GET", "/backup")
+    assert response.status_code == 200
+    return response.content
+
+
+def restore(client, file, name="s"):
+    response = client.post("/v1/restore", content=file, params={"name": name})
+    assert response.status_code == 201, response.text
+    inside.forget(client)
+    return Stream(client, name)
+
+
+def test_from_sqlite_to_redis_and_back(tmp_path, redis_url):
+    with (
+        serving(Config(data_dir=tmp_path, job_workers=0)) as on_sqlite,
+        serving(Config(redis_url=redis_url, job_workers=0)) as on_redis,
+    ):
+        original = history.live(on_sqlite, midway=lambda: inside.snapshot(on_sqlite))
+        moved = restore(on_redis, file_of(original))
+        back = restore(on_sqlite, file_of(moved), "back")
+        streams = (original, moved, back)
+        assert inside.portrait(original) == inside.portrait(moved) == inside.portrait(back)
+        for stream in streams:
+            history.check(stream)
+        assert inside.portrait(original) == inside.portrait(moved) == inside.portrait(back)
+
+
+@pytest.mark.parametrize("points", [None, {"colour": "red"}, [1, 2]], ids=str)
+def test_streams_with_little_in_them(config, points):
+    with serving(config) as client:
+        original = Stream(client, "original", half_life=10)
+        if points:
+            original.post(points)
+        copy = restore(client, file_of(original))
+        assert copy.get() | {"name": "original"} == original.get()
+        assert copy.rows() == original.rows()
+        assert copy.post(points or [1])["seq"] == bool(points)
+
+
+def test_a_restore_never_replaces_a_stream(config):
+    with serving(config) as client:
+        file = file_of(stream := Stream(client, half_life=10))
+        stream.post([1])
+        assert client.post("/v1/restore", content=file).json()["code"] == "stream_exists"
+        assert stream.get()["seen"] == 1
+
+
+def test_a_restore_that_is_cut_off_leaves_nothing(config, monkeypatch):
+    with serving(config) as client:
+        file = file_of(stream := history.live(client))
+        stream.call("DELETE", "")
+        services = inside.services(client)
+        for size in [*range(0, len(file), len(file) // 20), len(file) - 9, len(file) - 1]:
+            problem = client.post("/v1/restore", content=file[:size]).json()
+            assert (problem["status"], "ends too soon" in problem["detail"]) == (422, True)
+
+        async def stalling():
+            yield file[:-9]
+            await asyncio.sleep(60)
+
+        monkeypatch.setattr(limits, "BODY_IDLE_SECONDS", 0.05)
+        with pytest.raises(SlowClient):
+            client.portal.call(backup.restore, services.streams, stalling(), None)
+        assert client.portal.call(services.store.count) == 0
+        if config.redis_url:
+            assert client.portal.call(services.store._command, "DBSIZE") == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [(b"x,y\n1,2\n3,4\n5,6\n7,8\n", "not a Shoal backup"), (b"SHOAL BACKUP 2\n", "a later Shoal")],
+)
+def test_other_files_are_refused(tmp_path, file, cause):
+    with serving(Config(data_dir=tmp_path, job_workers=0)) as client:
+        assert cause in client.post("/v1/restore", content=file).json()["detail"]
