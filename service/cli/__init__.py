@@ -1,39 +1,70 @@
-"""The `shoal` command."""
+"""The `shoal` command. Each command imports what it needs when it runs, so that --help is quick."""
 
-from pathlib import Path
+import functools
+import io
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+from service.cli import jobs, sending, serving, streams, transfer
+from service.cli.output import FAILED, Failure, say, tell
+from service.errors import ShoalError
+
+app = typer.Typer(
+    help="Shoal clusters streams of points as they arrive.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+)
 
 
-@app.command()
-def serve(
-    host: str | None = None,
-    port: int | None = None,
-    data_dir: Path | None = None,
-    redis_url: str | None = None,
-    workers: int | None = None,
-    allow_data_loss: bool | None = None,
+def _say_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"shoal {version('shoal')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_say_version, help="Print the version.")
+    ] = False,
 ) -> None:
-    """Serve the API and the dashboard."""
-    given = {name: value for name, value in locals().items() if value is not None}
-    from service import server
-    from service.config import Config
-    from service.errors import StartupError
-
-    try:
-        server.serve(Config(**given))
-    except StartupError as error:
-        raise SystemExit(error.detail) from None
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
-@app.command()
-def key() -> None:
-    """Print the key that the server generated."""
-    import asyncio
+def _reporting(command: Callable[..., None]) -> Callable[..., None]:
+    """The one place where an error becomes a message and an exit code."""
 
-    from service.config import Config
-    from service.stores.opening import stored_key
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            return command(**arguments)
+        except BrokenPipeError:
+            raise  # typer ends quietly, as `| head` expects
+        except Failure as failure:
+            message, code = str(failure), failure.code
+        except ShoalError as error:
+            message, code = error.detail, FAILED
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            message, code = f"{place}{error.strerror or error}.", FAILED
+        tell(f"Error: {message}")
+        raise typer.Exit(code)
 
-    print(asyncio.run(stored_key(Config())))
+    return run
+
+
+for _command in (
+    *(serving.serve, serving.demo, sending.send, streams.clusters, jobs.offline, jobs.algorithms),
+    *(streams.streams, streams.show, transfer.export, streams.delete),
+    *(transfer.backup, transfer.restore, serving.key),
+):
+    app.command()(_reporting(_command))

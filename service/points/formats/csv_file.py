@@ -150,10 +150,10 @@ class CsvFile:
                 how.decimal, rows = spelling.decimal_of(column)
                 self._unclear |= dict.fromkeys([i], rows[0]) if rows else {}
 
-    def table(self, cells: Cells) -> Any:
+    def table(self, cells: Cells, first_row: int = 0) -> Any:
         """The rows last learnt from, with notes on how to read the columns that stay text."""
         for i, row in self._unclear.items():
-            self._spellings[i].decimal = self._decimal(cells, i, row)
+            self._spellings[i].decimal = self._decimal(cells, i, row, first_row)
         if self._bare is None and len(cells.columns[0]):
             kinds = {how.kind for how in self._spellings}
             self._bare = not self.dialect.named and kinds <= {"number", "blank"}
@@ -184,7 +184,7 @@ class CsvFile:
             return f"{BARE}{i}"
         return self.dialect.names[i] or (f"column {i + 1}" if i else arrow_table.INDEX)
 
-    def _decimal(self, cells: Cells, column: int, row: int) -> Decimal:
+    def _decimal(self, cells: Cells, column: int, row: int, first_row: int) -> Decimal:
         """The mark of a column with numbers such as 1,234 and no others, by the other columns."""
         if own := self._spellings[column].decimal:
             return own
@@ -199,7 +199,9 @@ class CsvFile:
             "thousands. Say which is the decimal mark: --decimal point or comma (decimal=point or "
             "comma in Content-Type)"
         )
-        error = refusal(row, Fault(self._name(column), reason), cells.line_of)
+        error = refusal(
+            first_row + row, Fault(self._name(column), reason), lambda _: cells.line_of(row)
+        )
         raise UnclearNumber(error.detail, **error.members)
 
     def look_ahead(self, later: Cells) -> bool:

@@ -41,9 +41,13 @@ def read(body: bytes) -> Table:
         return arrow_table.table_of(pa.Table.from_batches(kept) if kept else pa.table({}))
 
 
-def batches(source: Any) -> Iterator[Any]:
-    """A trusted file of any size, a little at a time."""
+def batches(source: Any) -> tuple[int, Iterator[Any]]:
+    """The count of rows in a trusted file of any size, and those rows a few at a time."""
     file = pyarrow.parquet.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False)
+    return file.metadata.num_rows, _small_batches(file)
+
+
+def _small_batches(file: Any) -> Iterator[Any]:
     for number in range(file.num_row_groups):
         group = file.metadata.row_group(number)
         values = sum(group.column(i).num_values for i in range(group.num_columns))

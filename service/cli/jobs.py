@@ -1,0 +1,174 @@
+"""Commands for batch jobs."""
+
+import csv
+import io
+import json
+import re
+import signal
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from service.cli import options, output
+from service.cli.options import DEFAULT_URL, AsJson, Stream, Url, given, names, nested
+from service.cli.output import Failure, counted, listed, say, say_json, say_table, shown
+from service.cli.streams import say_clusters
+
+if TYPE_CHECKING:
+    from service.cli.client import Server
+
+_POLL_SECONDS = 0.25
+_SHOWN_CLUSTERS = 30
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def offline(
+    stream: Stream,
+    algorithm: Annotated[str, Argument(help="One that `shoal algorithms` lists.")],
+    params: Annotated[
+        list[str] | None,
+        Option("--param", "-p", metavar="NAME=VALUE", help="A parameter, such as k=3."),
+    ] = None,
+    last: options.Last = None,
+    first: options.First = None,
+    to: options.To = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    pinned: options.Pinned = None,
+    features: Annotated[
+        str | None, Option(help="Columns, separated by commas. Omitted: the stream's.")
+    ] = None,
+    label: Annotated[str | None, Option(help="The column of true classes.")] = None,
+    metric: Annotated[str | None, Option(help="Omitted: the stream's.")] = None,
+    scale: Annotated[str | None, Option(help="Omitted: as the stream does.")] = None,
+    more: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any other key of the job, such as seed=1."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="Save each point's cluster as CSV, or the whole result as .json.")
+    ] = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Run a batch algorithm on a stream's stored points.
+
+    Ctrl-C cancels the job.
+    """
+    from service.cli.client import Server
+
+    window = {"last": last, "from": first, "to": to, "since": since, "until": until, "name": pinned}
+    request = {"algorithm": algorithm, "params": nested(params, "-p"), "window": given(window)}
+    request |= given(
+        {"features": names(features), "label": label, "metric": metric, "scale": scale}
+    )
+    with Server(url) as server, ExitStack() as stack:
+        sink = out and stack.enter_context(output.writing(out))  # a bad path fails before the job
+        job = _run(server, stream, options.merged(request, nested(more, "--set")))
+        if out and sink:
+            whole = out.suffix.lower() == ".json"
+            sink.write((json.dumps(job) if whole else _labels_csv(job["result"])).encode())
+    if str(out) != "-":
+        (say_json if as_json else _say_job)(job)
+
+
+def algorithms(
+    name: Annotated[str | None, Argument(help="Print this one's parameters.")] = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """List the batch algorithms and their parameters."""
+    from service.cli.client import Server
+
+    with Server(url) as server:
+        every = server.ask("GET", "/v1/algorithms")["algorithms"]
+    if not (found := [entry for entry in every if name in (None, entry["name"])]):
+        raise Failure(f"There is no algorithm {name!r}. `shoal algorithms` lists them.")
+    if as_json:
+        say_json({"algorithms": found})
+    elif name:
+        params = found[0]["params"]["properties"]
+        rows = [(n, json.dumps(p.get("default")), p.get("description")) for n, p in params.items()]
+        say_table(["parameter", "default", "meaning"], rows)
+    else:
+        listing = [(entry["name"], ", ".join(entry["params"]["properties"])) for entry in found]
+        say_table(["algorithm", "parameters"], listing)
+
+
+def _run(server: "Server", stream: str, request: dict[str, Any]) -> dict[str, Any]:
+    from service.cli.client import stream_path
+
+    # A first Ctrl-C is put off until the job's id is known. A second one is not.
+    stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopping
+        stopping = True
+        signal.signal(signal.SIGINT, usual)
+
+    usual = signal.signal(signal.SIGINT, stop)
+    try:
+        with output.progress(request["algorithm"]) as bar:
+            path = stream_path(stream, "/offline")
+            job = server.ask("POST", path, repeatable=False, params={"wait": 0}, json=request)
+            path = f"/v1/jobs/{job['id']}"
+            while job["status"] in ("queued", "running"):
+                if stopping:
+                    server.ask("DELETE", path)
+                    raise Failure("The job is cancelled.", output.INTERRUPTED)
+                bar(job.get("progress") or None, job.get("stage") or "")
+                job = server.ask("GET", path, params={"wait": _POLL_SECONDS})
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if job["status"] != "done":
+        raise Failure(job.get("error") or f"The job was {job['status']}.")
+    return dict(job)
+
+
+def _say_job(job: dict[str, Any]) -> None:
+    result, used = job["result"], job["result"]["used"]
+    found = sorted(result["clusters"], key=lambda cluster: -cluster["size"])
+    window, noise = result["window"], result["labels"].count(-1)
+    say(
+        f"{job['algorithm']}: {counted(len(found), 'cluster')} in "
+        f"{counted(len(result['labels']), 'point')} (seq {window['from']} up to {window['to']})"
+        + (f", {noise:,} of them noise" if noise else "")
+    )
+    say(f"columns:   {listed(used['features'] + used['attributes'])}")
+    say(f"distance:  {used['metric']}, scale {used['scale']}")
+    for title, pairs in (("estimated", result["estimated"]), ("left out", result["left_out"])):
+        if pairs:
+            say(f"{title + ':':11}{listed([f'{k} ({shown(v)})' for k, v in pairs.items()])}")
+    print()
+    say_clusters(found[:_SHOWN_CLUSTERS], ["id", "size"], used["features"])
+    if len(found) > _SHOWN_CLUSTERS:
+        say(f"Only the largest {_SHOWN_CLUSTERS} are shown; --json has them all.")
+    indices = [(name, v) for name, v in result["validity"].items() if type(v) in (int, float)]
+    if indices:
+        print()
+        say_table(["index", "value"], indices)
+
+
+def _labels_csv(result: dict[str, Any]) -> str:
+    columns = {"seq": result.get("seq"), "id": result.get("ids"), "cluster": result["labels"]}
+    columns["role"] = result.get("roles")
+    if result.get("groups"):
+        groups: list[list[str]] = [[] for _ in result["labels"]]
+        for number, rows in enumerate(result["groups"]):
+            for row in rows:
+                groups[row].append(str(number))
+        columns["groups"] = list(map(" ".join, groups))
+    if columns["id"]:
+        columns["id"] = list(map(_as_plain_text, columns["id"]))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns := given(columns))
+    writer.writerows(zip(*columns.values(), strict=True))
+    return text.getvalue()
+
+
+def _as_plain_text(cell: Any) -> Any:
+    """An apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if type(cell) is str and _FORMULA.match(cell) else cell

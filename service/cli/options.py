@@ -1,0 +1,58 @@
+"""Arguments and options that several commands share."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+Stream = Annotated[str, Argument(help="The stream's name.", show_default=False)]
+Url = Annotated[
+    str, Option(envvar="SHOAL_URL", help="The server. Its key is read from SHOAL_API_KEY.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+Last = Annotated[int | None, Option(min=0, help="Window: only the newest N points.", metavar="N")]
+First = Annotated[int | None, Option("--from", min=0, help="Window: the first seq.")]
+To = Annotated[int | None, Option(min=0, help="Window: the seq after the last.")]
+Since = Annotated[str | None, Option(help="Window: the earliest time.")]
+Until = Annotated[str | None, Option(help="Window: the time after the latest.")]
+Pinned = Annotated[str | None, Option("--window", help="Window: a pinned one, by name.")]
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def value_of(text: str) -> Any:
+    """JSON if it is that, such as 3, true or [1, 2], and otherwise the text itself."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except ValueError:
+        return text
+
+
+def nested(pairs: list[str] | None, option: str) -> dict[str, Any]:
+    """Options such as denstream.epsilon=0.3, as the JSON object that they describe."""
+    whole: dict[str, Any] = {}
+    for pair in pairs or ():
+        path, equals, text = pair.partition("=")
+        if not equals or not path:
+            raise BadParameter(f"{pair!r} is not NAME=VALUE, such as k=3.", param_hint=option)
+        value = value_of(text)
+        for name in reversed(path.strip().split(".", 1)):
+            value = {name: value}
+        whole = merged(whole, value)
+    return whole
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        name: merged(base[name], value) if type(value) is type(base.get(name)) is dict else value
+        for name, value in changes.items()
+    }

@@ -1,0 +1,68 @@
+"""One order of day and month for a whole file, though each request holds only a part of it."""
+
+import re
+from collections.abc import Sequence
+
+from service.cli.output import Failure, tell
+from service.cli.sending.parts import Part, parts_of
+from service.cli.sending.source import Source
+from service.errors import ShoalError, quoted
+from service.points.decoding import decode
+from service.points.table import Names, Table
+from service.points.times import Dates
+
+_DAY_AND_MONTH = re.compile(r"\s*\d\d?[/. -]+\d\d?[/. -]+\d\d")
+
+
+class DateOrder:
+    def __init__(self, source: Source, time_names: Sequence[str]) -> None:
+        self._source = source
+        self._names = time_names
+        self._order: str | None = source.hints.dates
+        self._open = self._order is None and bool(time_names)
+
+    def content_type(self, part: Part) -> str:
+        """The part's media type, with the order if the file has dates that need one."""
+        if self._open:
+            self._learn(part)
+        return f"{part.media_type}; dates={self._order}" if self._order else part.media_type
+
+    def _learn(self, part: Part) -> None:
+        if (dates := self._dates(part)) is None:
+            self._open = False
+            return
+        day_first = dates.day_first()
+        if day_first is None and (rows := dates.doubtful()):
+            day_first = self._look_ahead() if self._source.is_file else None
+            if day_first is None:
+                place = f"Line {part.line_of(rows[0])}" if part.line_of else "A row"
+                raise Failure(
+                    f"{place} has {quoted(dates.cells[rows[0]])}, which may start with the day or "
+                    "the month. Say which: --dates day_first or month_first."
+                )
+        if day_first is not None:
+            self._order, self._open = "day_first" if day_first else "month_first", False
+
+    def _look_ahead(self) -> bool | None:
+        tell("Looking ahead for a date that shows whether the day or the month comes first.")
+        with self._source.again() as twin:
+            for dates in map(self._dates, parts_of(twin)):
+                if dates and (day_first := dates.day_first()) is not None:
+                    return day_first
+        return None
+
+    def _dates(self, part: Part) -> Dates | None:
+        """The part's times, if any is written with a day and a month in front."""
+        try:
+            table = decode(part.body, part.media_type)
+        except ShoalError:
+            return None  # the server will say what is wrong
+        if not isinstance(table, Table):
+            return None
+        name = next(filter(None, map(Names(table.columns).find, self._names)), None)
+        if name is None or table.columns[name].seconds() is not None:
+            return None
+        cells = table.columns[name].written_times()
+        if not any(type(cell) is str and _DAY_AND_MONTH.match(cell) for cell in cells):
+            return None
+        return Dates.of(cells)

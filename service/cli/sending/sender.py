@@ -1,0 +1,203 @@
+"""Sends a source's parts in order, each exactly once."""
+
+import secrets
+import time
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import Any
+
+from service.cli import output
+from service.cli.client import Refused, Server, stream_path
+from service.cli.options import merged
+from service.cli.output import Failure, counted, tell
+from service.cli.sending import recovery
+from service.cli.sending.dates import DateOrder
+from service.cli.sending.journal import InFlight, Journal, Place, Progress
+from service.cli.sending.parts import Part, parts_of
+from service.cli.sending.report import Report, in_file
+from service.cli.sending.source import Source
+from service.errors import ShoalError
+from service.points.times import TIME_NAMES
+
+_NOT_STORED = {400, 413, 415, 422}
+
+
+class Sender:
+    def __init__(
+        self,
+        server: Server,
+        stream: str,
+        source: Source,
+        journal: Journal,
+        report: Report,
+        skip_bad_rows: bool,
+    ) -> None:
+        self._server, self._stream, self._source = server, stream, source
+        self._journal, self._report = journal, report
+        self._query = {"labels": "false", "bad_rows": "skip" if skip_bad_rows else "error"}
+
+    def run(
+        self, settings: dict[str, Any], resume: bool, restart: bool, last_part: str | None
+    ) -> None:
+        before = self._server.describe(self._stream)
+        seen = before["seen"] if before else 0
+        self._progress = (not restart and self._earlier(seen, resume)) or Progress(
+            self._journal.server, seen
+        )
+        try:
+            about = self._prepared(before, settings)
+            with output.progress(self._source.path.name) as bar:
+                self._send_all(about, bar, last_part)
+        except (Failure, ShoalError, KeyboardInterrupt) as error:
+            raise self._stopped(error) from None
+        self._report.finished(self._server.ask("GET", stream_path(self._stream)), self._progress)
+
+    def _earlier(self, seen: int, resume: bool) -> Progress | None:
+        """The earlier send to go on with, if there is one."""
+        found = self._journal.load()
+        if found is None or (found.seen and not seen):  # the stream has been deleted since
+            if resume and seen:
+                tell("No earlier send of this file is on record, so it starts from the first row.")
+            return None
+        if resume:
+            if seen < found.seen:
+                raise Failure(
+                    f"The stream had {counted(found.seen, 'point')} when this file was last sent, "
+                    f"to {found.server}, and now has {seen:,}. --restart sends the whole file."
+                )
+            found.server = self._journal.server
+            return found
+        begun = seen >= found.seen if found.rows else found.in_flight and seen > found.seen
+        if begun and not found.finished and found.server == self._journal.server:
+            raise Failure(
+                "An earlier send of this file stopped part way. --resume goes on from there, and "
+                "--restart sends all of it again."
+            )
+        return None
+
+    def _prepared(self, about: dict[str, Any] | None, settings: dict[str, Any]) -> dict[str, Any]:
+        """The stream's description, once it exists with the settings that were asked for."""
+        if not settings:  # the first part creates it, and not if that is refused
+            return about or {"seen": 0, "settings": {"columns": {}, "dates": "auto"}}
+        wanted = merged(about["settings"], settings) if about else settings
+        try:
+            return dict(self._server.ask("PUT", stream_path(self._stream), json=wanted))
+        except Refused as refused:
+            if refused.status != 409:
+                raise
+            remedy = f"Leave those options out (`shoal show {self._stream}` prints its own)"
+            if about and not about["seen"]:
+                remedy = f"It has no points: remove it with `shoal delete {self._stream}`"
+            conflict = str(refused).partition("). ")[0]
+            raise Failure(f"{conflict}). {remedy}, or send to a new stream.") from None
+
+    def _send_all(self, about: dict[str, Any], bar: output.Bar, last_part: str | None) -> None:
+        progress, settings = self._progress, about["settings"]
+        names = [settings["columns"]["time"]] if "time" in settings["columns"] else TIME_NAMES
+        dates = DateOrder(self._source, [n for n in names if n and settings["dates"] == "auto"])
+        flight, behind = progress.in_flight, progress.place != Place()
+        stops = [progress.place.end, *([flight.place.end] if flight else [])]
+        with closing(_one_ahead(parts_of(self._source, stops), self._source)) as parts:
+            for part in parts:
+                place, content_type = Place(part.end, part.checksum), dates.content_type(part)
+                if behind:
+                    if part.end >= progress.place.end and place != progress.place:
+                        break
+                    behind = place != progress.place
+                    bar(part.done, "checking what was sent")
+                    continue
+                if flight and place != flight.place:
+                    break
+                count = self._recovered(part, flight, about["seen"], last_part) if flight else None
+                flight = None
+                if count is None:
+                    self._send(part, content_type)
+                else:
+                    self._advance(part, progress.seen, count)
+                if not self._report.has_columns and progress.rows > progress.skipped:
+                    about = self._server.ask("GET", stream_path(self._stream))
+                    self._report.columns(about, progress.rows, part.done)
+                bar(part.done, self._report.note(progress.rows))
+        if behind or flight:
+            raise _Changed(
+                "The file has changed in the rows that were already sent, so it cannot be resumed. "
+                "--restart sends all of it."
+            )
+        if progress.rows == progress.skipped:
+            raise Failure(f"{self._source.path} holds no {'good ' if progress.rows else ''}points.")
+        progress.finished = True
+        self._journal.save(progress)
+
+    def _recovered(self, part: Part, flight: InFlight, seen: int, told: str | None) -> int | None:
+        if told:
+            return part.rows if told == "stored" else None
+        return recovery.stored_points(
+            self._server, self._stream, part, self._progress, flight, seen
+        )
+
+    def _send(self, part: Part, content_type: str) -> None:
+        progress = self._progress
+        place = Place(part.end, part.checksum)
+        flight = progress.in_flight or InFlight(place, secrets.token_urlsafe(16), time.time())
+        progress.in_flight, progress.finished = flight, False
+        self._journal.save(progress)
+        try:
+            answer = self._server.ask(
+                "POST",
+                stream_path(self._stream, "/points"),
+                params=self._query,
+                headers={"Content-Type": content_type, "Idempotency-Key": flight.key},
+                content=part.body,
+            )
+        except Refused as refused:
+            if refused.reason == "idempotency_key_reused":  # stored, when it was read another way
+                answer = {"seq": progress.seen, "count": part.rows}
+            elif refused.status in _NOT_STORED:
+                progress.in_flight = None
+                self._journal.save(progress)
+                raise Failure(in_file(str(refused), part, progress.rows)) from None
+            else:
+                raise
+        self._report.answered(part, progress.rows, answer.get("reasons", []))
+        self._advance(part, answer["seq"], answer["count"])
+
+    def _advance(self, part: Part, seq: int, count: int) -> None:
+        progress = self._progress
+        if progress.first_seq is None and count:
+            progress.first_seq = seq
+        progress.rows += part.rows
+        progress.skipped += part.rows - count
+        progress.seen, progress.place = seq + count, Place(part.end, part.checksum)
+        progress.in_flight = None
+
+    def _stopped(self, error: BaseException) -> Failure:
+        """The error, with how much is stored."""
+        progress = self._progress
+        code = error.code if isinstance(error, Failure) else output.FAILED
+        message = str(error)
+        if isinstance(error, KeyboardInterrupt):
+            message, code = "Interrupted.", output.INTERRUPTED
+        if isinstance(error, _Changed):
+            return error
+        if progress.rows > progress.skipped or progress.in_flight:
+            sent = counted(progress.rows, "row") + (", or more" if progress.in_flight else "")
+            resume = "; --resume goes on from there" if self._journal.is_kept else ""
+            return Failure(f"{message} Sent so far: {sent}{resume}.", code)
+        return Failure(f"{message} Nothing was stored.", code)
+
+
+class _Changed(Failure):
+    """The file is not the one in the journal."""
+
+
+def _one_ahead(parts: Iterator[Part], source: Source) -> Generator[Part, None, None]:
+    """Read the next part while the server works on this one, unless that may block for ever."""
+    if source.done() is None:
+        yield from parts
+        return
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, parts, None)
+        while part := coming.result():
+            coming = reader.submit(next, parts, None)
+            yield part

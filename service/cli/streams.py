@@ -1,0 +1,101 @@
+"""Commands that look at streams, or delete them."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from typer import Option, confirm
+
+from service.cli.options import DEFAULT_URL, AsJson, Stream, Url
+from service.cli.output import counted, listed, say, say_json, say_table
+
+Model = Annotated[Literal["denstream", "kmeans"], Option(help="Which online model's clusters.")]
+
+_CENTER_COLUMNS = 6
+
+
+def streams(as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
+    """List the streams."""
+    from service.cli.client import Server
+
+    with Server(url) as server:
+        answer = server.ask("GET", "/v1/streams")
+    if as_json:
+        say_json(answer)
+    elif answer["streams"]:
+        say_table(["stream", "points"], [(s["name"], s["seen"]) for s in answer["streams"]])
+    else:
+        say("There are no streams. `shoal send STREAM FILE` makes one.")
+
+
+def show(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
+    """Print a stream's columns, stored range and settings."""
+    from service.cli.client import Server, stream_path
+
+    with Server(url) as server:
+        about = server.ask("GET", stream_path(stream))
+    if as_json:
+        say_json(about)
+        return
+    first, to = about["stored"]["from"], about["stored"]["to"]
+    say(f"{stream}: {counted(about['seen'], 'point')}; {to - first:,} stored, from seq {first}")
+    say_columns(about)
+    for name, value in about["settings"].items():
+        if type(value) is dict:
+            value = ", ".join(f"{k}={v}" for k, v in value.items() if v is not None)
+        if name != "features" and (value or name == "half_life"):
+            say(f"{name + ':':12}{value or 'none'}")
+
+
+def delete(
+    stream: Stream,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Delete a stream with its points and models."""
+    from service.cli.client import Server, stream_path
+
+    with Server(url) as server:
+        if not yes:
+            seen = server.ask("GET", stream_path(stream))["seen"]
+            confirm(f"Delete {stream!r} with its {counted(seen, 'point')}?", abort=True, err=True)
+        server.ask("DELETE", stream_path(stream), repeatable=False)
+    say(f"Deleted {stream}.")
+
+
+def clusters(
+    stream: Stream, model: Model = "denstream", as_json: AsJson = False, url: Url = DEFAULT_URL
+) -> None:
+    """Print a stream's current clusters."""
+    from service.cli.client import Server, stream_path
+
+    with Server(url) as server:
+        answer = server.ask("GET", stream_path(stream, "/clusters"), params={"model": model})
+    if as_json:
+        say_json(answer)
+        return
+    found = sorted(answer["clusters"], key=lambda cluster: -cluster["weight"])
+    state = " (still warming up)" if answer["status"] == "warming_up" else ""
+    state += " (the newest are left out: the store is failing)" if answer["stale"] else ""
+    say(f"{stream}: {counted(len(found), 'cluster')} in {counted(answer['seen'], 'point')}{state}")
+    named = ["name"] if any(cluster["name"] for cluster in found) else []
+    say_clusters(found, ["id", *named, "weight", "radius"], answer["features"])
+
+
+def say_columns(about: dict[str, Any]) -> None:
+    roles = [
+        f"{name} (as {role})" if name != role else name for role, name in about["roles"].items()
+    ]
+    say(f"features:   {listed(about['features'])}")
+    say(f"roles:      {listed(roles)}")
+    say(f"attributes: {listed(about['attributes'])}")
+
+
+def say_clusters(found: list[dict[str, Any]], keys: list[str], features: Sequence[str]) -> None:
+    """A table of `keys` and of each centre's first few coordinates."""
+    if not found:
+        return
+    width = min(_CENTER_COLUMNS, len(found[0].get("center") or ()), len(features))
+    rows = [[*(c[key] for key in keys), *(c.get("center") or ())[:width]] for c in found]
+    say_table([*keys, *features[:width]], rows)
+    if 0 < width < len(features):
+        say(f"Centres are cut to {width} of {len(features):,} features; --json has them whole.")

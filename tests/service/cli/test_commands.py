@@ -1,0 +1,146 @@
+import csv
+import json
+import signal
+import subprocess
+import sys
+
+import httpx2
+import pyarrow.parquet
+import pytest
+import typer
+
+from service.cli import app
+from service.cli.client import Server
+from service.config import Config
+from tests.service.processes import free_port
+
+HOSTILE = "[red]\x1b]0;x\x07:smile:"
+
+
+@pytest.fixture
+def path(http, name):
+    """A stream with two groups of points."""
+    path = f"/v1/streams/{name}"
+    rows = [{"id": f"={i}", HOSTILE: 50 * (i % 2), "b": -1} for i in range(40)]
+    http.put(path, json={"denstream": {"epsilon": 1, "link": "epsilon"}})
+    http.post(f"{path}/points", json=rows).raise_for_status()
+    return path
+
+
+def test_help_imports_nothing_heavy():
+    script = "import sys, service.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pydantic", "httpx2", "pyarrow", "rich"} & set(loaded)
+
+
+def test_serve_documents_every_setting():
+    options = {p.name: p.help for p in typer.main.get_command(app).commands["serve"].params}
+    assert list(options) == list(Config.model_fields)
+    for name, field in Config.model_fields.items():
+        assert options[name].startswith(field.description)
+        assert not field.default or f"[default: {field.default}]" in options[name]
+
+
+def test_bad_settings_give_one_line_and_no_secret(shoal, monkeypatch):
+    monkeypatch.setenv("SHOAL_WORKERS", "hunter2")
+    (line,) = shoal("serve", "--port", 70_000, code=2).stderr.splitlines()
+    assert "--port: " in line
+    assert "SHOAL_WORKERS: " in line
+    assert "hunter2" not in line
+
+
+def test_key_says_when_there_is_none(shoal, tmp_path):
+    assert "no key in" in shoal("key", "--data-dir", tmp_path, code=1).stderr
+
+
+def test_errors_have_their_exit_codes(shoal, name, tmp_path):
+    assert "no stream" in shoal("clusters", name, code=1).stderr
+    assert "No such file" in shoal("send", name, tmp_path / "absent.csv", code=1).stderr
+    assert "NAME=VALUE" in shoal("offline", name, "kmeans", "-p", "3", code=2).stderr
+    assert "not a stream's name" in shoal("delete", "..", "--yes", code=2).stderr
+    error = shoal("streams", "--url", f"http://me:hunter2@127.0.0.1:{free_port()}", code=3).stderr
+    assert "shoal serve" in error
+    assert "hunter2" not in error
+
+
+def answering(monkeypatch, answer):
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", lambda _, request: answer(request))
+
+
+def test_the_key_is_sent(shoal, monkeypatch):
+    def answer(request):
+        is_known = request.headers.get("Authorization") == "Bearer hunter2"
+        return httpx2.Response(200 if is_known else 401, json={"streams": []})
+
+    answering(monkeypatch, answer)
+    assert "SHOAL_API_KEY" in shoal("streams", code=1).stderr
+    monkeypatch.setenv("SHOAL_API_KEY", "hunter2")
+    assert "no streams" in shoal("streams").stdout
+
+
+def test_clusters_are_a_table_in_which_text_stays_text(shoal, name, http, path):
+    answer = json.loads(shoal("clusters", name, "--json").stdout)
+    assert answer == http.get(f"{path}/clusters").json()
+    http.patch(f"{path}/clusters/{answer['clusters'][0]['id']}", json={"name": HOSTILE})
+    printed = shoal("clusters", name).stdout
+    assert "2 clusters in 40 points" in printed
+    assert printed.count(r"[red]\x1b]0;x\x07:smile:") == 2
+    assert {tuple(line.split()[-2:]) for line in printed.splitlines()[-2:]} == {
+        ("0", "-1"),
+        ("50", "-1"),
+    }
+    assert "\x1b" not in printed + shoal("show", name).stdout
+
+
+def test_streams_are_listed_and_deleted_only_when_confirmed(shoal, name, path):
+    shoal("delete", name, input="n\n", code=1)
+    assert [name, "40"] in map(str.split, shoal("streams").stdout.splitlines())
+    shoal("delete", name, input="y\n")
+    assert name not in shoal("streams", "--json").stdout
+
+
+def test_export(shoal, name, path, tmp_path):
+    shoal("export", name, tmp_path / "a.parquet", "--last", 3)
+    assert pyarrow.parquet.read_table(tmp_path / "a.parquet")["seq"].to_pylist() == [37, 38, 39]
+    assert shoal("export", name, "-", "--to", 1, "--fields", "seq,b").stdout == '"seq","b"\n0,-1\n'
+
+
+def test_backup_and_restore(shoal, name, http, path, tmp_path, monkeypatch):
+    file = tmp_path / "a.shoal"
+    shoal("backup", name, file)
+    assert "already" in shoal("restore", file, code=1).stderr
+    assert "40 points" in shoal("restore", file, "--name", name + "2").stdout
+    assert http.get(f"{path}2/points").json() == http.get(f"{path}/points").json()
+
+    whole = file.read_bytes()
+    answering(monkeypatch, lambda _: httpx2.Response(200, content=whole[:-9]))
+    assert "incomplete" in shoal("backup", name, file, code=1).stderr
+    assert file.read_bytes() == whole
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_offline(shoal, name, path, tmp_path):
+    out = tmp_path / "labels.csv"
+    printed = shoal("offline", name, "kmeans", "-p", "k=2", "--last", 10, "--out", out).stdout
+    assert "kmeans: 2 clusters in 10 points (seq 30 up to 40)" in printed
+    assert ["silhouette", "1"] in map(str.split, printed.splitlines())
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+    assert [(row["seq"], row["id"]) for row in rows] == [(str(i), f"'={i}") for i in range(30, 40)]
+    assert [row["cluster"] for row in rows] in (["0", "1"] * 5, ["1", "0"] * 5)
+    assert "kk" in shoal("offline", name, "kmeans", "-p", "kk=2", code=1).stderr
+    assert "min_samples" in shoal("algorithms", "dbscan").stdout
+
+
+def test_ctrl_c_cancels_the_job(shoal, name, path, monkeypatch):
+    ask, asked = Server.ask, []
+
+    def interrupted(server, method, path, **options):
+        asked.append((method, answer := ask(server, method, path, **options)))
+        if method == "POST":
+            signal.raise_signal(signal.SIGINT)
+            return answer | {"status": "queued"}  # however quick it was
+        return answer
+
+    monkeypatch.setattr(Server, "ask", interrupted)
+    assert "cancelled" in shoal("offline", name, "kmeans", "-p", "k=2", code=130).stderr
+    assert [(method, job["id"]) for method, job in asked[1:]] == [("DELETE", asked[0][1]["id"])]
