@@ -14,6 +14,7 @@ from typing import Any
 from fastapi import FastAPI
 
 import stream_algos
+from service import dashboard
 from service.api import clusters, events, health, ingest, jobs, points, problems, streams, windows
 from service.api.context import Services
 from service.api.gate import Gate
@@ -61,7 +62,7 @@ def create_app(config: Config, opener: Opener = open_store) -> Gate:
         },
     )
     problems.install(app)
-    for module in (ingest, clusters, events, points, streams, windows, jobs, health):
+    for module in (ingest, clusters, events, points, streams, windows, jobs, health, dashboard):
         app.include_router(module.router)
     return Gate(app)
 

@@ -1,0 +1,41 @@
+// The page's frame and its addresses: #/ adds data, #/NAME is live, #/NAME/workbench runs jobs.
+
+import { fill } from "./dom.js";
+import { streamList } from "./stream-list.js";
+import { streamPage } from "./stream-page.js";
+import { isDark, toggleTheme } from "./theme.js";
+import { acceptDrops } from "./upload.js";
+import { welcome } from "./welcome.js";
+
+const main = document.querySelector("main");
+const themeButton = document.getElementById("theme");
+let shown = null;
+
+function route() {
+  const [, name = "", tab] = location.hash.split("/");
+  if (shown?.name !== name) {
+    shown?.leaving.abort();
+    const leaving = new AbortController();
+    const page = name ? streamPage(name, leaving.signal) : { element: welcome() };
+    shown = { name, leaving, page };
+    fill(main, page.element);
+    document.title = name ? `${name} · Shoal` : "Shoal";
+    list.select(name);
+  }
+  shown.page.open?.(tab);
+}
+
+// Until the user goes somewhere, the page opens the first stream that there is.
+const list = streamList(document.getElementById("streams"), (streams) => {
+  if (!location.hash && streams.length) location.replace(`#/${streams[0].name}`);
+  else if (!shown) route();
+});
+
+const nameTheme = () => (themeButton.textContent = isDark() ? "Light" : "Dark");
+themeButton.onclick = toggleTheme;
+document.getElementById("skip").onclick = () => main.focus();
+addEventListener("themechange", nameTheme);
+addEventListener("hashchange", route);
+nameTheme();
+acceptDrops();
+if (location.hash) route();

@@ -1,0 +1,29 @@
+// Repeats a request while the tab is visible, and slows down when the request is costly.
+
+const PERIOD_MS = 1000;
+const REST_PER_WORK = 5;
+const LONGEST_REST_MS = 10_000;
+
+/** Runs `step` until `signal` aborts. Returns a function that brings the next run forward. */
+export function poll(step, signal) {
+  let wake = () => {};
+  let hurried = false;
+  document.addEventListener("visibilitychange", () => wake(), { signal });
+  (async () => {
+    while (!signal?.aborted) {
+      const began = performance.now();
+      hurried = false;
+      if (!document.hidden) await step().catch((error) => signal?.aborted || reportError(error));
+      const work = performance.now() - began;
+      const rest = Math.min(Math.max(PERIOD_MS - work, REST_PER_WORK * work), LONGEST_REST_MS);
+      await new Promise((resolve) => {
+        wake = resolve;
+        if (!document.hidden) setTimeout(resolve, hurried ? 0 : rest);
+      });
+    }
+  })();
+  return () => {
+    hurried = true;
+    wake();
+  };
+}

@@ -1,0 +1,106 @@
+// One stream: its heading, and the live view or the workbench beneath it.
+
+import { get, request, streamPath } from "./api.js";
+import { firstPoint } from "./commands.js";
+import { button, dialog, download, fill, h, notice } from "./dom.js";
+import { count, plural } from "./format.js";
+import { recentRows } from "./live/rows.js";
+import { liveView } from "./live/view.js";
+import { poll } from "./polling.js";
+import { rateOf } from "./stream-list.js";
+import { workbench } from "./workbench/view.js";
+
+export function streamPage(name, signal) {
+  const facts = h("p.facts");
+  const problem = h("div");
+  const body = h("div");
+  const tabs = {
+    live: h("a", { href: `#/${name}` }, "Live"),
+    workbench: h("a", { href: `#/${name}/workbench` }, "Workbench"),
+  };
+  const tools = h(
+    "div.tools",
+    h("nav.tabs", { ariaLabel: "Views" }, tabs.live, tabs.workbench),
+    button("Export", () => confirmExport(stream), { className: "quiet" }),
+    button("Delete", () => confirmDelete(name), { className: "quiet" }),
+  );
+  const heading = h("header.heading", h("div", h("h1", name), facts), tools);
+  let [tab, stream, views, lifetime] = ["live", null, {}, new AbortController()];
+  signal.addEventListener("abort", () => lifetime.abort());
+  tools.hidden = true;
+
+  /** Forgets the views, which belong to a stream that is gone or has been made anew. */
+  function reset(...content) {
+    lifetime.abort();
+    [stream, views, lifetime] = [null, {}, new AbortController()];
+    fill(body, content);
+  }
+
+  function currentView() {
+    const live = stream.features.length ? liveView : recentRows;
+    views[tab] ??= (tab === "live" ? live : workbench)(stream, lifetime.signal, () => hurry());
+    if (body.firstChild !== views[tab].element) fill(body, views[tab].element);
+    return views[tab];
+  }
+
+  async function step() {
+    try {
+      const latest = await get(streamPath(name), signal);
+      if (stream && (latest.seen < stream.seen || shapeOf(latest) !== shapeOf(stream))) reset();
+      if (!latest.seen && !stream) reset(empty("Waiting for the first point", name));
+      stream = latest;
+      tools.hidden = false;
+      fill(facts, factsOf(stream).map((fact) => h("span", fact)));
+      if (stream.seen) await currentView().update(stream);
+      fill(problem);
+    } catch (error) {
+      if (error.code === "stream_not_found") {
+        const title = stream ? "This stream has been deleted" : "There is no such stream";
+        if (stream || !body.firstChild) reset(empty(title, name));
+        tools.hidden = true;
+        fill(facts);
+      } else if (error.status) fill(problem, notice(error.message));
+      else if (error.status !== 0) throw error; // the frame says so when the server is down
+    }
+  }
+
+  const hurry = poll(step, signal);
+  return {
+    element: h("div", heading, problem, body),
+    open(wanted) {
+      tab = wanted === "workbench" ? wanted : "live";
+      for (const [key, link] of Object.entries(tabs)) link.ariaCurrent = key === tab ? "page" : null;
+      if (stream?.seen) currentView();
+      hurry();
+    },
+  };
+}
+
+const shapeOf = (stream) => JSON.stringify([stream.features, stream.settings.metric]);
+
+function factsOf({ name, seen, features, settings: { metric, half_life: halfLife } }) {
+  const span = typeof halfLife === "number" ? plural(halfLife, "point") : halfLife;
+  const fading = span ? `half-life ${span}` : "no fading";
+  const model = features.length ? [plural(features.length, "feature"), metric, fading] : [];
+  return [plural(seen, "point"), rateOf(name) ?? "idle", ...model];
+}
+
+const empty = (title, name) =>
+  h("section.card.blank", h("h2", title), h("p.muted", "Send a point, and it shows here."), firstPoint(encodeURIComponent(name)));
+
+function confirmExport({ name, stored }) {
+  const what = `The ${count(stored.to - stored.from)} stored points, each with its current cluster.`;
+  dialog(`Export ${name}`, h("p", what), "Download CSV", async () => {
+    const response = await request(`${streamPath(name)}/points`, { headers: { Accept: "text/csv" } });
+    download(await response.blob(), `${name}.csv`);
+  });
+}
+
+function confirmDelete(name) {
+  const what = h("p", "Its points, clusters and pinned windows go too. This cannot be undone.");
+  const { element } = dialog(`Delete ${name}?`, what, "Delete", async () => {
+    await request(streamPath(name), { method: "DELETE" });
+    location.hash = "#/";
+  });
+  element.classList.add("grave");
+}

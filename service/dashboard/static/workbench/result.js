@@ -1,0 +1,127 @@
+// A job's result, as a column of cards: those that every result has, then the algorithm's own.
+
+import { chart } from "../charts/plot.js";
+import { scatter } from "../charts/scatter.js";
+import { swatch } from "../colours.js";
+import { button, card, download, fill, h, notice, table } from "../dom.js";
+import { count, number, percent, plural, value } from "../format.js";
+import { curvesCard } from "./curves.js";
+import { dendrogram, treeOfLinkage } from "./dendrogram.js";
+import { indexTiles } from "./indices.js";
+import { labelsCsv } from "./labels.js";
+import { reachability, silhouettes, similarity, steps } from "./profiles.js";
+import { treeView } from "./tree.js";
+
+const LISTED_CLUSTERS = 200;
+
+export function resultView(letter, job, window, bench, signal) {
+  const { result } = job;
+  const { name, features, roles } = bench.stream();
+  const tiles = h("div");
+  const save = button("Download labels", () => download(labelsCsv(result, roles.id), `${name}-${result.algorithm}.csv`));
+  const points = features.length ? pointsView(result, window, bench, signal) : null;
+  const title = `${result.algorithm}: ${plural(result.clusters.length, "cluster")}`;
+  const head = card(title, h("div.tools", save), points?.element, h("p.note.two-lines", describe(job)));
+  head.firstChild.prepend(h("b.letter", letter));
+
+  function figure(heading, hint, make) {
+    const plot = chart(heading, signal);
+    plot.draw(make);
+    return card(heading, h("span.muted", hint), plot.element);
+  }
+
+  const { linkage, tree, curves } = result;
+  const hierarchy = linkage ? treeOfLinkage(result) : tree?.children.length && !result.rules && "height" in tree && tree;
+  const cards = [
+    card("Validity", null, tiles),
+    figure("Similarity", `${plural(result.similarity.rows.length, "point")}, ordered by cluster`, () => similarity(result)),
+    result.silhouettes && figure("Silhouettes", "near 1 is well placed", () => silhouettes(result)),
+    curves && curvesCard(result, signal),
+    hierarchy && figure("Dendrogram", linkage ? "the last merges" : "the splits", () => dendrogram(hierarchy)),
+    result.reachability && figure("Reachability", "clusters are valleys", () => reachability(result)),
+    result.steps && figure("Steps", "a long step opens a cluster", () => steps(result)),
+    tree && !hierarchy && card(result.algorithm === "cobweb" ? "Concept tree" : "Splits", null, treeView(result)),
+    result.clusters.length > 0 && clustersCard(result),
+  ];
+  return {
+    element: [head, cards.filter(Boolean)],
+    redraw: () => points?.redraw(),
+    rank: (rival) => fill(tiles, indexTiles(result, rival)),
+  };
+}
+
+function pointsView(result, window, bench, signal) {
+  const problem = h("div");
+  const plot = scatter(signal, (id) => plot.show((shown = { ...shown, selected: id === shown.selected ? null : id })));
+  const covered = window.name ? window : { from: result.window.from, to: result.window.to };
+  let [shown, turn] = [null, 0];
+
+  async function draw(mine) {
+    const { points, frame } = await bench.sample(covered);
+    if (mine !== turn) return;
+    const labels = new Map(points.seq.map((seq) => [seq, null]));
+    result.seq.forEach((seq, row) => labels.has(seq) && labels.set(seq, result.labels[row]));
+    points.cluster = [...labels.values()];
+    for (const [name, column] of Object.entries(points)) {
+      points[name] = column?.filter((_, i) => points.cluster[i] !== null); // a span of time has gaps
+    }
+    fill(problem);
+    await plot.show((shown = { frame, points, clusters: middles(points) }));
+  }
+
+  const redraw = () => draw(++turn).catch((error) => fill(problem, notice(error.message)));
+  redraw();
+  return { element: [problem, plot.element], redraw };
+}
+
+/** Where to label each cluster: at its drawn point nearest to their mean, so never in a hole. */
+function middles({ x, y, cluster }) {
+  const groups = Map.groupBy(cluster.keys(), (i) => cluster[i]);
+  groups.delete(-1);
+  return [...groups]
+    .sort((a, b) => b[1].length - a[1].length)
+    .map(([id, rows]) => {
+      const [cx, cy] = [x, y].map((axis) => rows.reduce((sum, i) => sum + axis[i], 0) / rows.length);
+      const gap = (i) => Math.hypot(x[i] - cx, y[i] - cy);
+      const middle = rows.reduce((best, i) => (gap(i) < gap(best) ? i : best));
+      return { id, x: x[middle], y: y[middle] };
+    });
+}
+
+function describe({ created, finished, result }) {
+  const { labels, window, used, estimated, left_out, reduced, groups, outliers } = result;
+  const chosen = Object.entries(estimated).map(([name, v]) => `${name} ${typeof v === "number" ? number(v) : v}`);
+  return [
+    `${plural(labels.length, "point")} from seq ${count(window.from)}`,
+    `${number(finished - created, 2)} s`,
+    used.scale === "none" ? used.metric : `${used.metric}, ${used.scale} scale`,
+    chosen.length && `chose ${chosen.join(", ")}`,
+    reduced && `reduced to ${count(reduced.representatives)}`,
+    groups && plural(groups.length, "overlapping group"),
+    outliers?.length && plural(outliers.length, "outlier"),
+    Object.keys(left_out).length && `left out ${Object.keys(left_out).join(", ")}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function clustersCard({ clusters, labels, rules, used }) {
+  const largest = clusters.toSorted((a, b) => b.size - a.size).slice(0, LISTED_CLUSTERS);
+  const spelt = used.features.length <= 4;
+  const about = ({ rule, name, center, mode }) => {
+    const numbers = spelt && center ? used.features.map((feature, i) => [feature, number(center[i], 5)]) : [];
+    const parts = [...numbers, ...Object.entries(mode ?? {})].map(([key, v]) => `${key} ${value(v)}`);
+    return rule ?? [name, ...parts].filter((part) => part != null).join(" · ");
+  };
+  const headings = ["Cluster", ...["Size", "Silhouette", "Diameter"].map((n) => h("th.number", n))];
+  const rows = largest.map((cluster) => [
+    h("b.tag", swatch(cluster.id), String(cluster.id)),
+    h("td.number", count(cluster.size), h("small", ` ${percent(cluster.size / labels.length)}`)),
+    h("td.number", cluster.silhouette?.toFixed(2) ?? "–"),
+    h("td.number", number(cluster.diameter, 3)),
+    h("td.prose", about(cluster)),
+  ]);
+  const hint = largest.length < clusters.length && h("span.muted", `the ${LISTED_CLUSTERS} largest`);
+  const last = rules ? "Rule" : largest.some(about) ? "Centre" : "";
+  return card(rules ? "Rules" : "Clusters", hint, table([...headings, last], rows));
+}
