@@ -72,7 +72,7 @@ class Server:
         self._http.close()
 
     def ask(self, method: str, path: str, repeatable: bool = True, **options: Any) -> Any:
-        """The answer as JSON. A request that is safe to repeat outlasts a restart or an overload."""
+        """The answer as JSON. A repeatable request outlasts a restart or an overload."""
         give_up, pause = None, 0.05
         while True:
             try:

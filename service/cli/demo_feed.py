@@ -43,9 +43,7 @@ def scene(seconds: float, count: int, rng: np.random.Generator) -> list[dict[str
     ]
 
 
-def _shape(
-    name: str, rounds: int, phase: float, count: int, rng: np.random.Generator
-) -> NDArray[np.float64]:
+def _shape(name: str, rounds: int, phase: float, count: int, rng: np.random.Generator) -> Any:
     turn, scatter = 2 * math.pi * phase, rng.normal(size=(count, 2))
 
     def around(x: float, y: float, radius: float, angles: Any) -> NDArray[np.float64]:

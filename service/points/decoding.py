@@ -54,7 +54,7 @@ def _file(body: bytes, kind: str, hints: Hints) -> OnePoint | Table:
         kind = media.by_magic(body) or kind
     match media.ALIASES.get(kind, kind):
         case media.NDJSON:
-            return ndjson.read(body)
+            return _json(body) if media.is_json_batch(body) else ndjson.read(body)
         case media.CSV:
             return csv_file.read(body, hints)
         case media.ARROW | media.FEATHER:

@@ -41,14 +41,18 @@ def parse(body: bytes) -> Any:
 
 
 def _malformed(body: bytes, cause: str) -> MalformedBody:
-    text_of(body)
+    if not text_of(body).strip():
+        return MalformedBody("The body is empty. Send a point, such as [1.5, 2].")
     found = re.fullmatch(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", cause, re.DOTALL)
     cause, at = found.groups() if found else (cause, None)
     line = 1 + count_lines(body[: int(at)] if at else body.rstrip())
+    near = f", at {quoted(body[int(at) :][:20].decode(errors='ignore'))}" if at else ""
     advice = "If it is in another format, say which with Content-Type."
     if cause == "trailing characters":
         advice = f"For one point on each line, send Content-Type: {NDJSON}."
-    return MalformedBody(f"Line {line} is not valid JSON ({cause[0].lower()}{cause[1:]}). {advice}")
+    return MalformedBody(
+        f"Line {line} is not valid JSON ({cause[0].lower()}{cause[1:]}{near}). {advice}"
+    )
 
 
 def check_counts(body: bytes) -> None:

@@ -1,6 +1,7 @@
 """Which fields of a stream are features and which have roles. The first point decides."""
 
 import hashlib
+import re
 from functools import cached_property
 
 import msgspec
@@ -87,6 +88,8 @@ def infer_layout(table: Table, settings: StreamSettings, now: float) -> Layout:
             for name, column in free.items()
             if (kind := column.kind()) in ("number", "vector")
         ]
+    if not fields:
+        _refuse_quoted_numbers(free)
     chosen = _coordinates(fields) if settings.metric == "haversine" else fields
     time = roles.field("time", names)
     day_first = table.day_first if settings.dates == "auto" else settings.dates == "day_first"
@@ -94,6 +97,14 @@ def infer_layout(table: Table, settings: StreamSettings, now: float) -> Layout:
         time = None
         if settings.by_time and settings.columns.get("time", "") is not None:
             _refuse_dates(free)
+    elif day_first is None and table.columns[time].may_be_day_numbers():
+        raise InvalidPoint(
+            f"Row 0: field {quoted(time)} has {table.columns[time].values()[0]}, which may be a "
+            "spreadsheet's day number. Format the column as dates and save it again. If it is Unix "
+            "seconds, say --dates unix (dates=unix in Content-Type).",
+            row=0,
+            field=time,
+        )
     else:
         day_first = read_times(table.columns[time], day_first, now)[2]
     layout = Layout(
@@ -146,6 +157,20 @@ def _refuse_dates(columns: dict[str, Column]) -> None:
                 row=0,
                 field=name,
             )
+
+
+def _refuse_quoted_numbers(columns: dict[str, Column]) -> None:
+    """Text is nominal, but a point that is mostly "40.7" and the like was not meant to be."""
+    first = {name: column.values()[0] for name, column in columns.items()}
+    names = [n for n, c in first.items() if type(c) is str and re.fullmatch(r"-?\d+(\.\d+)?", c)]
+    fractions = [name for name in names if "." in first[name]]
+    if fractions and 2 * len(names) > len(columns):
+        raise InvalidPoint(
+            f"Row 0: the point has no features, since {quoted(first[fractions[0]])} in field "
+            f"{quoted(fractions[0])} is text. Send numbers without quotes.",
+            row=0,
+            field=fractions[0],
+        )
 
 
 def _check(layout: Layout, table: Table) -> None:

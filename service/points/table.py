@@ -47,6 +47,10 @@ class Column(ABC):
         seconds = self.numbers(None)[0][:, 0]
         return None if np.isnan(seconds).any() else seconds
 
+    def may_be_day_numbers(self) -> bool:
+        """Whether these may be a spreadsheet's dates, saved as days since 1900."""
+        return False
+
     def written_times(self) -> list[Any]:
         """The cells as `times.read_times` is to read them, one by one."""
         return self.values()

@@ -57,7 +57,8 @@ def send(
         Literal["present", "absent"] | None, Option(help="CSV: whether there is one, likewise.")
     ] = None,
     dates: Annotated[
-        Literal["day_first", "month_first"] | None, Option(help="How to read 01/02/2026, likewise.")
+        Literal["day_first", "month_first", "unix"] | None,
+        Option(help="How times are written, likewise."),
     ] = None,
     features: Annotated[
         str | None, Option(help="The columns to cluster on, separated by commas.")

@@ -99,11 +99,11 @@ class Source:
             return binary
         suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix[1:]
         named = _NAMED.get(self._format_name or suffix)
-        if named not in (None, media.JSON) and (self._format_name or named != media.CSV):
+        if named not in (None, media.JSON, media.NDJSON, None if self._format_name else media.CSV):
             return named or media.CSV
-        text = head.removeprefix(media.BOM).lstrip()
-        if re.match(rb"\[\s*[\[{\]]", text):
+        if media.is_json_batch(head):
             return media.JSON
+        text = head.removeprefix(media.BOM).lstrip()
         if re.match(rb'\{\s*["}]|\[\s*(-?\d|null|NaN)[^\]]*(\]\s*(\n|\Z)|\Z)', text):
             spread = re.match(rb"[^\r\n]*[^}\]\s][ \t]*[\r\n]", text) and named == media.JSON
             return media.JSON if spread or text[1:2] in b"\r\n" else media.NDJSON

@@ -40,7 +40,7 @@ def batches(source: Any, is_file: bool) -> Iterator[Any]:
     if is_file:
         file = pa.ipc.open_file(source, options=options)
         return map(file.get_batch, range(file.num_record_batches))
-    return iter(pa.ipc.open_stream(source, options=options))
+    return (batch for batch in pa.ipc.open_stream(source, options=options))
 
 
 def write(table: Any) -> bytes:

@@ -72,9 +72,9 @@ def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> Table:
         else:
             columns[name] = ArrowColumn(name, array)
     # An exported window starts with where each point was, and in which cluster, and then its time.
-    if names[:2] == ["seq", "cluster"] and len(columns) > 3:
-        if all(column.kind() == "number" for column in list(columns.values())[:3]):
-            del columns["seq"], columns["cluster"]
+    is_export = names[:2] == ["seq", "cluster"] and len(columns) > 3
+    if is_export and all(column.kind() == "number" for column in list(columns.values())[:3]):
+        del columns["seq"], columns["cluster"]
     if notes.bare:
         columns = {BARE: _Positions(list(columns.values()))}
     return Table(columns, rows, notes.bare, line_of, faults=faults)

@@ -89,8 +89,8 @@ class CsvFile:
                 f"Line {first_line + count_lines(block[:end])} opens a quote that is not closed "
                 'where its cell ends. Inside quotes, write a quote twice: "5"" nail".'
             )
-        columns, faults = self._quickly(block), {}
-        if columns is None:
+        faults: dict[int, str] = {}
+        if (columns := self._quickly(block)) is None:
             columns, faults = self._row_by_row(block)
         check_size(len(columns[0]), len(columns))
         lines = cache(lambda: [r.line for r in records(block.decode(), delimiter, first_line)])
@@ -133,7 +133,8 @@ class CsvFile:
             if len(cells) < needed or any(cells[width:]):
                 hint = ". Quote any cell that holds the separator" if len(cells) > width else ""
                 others = "header has" if self.dialect.named else "other rows have"
-                faults[len(rows)] = f"has {len(cells)} cells, but the {others} {needed}{hint}"
+                count = f"{len(cells)} cells" if len(cells) > 1 else f"one cell, {quoted(cells[0])}"
+                faults[len(rows)] = f"has {count}, but the {others} {needed}{hint}"
                 cells = []
             rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
             if len(rows) > most:

@@ -1,5 +1,6 @@
 """The formats' media types, and what their parameters say about a file."""
 
+import re
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -31,7 +32,7 @@ _MAGIC = {b"PAR1": PARQUET, b"ARROW1": FEATHER, b"\xff\xff\xff\xff": ARROW, b"\x
 Delimiter = Literal["comma", "semicolon", "tab", "pipe", "space"]
 Decimal = Literal["point", "comma"]
 Header = Literal["present", "absent"]
-DateOrder = Literal["day_first", "month_first"]
+DateOrder = Literal["day_first", "month_first", "unix"]
 
 
 class Hints(NamedTuple):
@@ -51,13 +52,18 @@ class Hints(NamedTuple):
         except msgspec.ValidationError:
             raise UnsupportedFormat(
                 "Content-Type takes delimiter=comma|semicolon|tab|pipe|space, decimal=point|comma, "
-                "header=present|absent and dates=day_first|month_first."
+                "header=present|absent and dates=day_first|month_first|unix."
             ) from None
 
 
 def by_magic(head: bytes) -> str | None:
     """The binary format that starts with these bytes."""
     return next((kind for magic, kind in _MAGIC.items() if head.startswith(magic)), None)
+
+
+def is_json_batch(head: bytes) -> bool:
+    """Whether these bytes start one array of points, and not a point on each line."""
+    return bool(re.match(rb"(?:\xef\xbb\xbf)?\s*\[\s*[\[{\]]", head))
 
 
 def count_lines(data: bytes) -> int:

@@ -8,7 +8,7 @@ import msgspec
 
 from service.errors import InvalidPoint, MalformedBody
 from service.points import json_rows
-from service.points.formats.media import BOM, JSON, count_lines, text_of
+from service.points.formats.media import BOM, count_lines, text_of
 from service.points.table import Fault, Table, check_size, refusal
 
 _decode = msgspec.json.Decoder().decode
@@ -29,10 +29,6 @@ def read(body: bytes) -> Table:
         rows = list(map(_decode, lines))
     except (ValueError, RecursionError):
         text_of(body)
-        if lines[0].strip() in (b"[", b"{"):
-            raise MalformedBody(
-                f"This JSON is not one point on each line. Send it as {JSON}."
-            ) from None
         rows = list(map(_forgivingly, lines))
     if set(map(type, rows)) in ({dict}, {list}, set()):
         return json_rows.table_of(rows, line_of)

@@ -1,7 +1,7 @@
 """Parquet.
 
 A small file can hold far more than its footer admits, and pyarrow allocates what each page claims.
-So the page headers are read first. They are Thrift structs in the compact protocol (parquet.thrift).
+So the page headers are read first. They are in Thrift's compact protocol (see parquet.thrift).
 """
 
 from collections.abc import Iterator
@@ -111,7 +111,7 @@ def _field(struct: Any, number: int, kind: type) -> Any:
 
 
 class _Thrift:
-    """Reads a struct's integers, lists and inner structs by field number, and passes over the rest."""
+    """Reads a struct's integers, lists and inner structs by field number, and no more."""
 
     def __init__(self, data: bytes, at: int) -> None:
         self._data = data

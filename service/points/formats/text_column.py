@@ -19,6 +19,7 @@ from service.points.times import COMPACT
 
 _INTEGER = re.compile(r"-?\d+", re.ASCII)
 _CODE = re.compile(r"\+?0\d+|\+\d+|-?\d{19,}", re.ASCII)  # text that a number would not give back
+_DAY_NUMBERS = (36_526, 51_136)  # the years 2000 to 2039
 _BOOLEANS = {"true": True, "false": False}
 _KINDS: dict[str, Kind] = {"blank": "blank", "number": "number", "vector": "vector"}
 _ESCAPED_FORMULA = r"^'(\s*[=+\-@]|[\t\r])"
@@ -63,6 +64,10 @@ class TextColumn(Column):
             return iso_seconds(self._cells)
         return None if self._are_compact_dates() else super().seconds()
 
+    def may_be_day_numbers(self) -> bool:
+        numbers = self._parsed[0] if self._how.kind == "number" else np.zeros(1)
+        return bool(((numbers >= _DAY_NUMBERS[0]) & (numbers < _DAY_NUMBERS[1])).all())
+
     def written_times(self) -> list[Any]:
         if self._how.kind == "number" and not self._are_compact_dates():
             return self.values()
@@ -77,6 +82,8 @@ class TextColumn(Column):
         if self._how.kind == "text":
             return cells
         if self._how.kind != "number" or cells.null_count == len(cells):
+            return None
+        if self.may_be_day_numbers():
             return None
         numbers, bad = self._parsed
         if len(bad) or np.count_nonzero(np.isfinite(numbers)) + cells.null_count < len(cells):
@@ -131,7 +138,7 @@ class TextColumn(Column):
         reason = f"has {quoted(cell)}, which is not a number"
         if any(re.match(pattern, cell) for pattern in spelling.PATTERNS.values()):
             return f"{reason} with a decimal {self._how.decimal or 'point'}, as the others are"
-        if any(map(str.isdigit, cell[:100])):
+        if cell[0] != "#" and any(map(str.isdigit, cell[:100])):
             return f"{reason}. Write it plainly, with no unit, or name the features without it"
         return reason
 

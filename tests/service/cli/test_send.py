@@ -94,7 +94,7 @@ def test_bad_rows_are_skipped_and_counted_on_request(shoal, name, write, stored)
     result = shoal("send", name, write("a.csv", text), "--skip-bad-rows")
     assert stored("id") == [i for i in range(300) if i not in (0, 150, 299)]
     assert "skipped 3 rows" in result.stdout
-    assert "Row 150 (line 152): the point has 1 cell" in result.stderr
+    assert "Row 150 (line 152): the point has one cell" in result.stderr
 
 
 def test_a_refused_file_leaves_no_stream_in_the_way(shoal, name, write, stored):

@@ -120,10 +120,11 @@ def test_one_bad_cell_is_named_by_row_and_column(row, cell):
         ("a,b\n12 kg,1\n13.5 kg,2", "with no unit"),
         ("a,b\n$12,1\n$13,2", "with no unit"),
         ("a,b\n(12),1\n(13),2", "not a number"),
-        ("a,b\n1,2\n3\n5,6", r"line 3\): the point has 1 cells, but the header has 2"),
+        ("a,b\n1,2\n3\n5,6", r"line 3\): the point has one cell, '3', but the header has 2"),
         ("a,b\n1,2\n3,4,5\n5,6", "has 3 cells"),
         ("a,b\n1,2,3\n3,4,5\n5,6,7", "has 3 cells"),
         ("k,v\na,1\nb,2\nTotal,3", r"line 4.*sum up"),
+        ("a,time\n1,46082\n2,46083.5", "spreadsheet's day number"),
         ("a,a\n1,2", "2 columns are named 'a'"),
         ('a,b\n"1,234",5', "may mark decimals or thousands"),
         ("a;b\n1.234;5", "may mark decimals or thousands"),
@@ -156,6 +157,7 @@ def test_missing_cells_follow_the_streams_setting():
 def test_times():
     assert learnt("a,time\n1,20260301\n2,20260302")["times"] == [1772323200, 1772409600]
     assert learnt("a,time\n1,5\n2,20260302\n3,1772409600.5")["times"] == [5, 20260302, 1772409600.5]
+    assert learnt("a,time\n1,46082", "text/csv; dates=unix")["times"] == [46082]
     assert learnt("a;time\n1;1772323200,5")["times"] == [1772323200.5]
     assert learnt("a,time\n1,01/03/2026", "text/csv; dates=day_first")["times"] == [1772323200]
     with pytest.raises(InvalidPoint, match=r"line 4.*20261301.*not a time"):

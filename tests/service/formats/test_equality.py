@@ -188,3 +188,14 @@ def test_ndjson_names_the_line_and_can_skip_it(client):
 def test_a_binary_file_sent_as_json_is_told_its_type():
     with pytest.raises(MalformedBody, match=media.PARQUET):
         learnt(as_parquet(ROWS), "")
+
+
+def test_a_point_of_quoted_numbers_does_not_become_nominal():
+    with pytest.raises(InvalidPoint, match="without quotes"):
+        learnt('{"lat": "40.7", "lon": "-74", "kind": "taxi"}', media.JSON)
+    assert learnt('{"version": "1.2", "system": "x"}', media.JSON)["features"] == []
+
+
+def test_broken_json_is_named_by_line():
+    with pytest.raises(MalformedBody, match=f"Line 2 .*{media.NDJSON}"):
+        learnt('{"a": 1}\n{"a": 2}', media.JSON)
