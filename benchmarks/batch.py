@@ -1,8 +1,8 @@
 """Times `offline` beside the usual libraries, and checks that their answers agree.
 
-python benchmarks/batch.py              the comparisons
-python benchmarks/batch.py ward kmeans  some of them
-python benchmarks/batch.py --catalogue  every algorithm at its usual size and ten times that
+python -m benchmarks.batch              the comparisons
+python -m benchmarks.batch ward kmeans  some of them
+python -m benchmarks.batch --catalogue  every algorithm at its usual size and ten times that
 
 Both sides get one thread. Times are the best of three runs, or one run if it takes over 2 s.
 """
@@ -20,6 +20,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import offline
+from benchmarks.workloads import blobs
 
 
 class Row(NamedTuple):
@@ -31,17 +32,6 @@ class Row(NamedTuple):
     theirs: float
     target: float
     agreement: str
-
-
-def blobs(n: int, d: int, k: int = 10, sigma: float = 0.02, noise: float = 0) -> tuple[Any, Any]:
-    """Gaussian blobs around centres in the unit cube, with a share of uniform noise."""
-    rng = np.random.default_rng(1)
-    centres, labels = rng.random((k, d)), rng.integers(k, size=n)
-    points = rng.normal(0, sigma, (n, d))
-    points += centres[labels]
-    stray = rng.random(n) < noise
-    points[stray], labels[stray] = rng.random((stray.sum(), d)), -1
-    return points, labels
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:

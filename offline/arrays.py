@@ -49,8 +49,13 @@ def chunks(count: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
+def generator(seed: int) -> np.random.Generator:
+    """Random numbers unlike those of `default_rng(seed)`, which may have made the data."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0x5404A1,)))
+
+
 def sample_rows(count: int, size: int, seed: int) -> Ints:
     """`size` distinct row numbers in ascending order, or all of them if there are no more."""
     if count <= size:
         return np.arange(count)
-    return np.sort(np.random.default_rng(seed).choice(count, size, replace=False))
+    return np.sort(generator(seed).choice(count, size, replace=False))

@@ -71,7 +71,7 @@ def _collapse(
     If that has `stalled`, as around a hub, vertices with no free neighbour pair with each other.
     """
     starts, targets, weights, sizes = graph
-    count, lonely, pairs = 0, np.int64(-1), np.empty((len(order), 2), np.int64)
+    count, lonely, pairs = 0, -1, np.empty((len(order), 2), np.int64)
     for v in order:
         if group[v] >= 0:
             continue
@@ -127,7 +127,7 @@ def _refine(graph: _Graph, side: Bools) -> int:
     starts, targets, weights, sizes = graph
     n, cut, held, total = len(sizes), 0.0, 0.0, 0.0
     losses, locked, moves = np.zeros(n), np.zeros(n), np.empty(n, np.int64)
-    queue = [(np.inf, np.int64(0))]
+    queue = [(np.inf, 0)]
     for v in range(n):
         before = cut
         for e in range(starts[v], starts[v + 1]):

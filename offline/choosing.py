@@ -1,5 +1,6 @@
 """Chooses the number of clusters, and draws the curves that show why."""
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from itertools import pairwise
@@ -38,8 +39,8 @@ class _Step:
 class Curves:
     """The indices of `partition(k)`, for each k that has been tried."""
 
-    def __init__(self, problem: Problem, partition: Partition) -> None:
-        self.partition = partition
+    def __init__(self, problem: Problem, partition: Partition, top: int) -> None:
+        self.partition, self.top = partition, top
         self.rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
         self.problem = problem.take(self.rows)
         self.scored = sample_rows(len(self.rows), _SILHOUETTE_POINTS, problem.seed)
@@ -47,9 +48,13 @@ class Curves:
         self.steps: dict[int, _Step] = {}
 
     def add(self, k: int) -> None:
+        """Score k clusters. If the method cannot make that many, lower `top` to what it made."""
         if k in self.steps:
             return
-        labels, problem = self.partition(k)[self.rows], self.problem
+        labels, problem = self.partition(k), self.problem
+        if (made := int(labels.max()) + 1) < k:
+            self.top = min(self.top, made)
+        labels = labels[self.rows]
         width = _silhouette(self.gaps, problem.weights[self.scored], labels[self.scored])
         step = self.steps[k] = _Step(k, width)
         if problem.space.has_coordinates and labels.max() >= 0:
@@ -109,14 +114,14 @@ def largest_k(problem: Problem, params: WithK) -> int:
     return min(params.max_k, max(len(problem) // 3, min(len(problem) - 1, 3), 1))
 
 
-def _by_indices(curves: Curves, top: int) -> int:
+def _by_indices(curves: Curves) -> int:
     """The k of best silhouette, unless a larger one is a clear elbow with a better variance ratio.
 
     The silhouette alone would stop at groups of clusters that lie far from each other.
     """
     for index in ("silhouette", "calinski_harabasz"):
-        while missing := {k for k in _around(curves.best(index).k, top) if k not in curves.steps}:
-            for k in missing:
+        while missing := set(_around(curves.best(index).k, curves.top)) - curves.steps.keys():
+            for k in sorted(missing):
                 curves.add(k)
     curves.table()
     best = curves.best("silhouette")
@@ -151,7 +156,7 @@ def _chance_silhouette(problem: Problem, k: int) -> float:
     starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
     labels = lloyd.lloyd(box, weights, starts).labels
     gaps = Space(box, problem.space.ruler._replace(mismatch=np.zeros(len(spreads)))).matrix()
-    return (_silhouette(gaps, weights, labels) or 0) + 0.01 + 0.2 / np.sqrt(len(problem))
+    return (_silhouette(gaps, weights, labels) or 0) + 0.01 + 0.2 / math.sqrt(len(problem))
 
 
 def choose(
@@ -162,16 +167,15 @@ def choose(
     The indices favour round clusters, so a method that follows shapes brings its `own_choice`,
     which stands unless they show a clear elbow at a larger k.
     """
-    top = largest_k(problem, params)
-    curves, ks = Curves(problem, partition), ladder(top)
-    for done, k in enumerate(ks):
-        problem.report(done / len(ks))
-        curves.add(k)
-    chosen = _by_indices(curves, top)
+    curves = Curves(problem, partition, largest_k(problem, params))
+    for k in ladder(curves.top):
+        problem.report(min(k / curves.top, 1))
+        curves.add(min(k, curves.top))
+    chosen = _by_indices(curves)
     elbow = curves.steps[chosen].significant and curves.best("calinski_harabasz").k == chosen
-    if own_choice and not (elbow and own_choice < chosen < 0.9 * top):
+    if own_choice and not (elbow and own_choice < chosen < 0.9 * curves.top):
         chosen = own_choice
-        curves.add(min(chosen, top))
+        curves.add(min(chosen, curves.top))
     return chosen, curves.table()
 
 

@@ -6,7 +6,7 @@ the weight of each nominal value. The union of concepts is then the sum of their
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,9 +16,14 @@ from stream_algos.jit import inner, lean_kernel
 PEAK = 1 / (2 * np.sqrt(np.pi))
 """The integral of a squared normal density, times its standard deviation."""
 
+MOST_CHILDREN = 64
+"""Wide data would otherwise give each point a child of its own, at quadratic cost."""
+
 _OPERATORS = ("add", "create", "merge", "split")
 _ADD, _CREATE, _MERGE, _SPLIT = range(4)
-_NONE, _POINT = range(2)  # an empty concept, whose child is the root; the point being placed
+# An empty concept, whose child is the root, and the point being placed. As numpy's integers they
+# are not literals, for each of which numba would compile its callees again.
+_NONE, _POINT = cast(list[int], np.arange(2))
 
 
 class Points(NamedTuple):
@@ -118,7 +123,7 @@ def _move(tree: _Tree, node: int, parent: int) -> None:
 @inner
 def _unite(tree: _Tree, points: Points, node: int, a: int, b: int) -> None:
     """Make `node` the union of two concepts, either of which may be itself."""
-    tree.score[node] = _score(tree.sums, points.factors, points.acuity, a, b, np.int64(_NONE))
+    tree.score[node] = _score(tree.sums, points.factors, points.acuity, a, b, _NONE)
     for f in range(tree.sums.shape[1]):
         tree.sums[node, f] = tree.sums[a, f] + tree.sums[b, f]
 
@@ -138,9 +143,9 @@ def _hosts(tree: _Tree, points: Points, node: int) -> tuple[int, int, float, flo
     """The two children that gain most from the point, and their gains; the sum of all the
     children's scores, and their number."""
     best, second, most, next_most, total, count = _NONE, _NONE, -np.inf, -np.inf, 0.0, 0
-    child, none, point = tree.first[node], np.int64(_NONE), np.int64(_POINT)
+    child = tree.first[node]
     while child != _NONE:
-        gain = _score(tree.sums, points.factors, points.acuity, child, point, none)
+        gain = _score(tree.sums, points.factors, points.acuity, child, _POINT, _NONE)
         gain -= tree.score[child]
         if gain > most:
             best, second, most, next_most = child, best, gain, most
@@ -151,24 +156,26 @@ def _hosts(tree: _Tree, points: Points, node: int) -> tuple[int, int, float, flo
 
 
 @inner
-def _choose(tree: _Tree, points: Points, node: int) -> tuple[int, int, int]:
+def _choose(tree: _Tree, points: Points, node: int, cutoff: float) -> tuple[int, int, int]:
     """The operator of greatest category utility at `node`, and the two best hosts."""
-    score, point = tree.score, np.int64(_POINT)
+    score = tree.score
     best, second, gain, next_gain, total, count = _hosts(tree, points, node)
     total -= score[node]
     margin = 1e-12 * score[node]  # a tie goes to the simpler operator
     operator, utility = _ADD, (total + gain) / count + margin
-    if (total + score[_POINT]) / (count + 1) > utility:
+    worthwhile = max(utility, cutoff * tree.sums[node, 0] + margin)
+    if count < MOST_CHILDREN and (total + score[_POINT]) / (count + 1) > worthwhile:
         operator, utility = _CREATE, (total + score[_POINT]) / (count + 1) + margin
     if count > 2:
-        merged = _score(tree.sums, points.factors, points.acuity, best, second, point)
+        merged = _score(tree.sums, points.factors, points.acuity, best, second, _POINT)
         merged = (total + merged - score[best] - score[second]) / (count - 1)
         if merged > utility:
             operator, utility = _MERGE, merged + margin
     if tree.first[best] != _NONE:
         _, _, inner_gain, _, inner_total, inner_count = _hosts(tree, points, best)
         split = total - score[best] + inner_total + max(inner_gain, next_gain)
-        if split / (count - 1 + inner_count) > utility:
+        count += inner_count - 1
+        if count <= MOST_CHILDREN and split / count > utility:
             operator = _SPLIT
     return operator, best, second
 
@@ -177,41 +184,40 @@ def _choose(tree: _Tree, points: Points, node: int) -> tuple[int, int, int]:
 def _sort_in(tree: _Tree, points: Points, order: Ints, cutoff: float) -> None:
     """Sort each point down from the root until it rests in a leaf."""
     sums, score, first, d = tree.sums, tree.score, tree.first, points.numeric.shape[1]
-    none, point = np.int64(_NONE), np.int64(_POINT)
     for i in order:
         for f in range(sums.shape[1]):
-            sums[point, f] = 0.0
-        weight = sums[point, 0] = points.weights[i]
+            sums[_POINT, f] = 0.0
+        weight = sums[_POINT, 0] = points.weights[i]
         for f in range(d):
-            sums[point, 1 + f] = weight * points.numeric[i, f]
-            sums[point, 1 + d + f] = weight * points.numeric[i, f] ** 2
+            sums[_POINT, 1 + f] = weight * points.numeric[i, f]
+            sums[_POINT, 1 + d + f] = weight * points.numeric[i, f] ** 2
         for value in points.values[i]:
-            sums[point, 1 + 2 * d + value] = weight
-        _unite(tree, points, point, point, none)
-        node, host = first[none], none  # `host` is the concept that the point will start under
+            sums[_POINT, 1 + 2 * d + value] = weight
+        _unite(tree, points, _POINT, _POINT, _NONE)
+        node, host = first[_NONE], _NONE  # `host` is the concept that the point will start under
         while node != _NONE:
             if first[node] == _NONE:
-                union = _score(sums, points.factors, points.acuity, node, point, none)
-                utility = (score[node] + score[point] - union) / (sums[node, 0] + weight) / 2
-                if utility <= cutoff + 1e-12 * score[point] / weight:
-                    _unite(tree, points, node, node, point)
+                union = _score(sums, points.factors, points.acuity, node, _POINT, _NONE)
+                utility = (score[node] + score[_POINT] - union) / (sums[node, 0] + weight) / 2
+                if utility <= cutoff + 1e-12 * score[_POINT] / weight:
+                    _unite(tree, points, node, node, _POINT)
                     break
-                host = _spawn(tree, points, tree.parent[node], node, point)
+                host = _spawn(tree, points, tree.parent[node], node, _POINT)
                 _move(tree, node, host)
-                node = none
+                node = _NONE
                 break
-            _unite(tree, points, node, node, point)
-            operator, best, second = _choose(tree, points, node)
+            _unite(tree, points, node, node, _POINT)
+            operator, best, second = _choose(tree, points, node, cutoff)
             while operator == _SPLIT:
                 while first[best] != _NONE:
                     _move(tree, first[best], node)
-                _move(tree, best, point)
+                _move(tree, best, _POINT)
                 tree.operations[_SPLIT] += 1
-                operator, best, second = _choose(tree, points, node)
+                operator, best, second = _choose(tree, points, node, cutoff)
             tree.operations[operator] += 1
-            host, node = node, (none if operator == _CREATE else best)
+            host, node = node, (_NONE if operator == _CREATE else best)
             if operator == _MERGE:
                 node = _spawn(tree, points, host, best, second)
                 _move(tree, best, node)
                 _move(tree, second, node)
-        tree.leaf[i] = node if node != _NONE else _spawn(tree, points, host, point, none)
+        tree.leaf[i] = node if node != _NONE else _spawn(tree, points, host, _POINT, _NONE)

@@ -60,7 +60,7 @@ def scalars(column: Any) -> list[Any]:
         column = column.astype(object).where(~column.isna(), None)
     values = column.tolist() if hasattr(column, "tolist") else column
     values = (value.item() if isinstance(value, np.generic) else value for value in values)
-    return [None if value != value else value for value in values]
+    return [None if isinstance(value, float) and value != value else value for value in values]
 
 
 def _from_columns(columns: Mapping[str, Any]) -> Data:
@@ -115,7 +115,7 @@ def _floats(values: Any, name: str) -> Floats:
 def _first_wild_cell(array: Floats) -> tuple[int, int] | None:
     if array.size == 0 or (array.min() >= -LARGEST and array.max() <= LARGEST):
         return None
-    return divmod(int(np.argmin(np.abs(array) <= LARGEST)), array.shape[1])
+    return divmod(int(np.argmin(np.abs(array) <= LARGEST)), len(array[0]))
 
 
 def _checked_numeric(data: Data) -> tuple[Floats | None, list[str]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from offline.arrays import Bools, Ints, renumber
 from offline.catalogue.declaration import WithK
 from offline.choosing import fit_nested, largest_k
+from offline.geometry.embedding import Table
 from offline.problem import Fit, Problem
 
 TREE_DEPTH = 60
@@ -23,6 +25,8 @@ class Split:
     notes: dict[str, Any] = field(default_factory=dict)
     rules: tuple[str, str] | None = None
     """What the rows that leave satisfy, and what the others do."""
+    test: Callable[[Table], Bools] | None = None
+    """Which rows of any table would leave."""
 
 
 Appraise = Callable[[Ints], tuple[float, Callable[[], Split]]]
@@ -36,7 +40,7 @@ class _Node:
     parent: int
     rules: tuple[str, ...]
     height: float
-    notes: dict[str, Any] = field(default_factory=dict)
+    split: Split | None = None
 
 
 def divide(problem: Problem, params: WithK, appraise: Appraise) -> Fit:
@@ -61,7 +65,7 @@ def divide(problem: Problem, params: WithK, appraise: Appraise) -> Fit:
         split = make_split()
         if split.leaving.all() or not split.leaving.any():  # they differ only by rounding
             continue
-        nodes[parent].notes = split.notes
+        nodes[parent].split = split
         for side, chosen in enumerate((split.leaving, ~split.leaving)):
             add(rows[chosen], parent, nodes[parent].rules + (split.rules or ())[side : side + 1])
 
@@ -72,18 +76,33 @@ def divide(problem: Problem, params: WithK, appraise: Appraise) -> Fit:
         return renumber(holder[leaf])
 
     fit = fit_nested(problem, params, partition)
-    _describe(fit, nodes[: 2 * int(fit.labels.max()) + 1])
+    used = nodes[: 2 * int(fit.labels.max()) + 1]
+    _describe(fit, used)
+    if used[-1].rules:
+        fit.classify = partial(_classify, used, fit.labels)
     return fit
+
+
+def _classify(nodes: list[_Node], labels: Ints, table: Table) -> Ints:
+    """Label any rows by the tests that made these nodes."""
+    place = np.zeros(len(table.raw), np.int64)
+    for first in range(1, len(nodes), 2):
+        split, inside = nodes[nodes[first].parent].split, place == nodes[first].parent
+        if split and split.test:
+            place[inside] = first + ~split.test(table)[inside]
+    return np.array([labels[node.row] for node in nodes])[place]
 
 
 def _describe(fit: Fit, nodes: list[_Node]) -> None:
     """Add the tree of the splits that were used, and each cluster's rule if it has one."""
     parents = {node.parent for node in nodes[1:]}
     records: list[dict[str, Any]] = []
-    depths, rules = [], {}
+    depths: list[int] = []
+    rules = {}
     for i, node in enumerate(nodes):
         record: dict[str, Any] = {"size": node.size, "height": node.height, "children": []}
-        record |= node.notes if i in parents else {"cluster": int(fit.labels[node.row])}
+        used = node.split if i in parents else None
+        record |= used.notes if used else {"cluster": int(fit.labels[node.row])}
         record |= {"rule": node.rules[-1]} if node.rules else {}
         depths.append(depths[node.parent] + 1 if i else 0)
         if 0 < depths[i] <= TREE_DEPTH:

@@ -30,7 +30,7 @@ class Plateau(NamedTuple):
 
 def usual_neighbours(problem: Problem) -> int:
     """The weight of a neighbourhood that evens out chance in a density estimate."""
-    count = np.clip(round(np.sqrt(len(problem)) / 6), 4, 15)
+    count = np.clip(round(np.sqrt(len(problem)) / 6), 4, 40)
     return max(round(min(count, len(problem) / 3) * problem.weights.mean()), 1)
 
 
@@ -58,8 +58,8 @@ def widest_plateau(tree: Dendrogram, weights: Floats, min_samples: int = 1) -> P
     groups = covered**2 / np.maximum(together, 1e-300)  # their number, if they were of one size
     merit = (covered**3 * (groups - 1) * (groups > 1 + 1e-6))[:-1]
 
-    # The nearest neighbour is closer than the edge of a neighbourhood, and varies more.
-    widest = (2 if min_samples > 1 else 4) * np.quantile(heights[heights > 0], 0.9)
+    # The reach of a small neighbourhood varies more by chance.
+    widest = (2 + 3 * min(weights.mean() / min_samples, 1)) * np.quantile(heights[heights > 0], 0.9)
     floor = heights[heights > 0][0] / 2
     logs = np.log(np.clip(heights, floor, widest))
     gains = merit * np.diff(logs)

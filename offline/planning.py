@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from offline.catalogue import METRICS, REGISTRY
 from offline.catalogue.declaration import Algorithm, Need, Size
 from offline.columns import check_metric, natural_metric, select
-from offline.data import Data, validated
+from offline.data import Data, scalars, validated
 from offline.errors import BadRequest
 from offline.options import Options
 
@@ -75,7 +76,7 @@ def plan(
 def parse(model: type[Model], values: Mapping[str, Any], subject: str) -> Model:
     """Validate `values`, or raise `BadRequest` with a line for each bad one."""
     try:
-        return model.model_validate(dict(values))
+        return model.model_validate({name: _plain(value) for name, value in values.items()})
     except ValidationError as error:
         faults: dict[str, list[str]] = {}
         for fault in error.errors()[:10]:
@@ -86,6 +87,14 @@ def parse(model: type[Model], values: Mapping[str, Any], subject: str) -> Model:
             said += [] if message in said else [message]
         lines = (name + ", or ".join(messages) for name, messages in faults.items())
         raise BadRequest(f"Bad parameters for {subject}. {'. '.join(lines)}.") from None
+
+
+def _plain(value: Any) -> Any:
+    """Python's own types for numpy's and pandas'."""
+    if isinstance(value, np.generic):
+        return value.item()
+    listed = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 1
+    return scalars(value) if listed else value
 
 
 def _refusal(method: Algorithm, what: str, able: Callable[[type[Algorithm]], bool]) -> BadRequest:
@@ -130,11 +139,13 @@ def _overhead(whole: Size, clustered: Size, method: Algorithm) -> Need:
     """The data and its working copies, the reduction, the indices and the result."""
     n, d = whole.n, whole.d
     memory = 1.2e8 + n * (24 * d + 150) + (16 * n**2 if whole.metric == "precomputed" else 0)
-    seconds = 0.05 + n * (3e-7 + 2e-8 * d) + min(min(n, 20_000) ** 2 * whole.pair, 3)
+    seconds = (
+        0.05 + n * (3e-7 + 2e-8 * d) + min((n if n <= 20_000 else 10_000) ** 2 * whole.pair, 3)
+    )
     if clustered.n < n:
         by_means = method.summary(whole.metric) == "means"
-        reach = 20 * clustered.n**0.5 * whole.pair if by_means else clustered.search / clustered.n
+        reach = 4 * clustered.n**0.5 * whole.pair if by_means else clustered.search / clustered.n
         seconds += n * reach
         if method.name in ("fuzzy_cmeans", "gaussian_mixture"):
-            memory += 48 * n * getattr(method, "largest_k", 0)
+            memory += 48 * n * getattr(method, "likely_k", 0)
     return Need(memory, seconds)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from offline.arrays import Floats, Ints, first_appearance, sample_rows
+from offline.arrays import Floats, Ints, first_appearance, generator, sample_rows
 from offline.geometry.embedding import Table
 from offline.geometry.space import Space
 
@@ -34,7 +34,7 @@ class Problem:
         return self.space.points
 
     def rng(self) -> np.random.Generator:
-        return np.random.default_rng(self.seed)
+        return generator(self.seed)
 
     def take(self, rows: Ints) -> "Problem":
         """The same problem on some of the points."""
@@ -70,6 +70,8 @@ class Fit:
     """How many points each step looked at, if not all."""
     fuzziness: float = 1.0
     """A soft cluster's centre weighs each point by its membership to this power."""
+    classify: Callable[[Table], Ints] | None = None
+    """Under `reduce`, labels the points in place of their representatives."""
     reach: float = np.inf
     """Under `reduce`, a point farther than this from its representative is noise."""
 

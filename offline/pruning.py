@@ -44,7 +44,7 @@ def clear_k(tree: Dendrogram, leaf: Ints, top: int, clear_gap: float) -> int | N
 
 
 def _smaller_sides(tree: Dendrogram, leaf: Ints) -> Floats:
-    return tree.totals(np.bincount(leaf).astype(np.float64))[tree.children].min(axis=1)
+    return np.asarray(tree.totals(np.bincount(leaf).astype(np.float64))[tree.children].min(axis=1))
 
 
 def _last(heights: Floats, smaller_side: Floats, least: float, k: int) -> Ints:

@@ -20,9 +20,9 @@ class Reduction:
     """A point of each representative: the representative itself, unless those are means."""
     gaps: Floats | None = None
 
-    def expand(self, fit: Fit) -> Fit:
+    def expand(self, fit: Fit, whole: Problem) -> Fit:
         """The fit of the representatives as a fit of the points."""
-        labels = fit.labels[self.assignment]
+        labels = fit.classify(whole.table) if fit.classify else fit.labels[self.assignment]
         per_point = {name: values[self.assignment] for name, values in fit.per_point.items()}
         if self.gaps is not None:
             labels[self.gaps > fit.reach * ROUNDING] = NOISE

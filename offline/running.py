@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from offline.data import as_data, scalars
+from offline.data import as_data
 from offline.options import Options
 from offline.planning import Plan, parse, plan
 from offline.result import Result
@@ -49,17 +49,10 @@ def cluster(
         data = replace(data, weights=weights)
     if truth is not None:
         data = replace(data, truth=truth)
-    settings = {name: _plain(value) for name, value in params.items()}
-    options = {name: settings.pop(name) for name in Options.model_fields if name in settings}
+    options = {name: params.pop(name) for name in Options.model_fields if name in params}
     options |= {"metric": metric, "scale": scale, "feature_weights": feature_weights}
     options |= {"reduce": reduce, "seed": seed}
-    return run(plan(data, algorithm, settings, parse(Options, options, algorithm)), progress)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    return scalars(value) if isinstance(value, list) or np.ndim(value) == 1 else value
+    return run(plan(data, algorithm, params, parse(Options, options, algorithm)), progress)
 
 
 def run(plan: Plan, progress: Progress | None = None) -> Result:
@@ -84,7 +77,7 @@ def run(plan: Plan, progress: Progress | None = None) -> Result:
         if isinstance(k := getattr(params, "k", None), int):
             params = params.model_copy(update={"k": min(k, len(reduction.rows))})
         report.begin("clustering", 0.4, 0.9)
-        fit: Fit = reduction.expand(method.fit(reduction.problem, params))
+        fit: Fit = reduction.expand(method.fit(reduction.problem, params), problem)
         if "linkage" in fit.details:
             fit.per_point["leaves"] = reduction.assignment
     else:

@@ -31,9 +31,11 @@ class KMeans(WithK):
     )
 
     def need(self, size: Size) -> Need:
-        passes = min(self.max_iter, 20) * size.n + 30 * self.n_init * min(size.n, 20_000)
-        k = 10 if self.k == "auto" else self.k
-        return Need(64 * size.n, passes * (k + 10) * size.pair / 2 + self.choosing(size))
+        k = self.likely_k
+        searched = min(size.n, max(10_000, 30 * k))
+        passes = min(self.max_iter, 10) * size.n + 50 * self.n_init * searched
+        seconds = passes * (k + 10) * size.pair / 2 + self.choosing(size)
+        return Need(64 * size.n + 24 * k**2, seconds)
 
 
 class KMedoids(WithK):
@@ -73,9 +75,9 @@ class FuzzyCMeans(WithK):
     )
 
     def need(self, size: Size) -> Need:
-        cells = size.n * self.largest_k
-        seconds = min(self.max_iter, 40) * cells * (size.pair + 5e-9)
-        return Need(64 * cells + 16 * size.n * size.d, seconds + 5 * self.choosing(size))
+        cells = size.n * self.likely_k
+        seconds = min(self.max_iter, 25) * cells * (size.pair + 5e-9)
+        return Need(64 * cells + 16 * size.n * size.d, seconds + self.choosing(size))
 
 
 class GaussianMixture(WithK):
@@ -107,8 +109,8 @@ class GaussianMixture(WithK):
 
     def need(self, size: Size) -> Need:
         entries = size.d ** (2 if self.shape(size.n, size.d) in ("full", "tied") else 1)
-        k = self.largest_k
-        step = k * (1e-8 + 2e-9 * size.d + 1e-10 * entries)
+        k = self.likely_k
+        step = k * (1e-8 + 2e-10 * size.d + 1e-10 * entries)
         steps = min(self.max_iter, 15) * (size.n + (self.k == "auto") * 5 * min(size.n, 5000))
         return Need(64 * size.n * k + 16 * size.n * size.d + 48 * k * entries, steps * step)
 

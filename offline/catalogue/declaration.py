@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from offline.errors import BadRequest
+from offline.options import EUCLIDEAN_METRICS
 
 Takes = Literal["coordinates", "distances", "attributes"]
 """What a method works on: points that have a mean, any distance, or the columns themselves."""
@@ -42,8 +43,13 @@ class Size:
     @property
     def pair(self) -> float:
         """Seconds for one distance, measured in bulk."""
-        per_column = {"minkowski": 1.2e-8, "gower": 2e-10, "matching": 2e-10}
-        return 1.5e-9 + self.d * per_column.get(self.metric, 1e-10)
+        if self.metric in EUCLIDEAN_METRICS:  # beyond a few columns, by matrix products
+            return (
+                (4e-9 if self.metric == "haversine" else 1e-9)
+                + min(self.d, 8) * 6e-11
+                + self.d * 4e-11
+            )
+        return 1e-9 + self.d * (1.2e-8 if self.metric == "minkowski" else 1.5e-10)
 
     @property
     def all_pairs(self) -> float:
@@ -55,7 +61,7 @@ class Size:
         """Seconds to find every point's near neighbours."""
         if self.d > TREE_DIMENSIONS or self.metric in ("matching", "gower", "precomputed"):
             return 2 * self.all_pairs
-        return min(self.all_pairs, self.n * self.pair * 400 * 1.5**self.d)
+        return min(self.all_pairs, self.n * self.pair * 600 * 1.45**self.d)
 
 
 class Algorithm(BaseModel):
@@ -105,10 +111,16 @@ class WithK(Algorithm):
     def largest_k(self) -> int:
         return self.max_k if self.k == "auto" else self.k
 
+    @property
+    def likely_k(self) -> int:
+        return min(self.max_k, 16) if self.k == "auto" else self.k
+
     def check(self, size: Size) -> None:
         if self.k != "auto" and self.k > size.n:
             raise BadRequest(f"k is {self.k}, but there are only {size.n} points to cluster.")
 
     def choosing(self, size: Size) -> float:
         """Seconds to draw the curves by which k is chosen."""
-        return 0.0 if self.k != "auto" else min(size.n, 5000) * self.max_k * (4e-6 + size.d * 5e-8)
+        return (
+            0.0 if self.k != "auto" else min(size.n, 5000) * self.max_k * (8e-7 + size.d * 1.5e-8)
+        )

@@ -68,8 +68,7 @@ class Agglomerative(WithK):
             return Need(linear, min(size.all_pairs / 2, 3 * size.search) + choosing)
         if self.by_means(size):
             return Need(linear, size.all_pairs * 1.2 + choosing)
-        matrix = size.n**2 * (8 if size.weighted else 4)
-        return Need(linear + matrix, size.all_pairs + size.n**2 * 1.2e-8 + choosing)
+        return Need(linear + 8 * size.n**2, size.all_pairs + size.n**2 * 2e-8 + choosing)
 
 
 class BisectingKMeans(WithK):
@@ -214,7 +213,10 @@ class Chameleon(WithK):
 
     def need(self, size: Size) -> Need:
         edges = size.n * self.neighbors
-        return Need(200 * edges, size.search + edges * 5e-6 + self.choosing(size) / 4)
+        return Need(
+            130 * edges,
+            size.search + edges * 3e-6 * min(size.d, 12) ** 0.5 + self.choosing(size) / 4,
+        )
 
 
 class Cobweb(Algorithm):
@@ -229,12 +231,12 @@ class Cobweb(Algorithm):
         default=None,
         ge=1e-12,
         description="The smallest standard deviation that a numeric attribute is credited with. "
-        "Omitted: a quarter of each column's own.",
+        "Omitted: a sixth of each column's own.",
     )
     cutoff: float = Field(
         default=0.002,
         ge=0,
-        description="A leaf absorbs a point unless telling them apart has this category utility.",
+        description="A new concept is made only if it gives more category utility than this.",
     )
     depth: int = Field(
         default=1, ge=1, le=50, description="The level of the tree whose concepts are the clusters."
@@ -250,4 +252,4 @@ class Cobweb(Algorithm):
     def need(self, size: Size) -> Need:
         steps = size.n * size.n.bit_length() * max(self.orders, 1)
         memory = 2 * size.n * (100 + 16 * (2 * size.d + size.levels))
-        return Need(memory, steps * (2e-7 + 2e-8 * size.d + 2e-9 * size.levels))
+        return Need(memory, steps * (1e-7 + 3e-8 * size.d + 2e-9 * size.levels))

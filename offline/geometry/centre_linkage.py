@@ -109,7 +109,7 @@ def centre_linkage(
     n = len(points)
     columns = np.ascontiguousarray((points - points[0]).T)
     clusters = _Clusters(columns, weights.copy(), np.arange(n), np.full(n, -1), np.zeros(n))
-    edges, done = Edges(*np.empty((2, n - 1), np.int64), np.empty(n - 1)), 0
+    edges, done = Edges.empty(n - 1), 0
     while done < n - 1:
         report(1 - (1 - done / n) ** 2)
         batch = slice(done, min(done + max((n - done) // 8, 64), n - 1))

@@ -52,7 +52,7 @@ def deviations(columns: Floats, weights: Floats) -> Floats:
     """The weighted standard deviation of each column; exactly 0 for a constant one."""
     shifted = columns - columns[0]
     shifted -= weights @ shifted / weights.sum()
-    return np.sqrt(np.einsum("i,ij,ij->j", weights, shifted, shifted) / weights.sum())
+    return np.asarray(np.sqrt(np.einsum("i,ij,ij->j", weights, shifted, shifted) / weights.sum()))
 
 
 def _scale(raw: Floats, scale: str, weights: Floats) -> Floats:
@@ -111,13 +111,15 @@ def on_globe(places: Floats) -> Floats:
     latitude, longitude = np.radians(places).T
     ring = np.cos(latitude)
     unit = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
-    return EARTH_RADIUS * unit
+    return np.asarray(EARTH_RADIUS * unit)
 
 
 def to_places(points: Floats) -> Floats:
     """The latitudes and longitudes above points inside the globe."""
     x, y, z = points.T
-    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    return np.asarray(
+        np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    )
 
 
 def _directions(points: Floats, fault: str, metric: str) -> Floats:

@@ -19,6 +19,10 @@ class Edges(NamedTuple):
     target: Ints
     length: Floats
 
+    @staticmethod
+    def empty(count: int) -> "Edges":
+        return Edges(np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count))
+
 
 def walk(
     space: Space,

@@ -35,14 +35,16 @@ def fit(problem: Problem, params: Agglomerative) -> Fit:
         return renumber(np.where(noise, NOISE, tree.cut(made)))
 
     def partition(k: int) -> Ints:
-        first_unmade = splits[: k - 1].min(initial=len(counts))
-        return cut(np.arange(len(counts)) < first_unmade)
+        merges = len(tree.heights)
+        return cut(np.arange(merges) < splits[: k - 1].min(initial=merges))
 
     if params.height is None:
-        own_choice = None
-        if linkage == "single" and np.isfinite(end := widest_plateau(tree, problem.weights).end):
-            own_choice = 1 + int(np.count_nonzero(tree.heights[splits] >= end))
-        result = fit_nested(problem, params, partition, own_choice)
+        result = fit_nested(problem, params, partition)
+        if linkage == "single" and params.k == "auto":  # it follows shapes, as the indices do not
+            end = widest_plateau(tree, problem.weights).end
+            k = 1 + int(np.count_nonzero(tree.heights[splits] >= end))
+            if k > 1:
+                result.labels, result.estimated["k"] = partition(k), k
     else:
         # Centroid heights can fall, and a merge is made only if all those below it are.
         too_high = np.maximum.accumulate(tree.heights) > params.height * ROUNDING
@@ -54,7 +56,9 @@ def fit(problem: Problem, params: Agglomerative) -> Fit:
 
 def _build(problem: Problem, params: Agglomerative, linkage: str) -> Dendrogram:
     space, weights = problem.space, problem.weights
-    size = Size(*space.points.shape, problem.metric, weighted=bool((weights != 1).any()))
+    size = Size(
+        len(space), space.points.shape[1], problem.metric, weighted=bool((weights != 1).any())
+    )
     if linkage == "single" or size.n == 1:
         return Dendrogram.from_edges(spanning_tree(space, problem.report))
     if params.by_means(size):
@@ -80,7 +84,8 @@ def _build(problem: Problem, params: Agglomerative, linkage: str) -> Dendrogram:
 def _weighted_average(gaps: Floats, mass: Floats) -> Edges:
     """Average linkage by following chains of nearest neighbours until two choose each other."""
     np.fill_diagonal(gaps, np.inf)
-    barred, chain, merges = np.zeros(len(gaps)), [0], []
+    barred, chain = np.zeros(len(gaps)), [0]
+    merges: list[tuple[int, int, float]] = []
     while len(merges) < len(gaps) - 1:
         row = gaps[a := chain[-1]] + barred
         b = int(row.argmin())
@@ -106,6 +111,6 @@ def _isolated(tree: Dendrogram, weights: Floats, linkage: str) -> Bools:
     joining = small[tree.children].any(axis=1) & ~small[tree.leaves :] & (lengths > 0)
     isolated = np.zeros(len(mass), np.bool_)
     if joining.any():
-        remote = lengths > _ISOLATION * np.median(lengths[joining])
+        remote = lengths > _ISOLATION * np.quantile(lengths[joining], 0.85, method="lower")
         isolated[tree.children[remote & joining & ~small[tree.children].all(axis=1)]] = True
-    return isolated & small
+    return np.asarray(isolated & small)

@@ -167,7 +167,7 @@ def _insert(tree: _Tree, source: _Features, start: int, threshold: float, budget
             deviations[entry] + source.deviations[j] + mass[entry] * source.mass[j] / joint * gap
         )
         if entry < 0 or spread > threshold * threshold * joint:
-            entry = _new_entry(tree, node, np.int64(-1))
+            entry = _new_entry(tree, node, -1)
             counters[_SUBCLUSTERS] += 1
         _absorb(entries, entry, source, j)
         while filled[node] == slots.shape[1]:

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from offline.arrays import Bools, Ints, members, renumber
+from offline.arrays import Bools, Ints, generator, members, renumber
 from offline.bisection import bisect
 from offline.catalogue.hierarchies import Chameleon
 from offline.choosing import fit_nested, largest_k
@@ -39,15 +39,15 @@ class _Cut(NamedTuple):
     """A set of edges."""
 
     weight: float
-    count: float
+    edges: float
 
 
 def fit(problem: Problem, params: Chameleon) -> Fit:
     _, rows, copies = np.unique(problem.points, axis=0, return_index=True, return_inverse=True)
     space = problem.space.take(rows)  # copies of a point would fill each other's neighbourhoods
     graph = _neighbour_graph(space, params.neighbors)
-    wanted = params.parts or min(_PARTS, len(space) // (2 * params.neighbors))
-    wanted = max(wanted, 1 if params.k == "auto" else params.k * (1 if params.parts else 3))
+    k = 2 if params.k == "auto" else params.k
+    wanted = max(params.parts or max(min(_PARTS, len(space) // (2 * params.neighbors)), 3 * k), k)
     parts = _partition(graph, wanted, problem.stage(0.2, 0.5))
     part_of = np.empty(len(space), np.int64)
     for part, inside in enumerate(parts):
@@ -78,7 +78,7 @@ def _neighbour_graph(space: Space, k: int) -> csr_array:
 
 def _bisect(graph: csr_array, seed: int) -> Bools:
     """The best of a few bisections, by the weight of the cut for the sizes of its sides."""
-    rng = np.random.default_rng(seed)
+    rng = generator(seed)
     sides = [bisect(graph, rng) for _ in range(_TRIES)]
     return min(sides, key=lambda side: side @ (graph @ ~side) / side.var())
 
@@ -113,7 +113,10 @@ def _inner_cut(graph: csr_array, rows: Ints, seed: int) -> _Cut:
 def _merge(
     graph: csr_array, parts: list[Ints], part_of: Ints, alpha: float, problem: Problem
 ) -> Edges:
-    """Merge while any two clusters share an edge. The length of a merge is 1 / its score."""
+    """Merge while any two clusters share an edge.
+
+    The length of a merge is 1 / its score, and 1 for any join that is as good as the insides.
+    """
     edges = graph.tocoo()
     shape, ends = (len(parts), len(parts)), (part_of[edges.row], part_of[edges.col])
     weights = coo_array((edges.data, ends), shape=shape).tocsr().tocoo()
@@ -127,20 +130,20 @@ def _merge(
 
     def score(a: int, b: int) -> float:
         between, sizes = links[a][b], (len(rows[a]), len(rows[b]))
-        if not (inner[a].count and inner[b].count):  # a single point has nothing to compare with
+        if not (inner[a].edges and inner[b].edges):  # a single point has nothing to compare with
             return 1e9 * between.weight
         interconnectivity = between.weight / min(inner[a].weight, inner[b].weight)
-        usual = np.average([inner[c].weight / inner[c].count for c in (a, b)], weights=sizes)
-        return float(interconnectivity * (between.weight / between.count / usual) ** alpha)
+        usual = np.average([inner[c].weight / inner[c].edges for c in (a, b)], weights=sizes)
+        return float(interconnectivity * (between.weight / between.edges / usual) ** alpha)
 
     queue = sorted((-score(a, b), a, b) for a in links for b in links[a] if a < b)
-    merges = []
+    merges: list[tuple[int, int, float]] = []
     while queue:
         negated, a, b = heapq.heappop(queue)
         if a not in links or b not in links:
             continue
         problem.report(len(merges) / len(parts))
-        merges.append((first[a], first[b], 1 / max(-negated, 1e-300)))
+        merges.append((first[a], first[b], 1 / np.clip(-negated, 1e-100, 1)))
         merged = len(rows)
         rows.append(np.append(rows[a], rows[b]))
         first.append(first[a])
@@ -148,7 +151,7 @@ def _merge(
         sides, links[merged] = (links.pop(a), links.pop(b)), {}
         for other in sorted((sides[0].keys() | sides[1].keys()) - {a, b}):
             cuts = [links[other].pop(old) for old in (a, b) if old in links[other]]
-            links[other][merged] = links[merged][other] = _Cut(*np.sum(cuts, axis=0))
+            links[other][merged] = links[merged][other] = _Cut(*map(sum, zip(*cuts, strict=True)))
             heapq.heappush(queue, (-score(other, merged), other, merged))
     source, target, lengths = np.array(merges).reshape(-1, 3).T
     return Edges(source.astype(np.int64), target.astype(np.int64), lengths)

@@ -14,7 +14,7 @@ from offline.catalogue.hierarchies import Cobweb
 from offline.geometry.embedding import deviations
 from offline.problem import Fit, Problem
 
-_ACUITY = 0.25
+_ACUITY = 1 / 6
 _SHOWN_CONCEPTS = 400
 _SHOWN_VALUES = 5
 

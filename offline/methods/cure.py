@@ -50,7 +50,7 @@ def _merge(space: Space, params: Cure, problem: Problem) -> Edges:
     # A representative is a sampled point, so it keeps that point's column for its shrunken place.
     scattered = {i: np.array([i]) for i in range(n)}
     shrunken, owner = Space.euclidean(points.copy()), np.arange(n)
-    edges = Edges(*np.empty((2, n - 1), np.int64), np.empty(n - 1))
+    edges = Edges.empty(n - 1)
     for step in range(n - 1):
         problem.report(step / n)
         while partner[a := int(cost.argmin())] == NOISE:  # its cost is only a lower bound
@@ -79,7 +79,7 @@ def _nearest_of(places: Floats, targets: Space) -> Floats:
     """Each target's distance to the nearest place. The targets move, so nothing is cached."""
     squares = np.empty((len(places), len(targets)))
     measure_all(targets.ruler._replace(form=PLAIN), places, targets.columns, squares)
-    return np.sqrt(squares.min(axis=0))
+    return np.asarray(np.sqrt(squares.min(axis=0)))
 
 
 def _scatter(points: Floats, mean: Floats, count: int) -> Ints:

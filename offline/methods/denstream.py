@@ -21,8 +21,8 @@ def fit(problem: Problem, params: density.DenStream) -> Fit:
     except ValueError as error:
         raise BadRequest(f"denstream cannot use this model or these points: {error}") from error
     cells = model.micro_clusters()
-    micro_clusters = {"id": cells.id, "cluster": groups, "potential": cells.potential}
-    micro_clusters |= {"weight": cells.weight, "radius": cells.radius, "center": cells.center}
+    fields = ("id", "potential", "weight", "radius", "center")
+    micro_clusters = {name: getattr(cells, name) for name in fields} | {"cluster": groups}
     return Fit(labels, details={"micro_clusters": micro_clusters, "epsilon": model.epsilon})
 
 

@@ -63,10 +63,12 @@ def _choose(problem: Problem, params: GaussianMixture, shape: str) -> tuple[int,
     """The k of least BIC, trying each in turn until several more have not helped."""
     sample, start = problem.sample(CURVE_POINTS).stage(0, 0), KMeans(n_init=1, tol=1e-3)
     solutions: list[_Solution] = []
-    curves = Curves(sample, lambda k: solutions[k - 1].memberships.argmax(axis=0))
-    enough = sample.points.shape[1] + 1 if shape == "full" else 2  # to have a covariance at all
+    top = largest_k(sample, params)
+    curves = Curves(sample, lambda k: solutions[k - 1].memberships.argmax(axis=0), top)
+    # A component of very few points has a spuriously small covariance.
+    enough = min(2 * sample.points.shape[1] + 2 if shape == "full" else 4, len(sample) / 3.5)
     best = 1
-    for k in range(1, largest_k(sample, params) + 1):
+    for k in range(1, top + 1):
         problem.report(0.7 * k / (k + 8))
         solutions.append(latest := _solve(sample, k, params, shape, start))
         curves.add(k)

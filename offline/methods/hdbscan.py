@@ -51,11 +51,12 @@ def fit(problem: Problem, params: Hdbscan) -> Fit:
         np.full(nodes, -1.0),
     )
     count = _condense(tree.children, heights, finest, tree.totals(weights), float(least), condensed)
-    labels = renumber(_select(condensed, count, params)[condensed.cluster[:n]])
-    peaks = np.zeros(labels.max() + 2)
-    np.maximum.at(peaks, labels, condensed.leaving[:n])
-    strength = np.where(labels == NOISE, 0, condensed.leaving[:n] / peaks[labels])
-    return Fit(labels, estimated, per_point={"probabilities": strength})
+    last, leaving = condensed.cluster[:n], condensed.leaving[:n]
+    labels, ends = _select(condensed, count, params)[last], np.zeros(count)
+    np.maximum.at(ends, last, leaving)
+    ends[condensed.parent[1:count]] = condensed.birth[1:count]
+    strength = np.where(labels == NOISE, 0, np.minimum(leaving / ends[labels], 1))
+    return Fit(renumber(labels), estimated, per_point={"probabilities": strength})
 
 
 @kernel

@@ -8,11 +8,12 @@ each column's impurity counts as a share of what it has over all the points.
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import xlogy
 
-from offline.arrays import Floats, Ints
+from offline.arrays import Bools, Floats, Ints
 from offline.catalogue.hierarchies import Monothetic
 from offline.division import Split, divide
 from offline.geometry.embedding import Table, deviations
@@ -87,23 +88,33 @@ def fit(problem: Problem, params: Monothetic) -> Fit:
 
 def _tests(table: Table, cluster: _Cluster) -> Iterator[tuple[float, Split]]:
     """The best test of each column that varies, with the impurity that it removes."""
-    for (name, levels), column in zip(table.levels.items(), table.codes.T, strict=True):
-        present, bins = np.unique(column, return_inverse=True)
+    for j, (name, levels) in enumerate(table.levels.items()):
+        present, bins = np.unique(table.codes[:, j], return_inverse=True)
         if len(present) > 1:
             gains = cluster.gains(bins, cumulative=False)
             best = int((gains >= gains.max() * (1 - 1e-12)).argmax())
             value = json.dumps(levels[present[best]], ensure_ascii=False, default=str)
             rules = f"{name} = {value}", f"{name} != {value}"
-            yield float(gains[best]), Split(bins == best, {"column": name}, rules)
-    for name, values in zip(table.numeric_names, table.raw.T, strict=True):
-        distinct = np.unique(values)
+            test = partial(_equals, j, present[best])
+            yield float(gains[best]), Split(test(table), {"column": name}, rules, test)
+    for j, name in enumerate(table.numeric_names):
+        distinct = np.unique(values := table.raw[:, j])
         if len(distinct) > 1:
             cuts = _candidate_cuts(distinct)
             gains = cluster.gains(np.searchsorted(distinct[cuts], values), cumulative=True)[:-1]
             cut = cuts[gains.argmax()]
             limit = _roundest(float(distinct[cut]), float(distinct[cut + 1]))
             rules = f"{name} <= {limit!r}", f"{name} > {limit!r}"
-            yield float(gains.max()), Split(values <= limit, {"column": name}, rules)
+            test = partial(_at_most, j, limit)
+            yield float(gains.max()), Split(test(table), {"column": name}, rules, test)
+
+
+def _equals(column: int, code: int, table: Table) -> Bools:
+    return np.asarray(table.codes[:, column] == code)
+
+
+def _at_most(column: int, limit: float, table: Table) -> Bools:
+    return table.raw[:, column] <= limit
 
 
 def _candidate_cuts(distinct: Floats) -> Ints:

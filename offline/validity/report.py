@@ -68,7 +68,7 @@ class Report:
         if not raw.size:
             return None
         if "medoids" in self.fit.rows:
-            return raw[self.fit.rows["medoids"][self.ids]]
+            return np.asarray(raw[self.fit.rows["medoids"][self.ids]])
         points = problem.points if problem.metric == "haversine" else raw
         if (memberships := self.fit.per_point.get("memberships")) is None:
             centres = lloyd.means(points, problem.weights, self.labels, self.k)[0]
@@ -81,7 +81,7 @@ class Report:
     def medoids(self) -> Ints:
         """The row of each cluster's most central point; -1 if none of its points was scored."""
         if "medoids" in self.fit.rows:
-            return self.fit.rows["medoids"][self.ids]
+            return np.asarray(self.fit.rows["medoids"][self.ids])
         rows = self.pairs.rows[np.argsort(self.pairs.total, kind="stable")]
         clusters, first = np.unique(self.labels[rows], return_index=True)
         medoids = np.full(self.k, -1)
