@@ -10,6 +10,7 @@ from service import limits
 from service.dashboard.projection import Plane, steady_plane
 from service.errors import InvalidRequest
 from service.points.batch import Batch
+from service.points.export import as_text
 from service.points.table import Floats
 from service.settings import Frozen
 from service.streams.members import Labeller
@@ -57,9 +58,9 @@ class Canvas:
 
     def __post_init__(self) -> None:
         width, asked = len(self.labeller.layout.features), self.viewpoint
-        self._caption = _wordiest(self.sample.batch)
+        self._caption, self._prose = _wordiest(self.sample.batch)
         self._plane: Plane | None = None
-        self.about: dict[str, Any] = {"caption": self._caption}
+        self.about: dict[str, Any] = {"prose": self._prose}
         if not (self.labeller.models and len(self.sample.seq)):
             return
         if max(asked.axes or (1,)) >= width:
@@ -77,7 +78,10 @@ class Canvas:
 
     def points(self, rows: Rows) -> dict[str, Any]:
         cells = rows.batch.attributes.get(self._caption or "")
-        captions = cells and [None if c is None else str(c)[:CAPTION_LENGTH] for c in cells]
+        name = "" if self._prose else f"{self._caption} "
+        captions = cells and [
+            None if cell is None else f"{name}{as_text(cell)}"[:CAPTION_LENGTH] for cell in cells
+        ]
         return {"seq": rows.seq, "caption": captions, **self._place(self._features(rows), rows.seq)}
 
     def centres(self, centres: Floats) -> dict[str, Any]:
@@ -103,11 +107,12 @@ class Canvas:
         return {"x": x, "y": y}
 
 
-def _wordiest(batch: Batch) -> str | None:
-    """The attribute that tells most about a point: the one with the most words, then letters."""
+def _wordiest(batch: Batch) -> tuple[str | None, bool]:
+    """The attribute with the most words, then letters, and whether it holds phrases."""
 
     def wordiness(name: str) -> tuple[int, int]:
         texts = [cell for cell in batch.attributes[name][-100:] if type(cell) is str]
         return sum(text.count(" ") for text in texts), sum(map(len, texts))
 
-    return max(batch.attributes, key=wordiness, default=None)
+    best = max(batch.attributes, key=wordiness, default=None)
+    return best, best is not None and wordiness(best)[0] > 0

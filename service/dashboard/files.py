@@ -24,11 +24,10 @@ _TYPES = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
-# The hash of no text: Plotly adds an empty <style> element, and fills it rule by rule.
-_EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; connect-src 'self'; "
-    f"style-src 'self' {_EMPTY}; img-src 'self' data:; "
+    # Plotly writes inline styles. Those can fetch nothing from elsewhere.
+    "style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Frame-Options": "DENY",
     "Referrer-Policy": "same-origin",

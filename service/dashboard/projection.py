@@ -30,13 +30,14 @@ def steady_plane(points: Floats, scaling: Floats, old: Plane | None) -> tuple[Pl
     # Judged on the points that it was fitted to, a plane in many dimensions would always win.
     half = np.random.default_rng(0).random(len(offsets)) < 0.5
     if old is not None:
-        kept = np.linalg.qr((old.axes / np.where(scaling > 0, scaling, np.inf)).T)[0].T
+        directions = old.axes / np.where(scaling > 0, scaling, np.inf)
+        kept = np.linalg.qr(directions.T)[0].T
         rival = _share(offsets[~half], _principal(offsets[half]))
         if rival <= WORTH_MOVING * _share(offsets[~half], kept):
             return old, _share(offsets, kept)
     axes = _principal(offsets)
     if old is not None:
-        axes *= np.copysign(1, (axes * kept).sum(axis=1, keepdims=True))
+        axes *= np.copysign(1, (axes * directions).sum(axis=1, keepdims=True))
     return Plane(origin, axes * scaling), _share(offsets, axes)
 
 

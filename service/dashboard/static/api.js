@@ -37,7 +37,8 @@ const accepts = async (key) => (await send("v1/streams", {}, key)).status !== 40
 async function send(path, options, key) {
   const headers = { ...options.headers };
   // A header holds bytes, and the server compares them with the key's UTF-8.
-  if (key) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
+  if (key)
+    headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
   try {
     return await fetch(path, { ...options, headers, cache: "no-store" });
   } catch (error) {

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 
 // Their number is prime, so ids that differ by a round number seldom share one.
+// prettier-ignore
 const PALETTE = [
   "#3b82f6", "#f59e0b", "#10b981", "#ec4899", "#8b5cf6", "#06b6d4", "#ef4444", "#84cc16",
   "#b7794b", "#d946ef", "#0f8b8d", "#f97316", "#818cf8", "#bfae1f", "#c2416b", "#4d9a3a",

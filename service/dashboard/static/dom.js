@@ -37,7 +37,11 @@ export const button = (label, onclick, properties = {}) =>
 
 /** A menu of `[value, label]` pairs. */
 export const select = (options, properties = {}) =>
-  h("select", properties, options.map(([value, label]) => h("option", { value }, label)));
+  h(
+    "select",
+    properties,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
 
 export function field(label, control, hint) {
   control.ariaLabel ??= label;
@@ -51,7 +55,10 @@ export const card = (title, tools, ...content) =>
 
 export function table(headings, rows) {
   const cell = (value) => (value instanceof HTMLTableCellElement ? value : h("td", value));
-  const head = h("tr", headings.map((name) => (name instanceof Node ? name : h("th", name))));
+  const head = h(
+    "tr",
+    headings.map((name) => (name instanceof Node ? name : h("th", name))),
+  );
   const body = rows.map((row) => h("tr", row.map(cell)));
   return h("div.scroll", { tabIndex: 0 }, h("table", h("thead", head), h("tbody", body)));
 }

@@ -38,4 +38,3 @@ addEventListener("themechange", nameTheme);
 addEventListener("hashchange", route);
 nameTheme();
 acceptDrops();
-if (location.hash) route();

@@ -11,8 +11,11 @@ const RATE_SECONDS = 5;
 
 const rates = new Map();
 
-/** Points a second over the last few seconds, as text; null for a stream at rest. */
-export const rateOf = (name) => (rates.get(name) > 0 ? `${compact(rates.get(name))}/s` : null);
+/** Points a second over the last few seconds, as text, which is empty until it is known. */
+export function rateOf(name) {
+  if (!rates.has(name)) return "";
+  return rates.get(name) > 0 ? `${compact(rates.get(name))}/s` : "idle";
+}
 
 export function streamList(root, onListed) {
   const filter = h("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter streams" });
@@ -41,7 +44,10 @@ export function streamList(root, onListed) {
     const listed = found.slice(0, LISTED);
     items = new Map(listed.map(({ name }) => [name, items.get(name) ?? item(name)]));
     for (const { name, seen } of listed) items.get(name).update(seen, name === selected);
-    arrange(list, [...items.values()].map(({ element }) => element));
+    arrange(
+      list,
+      [...items.values()].map(({ element }) => element),
+    );
     filter.hidden = streams.length < FILTER_FROM && !wanted;
     const more = found.length - listed.length;
     note.textContent = more ? `and ${count(more)} more` : found.length ? "" : "None found";
@@ -78,8 +84,8 @@ function item(name) {
     element: h("li", link),
     update(seen, selected) {
       size.textContent = `${compact(seen)} point${seen === 1 ? "" : "s"}`;
-      rate.textContent = rateOf(name) ?? "idle";
-      rate.classList.toggle("flowing", rateOf(name) !== null);
+      rate.textContent = rateOf(name);
+      rate.classList.toggle("flowing", rates.get(name) > 0);
       link.ariaCurrent = selected ? "page" : null;
     },
   };

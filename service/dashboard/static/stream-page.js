@@ -50,7 +50,10 @@ export function streamPage(name, signal) {
       if (!latest.seen && !stream) reset(empty("Waiting for the first point", name));
       stream = latest;
       tools.hidden = false;
-      fill(facts, factsOf(stream).map((fact) => h("span", fact)));
+      fill(
+        facts,
+        factsOf(stream).map((fact) => h("span", fact)),
+      );
       if (stream.seen) await currentView().update(stream);
       fill(problem);
     } catch (error) {
@@ -69,7 +72,8 @@ export function streamPage(name, signal) {
     element: h("div", heading, problem, body),
     open(wanted) {
       tab = wanted === "workbench" ? wanted : "live";
-      for (const [key, link] of Object.entries(tabs)) link.ariaCurrent = key === tab ? "page" : null;
+      for (const [key, link] of Object.entries(tabs))
+        link.ariaCurrent = key === tab ? "page" : null;
       if (stream?.seen) currentView();
       hurry();
     },
@@ -82,16 +86,23 @@ function factsOf({ name, seen, features, settings: { metric, half_life: halfLife
   const span = typeof halfLife === "number" ? plural(halfLife, "point") : halfLife;
   const fading = span ? `half-life ${span}` : "no fading";
   const model = features.length ? [plural(features.length, "feature"), metric, fading] : [];
-  return [plural(seen, "point"), rateOf(name) ?? "idle", ...model];
+  return [plural(seen, "point"), ...model, rateOf(name)].filter(Boolean);
 }
 
 const empty = (title, name) =>
-  h("section.card.blank", h("h2", title), h("p.muted", "Send a point, and it shows here."), firstPoint(encodeURIComponent(name)));
+  h(
+    "section.card.blank",
+    h("h2", title),
+    h("p.muted", "Send a point, and it shows here."),
+    firstPoint(encodeURIComponent(name)),
+  );
 
 function confirmExport({ name, stored }) {
   const what = `The ${count(stored.to - stored.from)} stored points, each with its current cluster.`;
   dialog(`Export ${name}`, h("p", what), "Download CSV", async () => {
-    const response = await request(`${streamPath(name)}/points`, { headers: { Accept: "text/csv" } });
+    const response = await request(`${streamPath(name)}/points`, {
+      headers: { Accept: "text/csv" },
+    });
     download(await response.blob(), `${name}.csv`);
   });
 }

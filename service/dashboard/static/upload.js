@@ -5,14 +5,15 @@ import { command } from "./commands.js";
 import { dialog, field, h, select } from "./dom.js";
 import { plural } from "./format.js";
 
-export const BODY_BYTES = 128 * 2 ** 20;
+const BODY_MIB = 128;
 
 const FORMATS = {
   "text/csv": [".csv", ".tsv", ".txt"],
   "application/json": [".json"],
   "application/x-ndjson": [".ndjson", ".jsonl"],
   "application/vnd.apache.parquet": [".parquet", ".pq"],
-  "application/vnd.apache.arrow.stream": [".arrow", ".arrows", ".feather", ".ipc"],
+  "application/vnd.apache.arrow.stream": [".arrow", ".arrows", ".ipc"],
+  "application/vnd.apache.arrow.file": [".feather"],
   "application/x-npy": [".npy"],
 };
 export const EXTENSIONS = Object.values(FORMATS).flat();
@@ -22,6 +23,14 @@ const METRICS = [
   ["haversine", "Latitude and longitude (haversine)"],
   ["cosine", "Embeddings (cosine)"],
 ];
+
+// Parameters of a Content-Type, for a file that the server finds ambiguous.
+const HINTS = {
+  delimiter: ["comma", "semicolon", "tab", "pipe", "space"],
+  decimal: ["point", "comma"],
+  header: ["present", "absent"],
+  dates: ["day_first", "month_first"],
+};
 
 export function acceptDrops() {
   const hint = (on) => document.body.classList.toggle("dropping", on);
@@ -47,24 +56,50 @@ export function upload(file) {
     const known = h("p", `Shoal reads ${EXTENSIONS.join(", ")}, and each of them with .gz.`);
     return tell(`${file.name} is not a known kind of file`, known);
   }
-  if (file.size > BODY_BYTES) {
-    const limit = h("p", `One request takes up to ${BODY_BYTES / 2 ** 20} MiB.`);
+  if (file.size > BODY_MIB * 2 ** 20) {
+    const limit = h("p", `One request takes up to ${BODY_MIB} MiB.`);
     return tell(`${file.name} is too large to drop`, limit, sendInstead(suggested, file));
   }
   const pattern = "[A-Za-z0-9_][A-Za-z0-9_.:@\\-]{0,127}";
   const name = h("input", { value: suggested, required: true, pattern });
   const metric = select(METRICS);
   const skip = h("input", { type: "checkbox" });
+  const hints = (type === "text/csv" ? Object.keys(HINTS) : ["dates"]).map((hint) =>
+    select([["", "detect"], ...HINTS[hint].map((option) => [option, option])], { name: hint }),
+  );
+  const reading = h(
+    "details",
+    h("summary", "How to read it"),
+    h(
+      "div.hints",
+      hints.map((hint) => field(hint.name, hint)),
+    ),
+  );
   const content = [
     field("Stream name", name, "Letters, digits and _ . : @ -"),
     field("The numbers are", metric),
     h("label.check", skip, "Skip rows that cannot be read"),
+    reading,
   ];
   dialog(`Cluster ${file.name}`, content, "Cluster", async () => {
-    const { skipped, reasons } = await send(name.value, metric.value, skip.checked, file, type);
+    const hinted = [
+      type,
+      ...hints.filter((hint) => hint.value).map((hint) => `${hint.name}=${hint.value}`),
+    ];
+    const sent = send(name.value, metric.value, skip.checked, file, hinted.join("; "));
+    sent.catch(
+      ({ message }) => (reading.open ||= hints.some((hint) => message.includes(`${hint.name}=`))),
+    );
+    const { skipped, reasons } = await sent;
     location.hash = `#/${name.value}`;
     if (skipped) {
-      tell(`Skipped ${plural(skipped.length, "row")}`, h("ul", reasons.map((r) => h("li", r))));
+      tell(
+        `Skipped ${plural(skipped.length, "row")}`,
+        h(
+          "ul",
+          reasons.map((r) => h("li", r)),
+        ),
+      );
     }
   });
 }
@@ -74,7 +109,8 @@ async function send(name, metric, skip, file, type) {
   const created = await request(path, { method: "PUT", body: JSON.stringify({ metric }) }).catch(
     (error) => (error.status === 409 ? error : Promise.reject(error)),
   );
-  if (created.status !== 201) throw new Error(`There is already a stream ${name}. Use another name.`);
+  if (created.status !== 201)
+    throw new Error(`There is already a stream ${name}. Use another name.`);
   try {
     const query = `labels=false&bad_rows=${skip ? "skip" : "error"}`;
     const options = { method: "POST", body: file, headers: { "Content-Type": type } };
@@ -88,13 +124,21 @@ async function send(name, metric, skip, file, type) {
 
 function streamName(stem) {
   const plain = stem.normalize("NFKD").replace(/\p{M}/gu, "");
-  return plain.replace(/[^\w.-]+/g, "-").replace(/^[.-]+|-+$/g, "").slice(0, 128) || "upload";
+  return (
+    plain
+      .replace(/[^\w.-]+/g, "-")
+      .replace(/^[.-]+|-+$/g, "")
+      .slice(0, 128) || "upload"
+  );
 }
 
 function sendInstead(name, file) {
   const quoted = `'./${file.name.replaceAll("'", "'\\''")}'`;
   const url = new URL(".", location).href.slice(0, -1);
-  return [h("p", "This sends a file of any size:"), command(`shoal send ${name} ${quoted} --url ${url}`)];
+  return [
+    h("p", "This sends a file of any size:"),
+    command(`shoal send ${name} ${quoted} --url ${url}`),
+  ];
 }
 
 function tell(title, ...content) {

@@ -9,7 +9,9 @@ const PRINCIPAL = "pca";
 export function axesPicker({ features, settings, scaling }, onchange) {
   const [longitude, latitude] = coordinates(features, settings.metric);
   const own = [...features.map((name, i) => [i, name]), [ARRIVAL, "arrival order"]];
-  const x = select(features.length > 2 ? [[PRINCIPAL, "PCA"], ...own] : own, { ariaLabel: "X axis" });
+  const x = select(features.length > 2 ? [[PRINCIPAL, "PCA"], ...own] : own, {
+    ariaLabel: "X axis",
+  });
   const y = select(own, { ariaLabel: "Y axis" });
   if (latitude >= 0 && longitude >= 0) [x.value, y.value] = [longitude, latitude];
   else if (features.length === 1) [x.value, y.value] = [ARRIVAL, 0];

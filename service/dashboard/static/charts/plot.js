@@ -2,7 +2,12 @@
 
 import { h } from "../dom.js";
 
-const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisRangeEntryBoxes: false };
+const CONFIG = {
+  displayModeBar: false,
+  showTips: false,
+  doubleClick: false,
+  showAxisRangeEntryBoxes: false,
+};
 
 let loading = null;
 
@@ -68,11 +73,14 @@ export function chart(label, signal, events = {}) {
 }
 
 function themed(layout) {
-  const [text, muted, grid, surface, line] = ["text", "muted", "grid", "surface", "line"].map(themeColour);
+  const [text, muted, grid, surface, line] = ["text", "muted", "grid", "surface", "line"].map(
+    themeColour,
+  );
   const family = getComputedStyle(document.body).fontFamily;
   const axis = ({ title, ...own } = {}) => ({
     gridcolor: grid,
     zeroline: false,
+    ticks: "",
     automargin: true,
     fixedrange: true,
     ticklabelstandoff: 4,
@@ -84,7 +92,12 @@ function themed(layout) {
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family, size: 11, color: muted },
-    hoverlabel: { bgcolor: surface, bordercolor: line, align: "left", font: { family, size: 12, color: text } },
+    hoverlabel: {
+      bgcolor: surface,
+      bordercolor: line,
+      align: "left",
+      font: { family, size: 12, color: text },
+    },
     hovermode: "closest",
     showlegend: false,
     dragmode: false,

@@ -9,8 +9,13 @@ export function extent(values, margin = 0.05) {
   const reach = high - low || Infinity;
   const first = sorted.find((value) => value >= low - reach);
   const last = sorted.findLast((value) => value <= high + reach);
-  const room = margin * (last - first) || Math.abs(first) / 100 || 1;
-  return [first - room, last + room];
+  return wholeExtent([first, last], margin);
+}
+
+export function wholeExtent(values, margin = 0.05) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const room = margin * (high - low) || Math.max(Math.abs(low) / 100, 1);
+  return [low - room, high + room];
 }
 
 /** `range` while it holds the values and is not mostly empty; otherwise a new one. */

@@ -3,11 +3,11 @@
 
 import { colourOf } from "../colours.js";
 import { button, h } from "../dom.js";
-import { clusterName } from "../format.js";
-import { chart, hover, plain, themeColour } from "./plot.js";
-import { extent, moved, steady } from "./ranges.js";
+import { clusterName, count } from "../format.js";
+import { chart, hover } from "./plot.js";
+import { extent, moved, steady, wholeExtent } from "./ranges.js";
+import { tags } from "./tags.js";
 
-const TAGS = 24;
 const KEYS = {
   "+": [0.6, 0, 0],
   "=": [0.6, 0, 0],
@@ -26,6 +26,8 @@ const touch = matchMedia("(pointer: coarse)");
 export function scatter(signal, onSelect = () => {}) {
   let [shown, fitted, zoomed, dragging] = [null, [], null, false];
   const visible = () => ["xaxis", "yaxis"].map((axis) => [...plot.element.layout[axis].range]);
+  const inView = (...place) =>
+    visible().every(([low, high], i) => low <= place[i] && place[i] <= high);
   const plot = chart("Points by cluster", signal, {
     relayout: () => zoom(visible()),
     doubleclick: () => zoom(null),
@@ -35,8 +37,15 @@ export function scatter(signal, onSelect = () => {}) {
   const step = ([scale, ...shifts]) =>
     plot.element.layout && zoom(visible().map((range, i) => moved(range, scale, shifts[i])));
   const reset = button("Reset", () => zoom(null), { hidden: true });
+  const widen = button(
+    "",
+    () => zoom([shown.points.x, shown.points.y].map((axis) => wholeExtent(axis))),
+    { hidden: true },
+  );
+  widen.title = "Show them all";
   const controls = h(
     "div.zoom",
+    widen,
     reset,
     button("+", () => step(KEYS["+"]), { ariaLabel: "Zoom in" }),
     button("−", () => step(KEYS["-"]), { ariaLabel: "Zoom out" }),
@@ -54,9 +63,18 @@ export function scatter(signal, onSelect = () => {}) {
 
   function zoom(ranges) {
     zoomed = ranges;
-    if (!ranges && document.activeElement === reset) reset.nextSibling.focus();
-    reset.hidden = !ranges;
-    plot.draw();
+    if ([reset, widen].includes(document.activeElement)) reset.nextSibling.focus();
+    return draw();
+  }
+
+  async function draw() {
+    reset.hidden = !zoomed;
+    await plot.draw(figure);
+    if (!plot.element.layout) return;
+    const { x, y } = shown.points;
+    const beyond = zoomed ? 0 : x.filter((_, i) => !inView(x[i], y[i])).length;
+    widen.hidden = !beyond;
+    widen.textContent = `${count(beyond)} out of view`;
   }
 
   function figure() {
@@ -76,7 +94,7 @@ export function scatter(signal, onSelect = () => {}) {
       layout: {
         xaxis: x,
         yaxis: { ...y, ...aspect },
-        annotations: tags(clusters, selected, [x.range, y.range], plot.element),
+        annotations: tags(shown, [x.range, y.range], plot.element),
         dragmode: zoomed ? "pan" : touch.matches ? false : "zoom",
       },
     };
@@ -85,20 +103,18 @@ export function scatter(signal, onSelect = () => {}) {
   return {
     element,
     async show(latest) {
-      if (latest.frame.key !== shown?.frame.key) [fitted, zoomed, reset.hidden] = [[], null, true];
+      if (latest.frame.key !== shown?.frame.key) [fitted, zoomed] = [[], null];
       shown = latest;
       fitted = ["x", "y"].map((axis, i) => {
         const values = [...latest.points[axis], ...latest.clusters.map((cluster) => cluster[axis])];
         return latest.frame.moving?.[i] ? extent(values) : steady(fitted[i], values);
       });
-      if (!dragging) await plot.draw(figure); // a redraw would end the drag
+      if (!dragging) await draw(); // a redraw would end the drag
     },
 
     /** Widens the view, if need be, to take in a place. */
     reveal(...place) {
-      const now = visible();
-      if (now.every(([low, high], i) => low <= place[i] && place[i] <= high)) return;
-      zoom(now.map((range, i) => extent([...range, place[i]])));
+      if (!inView(...place)) zoom(visible().map((range, i) => wholeExtent([...range, place[i]])));
     },
   };
 }
@@ -115,7 +131,15 @@ function dots({ x, y, seq, cluster, caption }, clusters, selected) {
     if (!traces.has(key)) {
       const opacity = selected != null && level < 2 ? 0.14 : [0.45, 0.72, 0.95][level];
       const marker = { color: colourOf(id), size: id < 0 ? 0.8 * size : size, opacity };
-      traces.set(key, { mode: "markers", hoverinfo: "text", marker, x: [], y: [], text: [], customdata: [] });
+      traces.set(key, {
+        mode: "markers",
+        hoverinfo: "text",
+        marker,
+        x: [],
+        y: [],
+        text: [],
+        customdata: [],
+      });
     }
     const trace = traces.get(key);
     trace.x.push(x[i]);
@@ -124,34 +148,4 @@ function dots({ x, y, seq, cluster, caption }, clusters, selected) {
     trace.text.push(hover(`${clusterName(id, names.get(id))} · point ${seq[i]}`, caption?.[i]));
   });
   return [...traces.keys()].sort().map((key) => traces.get(key));
-}
-
-/** Labels at the centres of the heaviest clusters, leaving out any that would cover another. */
-function tags(clusters, selected, [across, up], { clientWidth, clientHeight }) {
-  const first = clusters.filter(({ id, name }) => id === selected || name);
-  const [placed, bgcolor, color] = [[], themeColour("surface"), themeColour("text")];
-  const unit = [(across[1] - across[0]) / clientWidth, (up[1] - up[0]) / clientHeight];
-  for (const { id, name, x, y } of new Set([...first, ...clusters])) {
-    if (placed.length === TAGS) break;
-    if (!(x >= across[0] && x <= across[1] && y >= up[0] && y <= up[1])) continue;
-    const text = name?.length > 24 ? `${name.slice(0, 23)}…` : (name ?? String(id));
-    const reach = (4 * text.length + 8) * unit[0];
-    const covers = (tag) =>
-      Math.abs(tag.x - x) < tag.reach + reach && Math.abs(tag.y - y) < 24 * unit[1];
-    if (!placed.some(covers)) placed.push({ id, text, x, y, reach });
-  }
-  return placed.map(({ id, text, x, y }) => ({
-    x,
-    y,
-    name: String(id),
-    text: plain(text),
-    showarrow: false,
-    captureevents: true,
-    bgcolor,
-    bordercolor: colourOf(id),
-    borderwidth: 1.5,
-    borderpad: 2,
-    opacity: selected == null || selected === id ? 0.94 : 0.45,
-    font: { color, size: 11, weight: 600 },
-  }));
 }

@@ -3,7 +3,7 @@
 import { call, get, streamPath } from "../api.js";
 import { colourOf, swatch } from "../colours.js";
 import { arrange, button, card, fill, h, notice } from "../dom.js";
-import { clusterName, compact, count, length, number, percent, plural } from "../format.js";
+import { compact, count, length, number, percent, plural } from "../format.js";
 import { rowTable } from "./rows.js";
 
 const PAGE = 50;
@@ -18,7 +18,10 @@ export function clusterTable(signal, onChoose, onRenamed) {
   const none = h("p.none");
   const members = h("td", { colSpan: 3 });
   const membersRow = h("tr.members", members);
-  const head = h("thead", h("tr", h("th", "Cluster"), h("th.number", "Weight"), h("th.number", "Radius")));
+  const head = h(
+    "thead",
+    h("tr", h("th", "Cluster"), h("th.number", "Weight"), h("th.number", "Radius")),
+  );
   const more = button("Show more", () => {
     listed += 4 * PAGE;
     show(...shown);
@@ -40,7 +43,13 @@ export function clusterTable(signal, onChoose, onRenamed) {
   async function open(stream, model, id) {
     fill(members, h("p.muted", "Finding typical members…"));
     const last = Math.min(SCANNED_POINTS, Math.floor(SCANNED_VALUES / stream.features.length));
-    const query = new URLSearchParams({ model, last, cluster: id, order: "central", limit: MEMBERS });
+    const query = new URLSearchParams({
+      model,
+      last,
+      cluster: id,
+      order: "central",
+      limit: MEMBERS,
+    });
     const found = await get(`${streamPath(stream.name)}/points?${query}`, signal).then(
       ({ points }) =>
         points.length
@@ -71,12 +80,15 @@ export function clusterTable(signal, onChoose, onRenamed) {
       rows.get(cluster.id).update(cluster, {
         share: cluster.weight / whole,
         bar: cluster.weight / clusters[0].weight,
-        about: wordy(caption, stream) ? caption : centre(cluster, stream),
+        about: (scene.prose && caption) || centre(cluster, stream) || (caption ?? ""),
         radius: length(cluster.radius, stream.settings.metric),
         chosen: cluster.id === selected,
       });
     }
-    arrange(body, [...rows].flatMap(([id, { element }]) => (id === selected ? [element, membersRow] : element)));
+    arrange(
+      body,
+      [...rows].flatMap(([id, { element }]) => (id === selected ? [element, membersRow] : element)),
+    );
     total.textContent = plural(clusters.length, "cluster");
     more.hidden = clusters.length <= listed;
     none.hidden = clusters.length > 0;
@@ -94,9 +106,6 @@ export function clusterTable(signal, onChoose, onRenamed) {
   return { element, show };
 }
 
-/** Whether a member's text says more than the centre's coordinates would. */
-const wordy = (caption, { features }) => caption && (caption.includes(" ") || features.length > 4);
-
 function centre({ values }, { features }) {
   if (features.length > values.length) return "";
   return values.map((v, i) => `${features[i]} ${number(v, 5)}`).join(" · ");
@@ -104,7 +113,7 @@ function centre({ values }, { features }) {
 
 function row(id, onChoose, rename) {
   const toggle = button([swatch(id), String(id)], null, { ariaLabel: `Members of cluster ${id}` });
-  const name = h("input", { placeholder: clusterName(id), maxLength: 256, title: "Rename" });
+  const name = h("input", { placeholder: "Add a name", maxLength: 256, title: "Rename" });
   name.ariaLabel = `Name of cluster ${id}`;
   name.onchange = () => rename(id, name.value.trim() || null);
   let saved = "";
@@ -114,12 +123,12 @@ function row(id, onChoose, rename) {
     event.preventDefault();
     toggle.focus();
   };
-  const [about, weight, radius] = [h("small"), h("span"), h("td.number")];
+  const [about, weight, radius] = [h("small.about"), h("span"), h("td.number")];
   const bar = h("i.bar", { "--colour": colourOf(id) });
   const element = h(
     "tr",
     { onclick: (event) => event.target !== name && onChoose(id) },
-    h("td", h("div.identity", toggle, name, about)),
+    h("td", h("div.identity", toggle, name), about),
     h("td.number", weight, bar),
     radius,
   );

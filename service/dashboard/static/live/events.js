@@ -17,7 +17,8 @@ export function eventFeed() {
     show({ events, clusters, model }) {
       const own = model === "denstream";
       const names = new Map(own ? clusters.map(({ id, name }) => [id, name]) : []);
-      items = new Map(events.map((event) => [event.n, items.get(event.n) ?? item(event, names)]));
+      const keyed = events.map((e) => [JSON.stringify([e, names.get(e.cluster)]), e]);
+      items = new Map(keyed.map(([key, event]) => [key, items.get(key) ?? item(event, names)]));
       arrange(list, [...items.values()].reverse());
       none.hidden = events.length > 0;
       source.textContent = own ? "" : "of DenStream";

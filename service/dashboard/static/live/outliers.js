@@ -9,22 +9,26 @@ export function outlierList(onPick) {
   const hint = h("span.muted");
   let items = new Map();
 
-  function item(outlier, { features }, threshold) {
+  function item(outlier, { features }, { threshold, prose }) {
     const { seq, score, caption, values } = outlier;
     const spelt = features.length <= values.length && values.map((v) => number(v, 5)).join(", ");
-    const about = [caption, spelt].filter(Boolean).join(" · ");
+    const about = (prose ? [caption, spelt] : [spelt, caption]).filter(Boolean).join(" · ");
     const content = [
       h(score >= threshold ? "span.badge.died" : "span.badge", score.toFixed(3)),
-      h("span", { title: about }, about),
-      h("small", `#${count(seq)}`),
+      h("span", { title: about }, about || `Point ${count(seq)}`),
+      h("small", about && `#${count(seq)}`),
     ];
-    return h("li", button(content, () => onPick(outlier)));
+    return h(
+      "li",
+      button(content, () => onPick(outlier)),
+    );
   }
 
   return {
     element: card("Top outliers", hint, h("div.scroll", list, none)),
-    show(stream, { outliers, threshold }, marked) {
-      items = new Map(outliers.map((o) => [o.seq, items.get(o.seq) ?? item(o, stream, threshold)]));
+    show(stream, scene, marked) {
+      const { outliers, threshold } = scene;
+      items = new Map(outliers.map((o) => [o.seq, items.get(o.seq) ?? item(o, stream, scene)]));
       for (const [seq, { firstChild }] of items) firstChild.ariaPressed = seq === marked?.seq;
       arrange(list, [...items.values()]);
       none.hidden = outliers.length > 0;

@@ -13,16 +13,24 @@ export function rowTable({ features, roles }, points) {
   const numeric = new Set(features);
   const isWordy = (name) => points.some((point) => String(point[name]).includes(" "));
   const isWide = (name) =>
-    (numeric.has(name) && numeric.size > COLUMNS) || points[0][name]?.length > 4 && Array.isArray(points[0][name]);
+    (numeric.has(name) && numeric.size > COLUMNS) ||
+    (points[0][name]?.length > 4 && Array.isArray(points[0][name]));
   const own = Object.keys(points[0])
     .filter((name) => !["seq", "cluster", time].includes(name) && !isWide(name))
     .sort((a, b) => isWordy(b) - isWordy(a))
     .slice(0, COLUMNS);
   const cell = (content) =>
-    h(String(content).includes(" ") ? "td.prose" : "td", Array.isArray(content) ? content.map(value).join(", ") : value(content));
+    h(
+      String(content).includes(" ") ? "td.prose" : "td",
+      Array.isArray(content) ? content.map(value).join(", ") : value(content),
+    );
   return table(
     [...own, "seq", time],
-    points.map((point) => [...own.map((name) => cell(point[name])), count(point.seq), moment(point[time])]),
+    points.map((point) => [
+      ...own.map((name) => cell(point[name])),
+      count(point.seq),
+      moment(point[time]),
+    ]),
   );
 }
 
@@ -30,7 +38,12 @@ export function recentRows({ name }, signal) {
   const rows = h("div.rows");
   const link = h("a", { href: `#/${name}/workbench` }, "workbench");
   const why = "This stream has no numeric feature, so it has no live clusters. The ";
-  const about = h("p.note", why, link, " clusters its attributes with cobweb, k-medoids and others.");
+  const about = h(
+    "p.note",
+    why,
+    link,
+    " clusters its attributes with cobweb, k-medoids and others.",
+  );
   let seen = 0;
   return {
     element: card("Latest points", null, about, rows),

@@ -31,7 +31,11 @@ export function liveView(stream, signal, hurry) {
     refresh();
   };
   const spans = SPANS.map((n) => [n, `Last ${count(n)}`]);
-  const span = select(spans, { ariaLabel: "Points shown", value: firstSpan(stream), onchange: refresh });
+  const span = select(spans, {
+    ariaLabel: "Points shown",
+    value: firstSpan(stream),
+    onchange: refresh,
+  });
   const micro = h("input", { type: "checkbox", checked: true, onchange: () => draw() });
   const microLabel = h("label.check", micro, "Micro-clusters");
   const pause = button("Pause", () => {
@@ -104,7 +108,9 @@ function firstSpan({ settings: { half_life: halfLife } }) {
 
 function records(columns) {
   const names = Object.keys(columns);
-  return columns.x.map((_, i) => Object.fromEntries(names.map((name) => [name, columns[name]?.[i]])));
+  return columns.x.map((_, i) =>
+    Object.fromEntries(names.map((name) => [name, columns[name]?.[i]])),
+  );
 }
 
 function describe({ ready, covered, points, micro, frame }) {

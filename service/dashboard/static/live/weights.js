@@ -33,7 +33,8 @@ export function weightChart(signal) {
     }
     mode.options[0].disabled = frames.length < 3;
     if (!chosen || frames.length < 3) mode.value = frames.length < 3 ? "arrivals" : "weights";
-    const { x, series, layout } = mode.value === "weights" ? watched(frames) : arrivals(scene.points);
+    const { x, series, layout } =
+      mode.value === "weights" ? watched(frames) : arrivals(scene.points);
     return plot.draw(() => ({ data: bands(x, series, scene.clusters, selected), layout }));
   }
 
@@ -69,11 +70,14 @@ function arrivals({ seq, cluster }) {
 function bands(x, series, clusters, selected) {
   const peaks = new Map();
   for (const values of series) {
-    for (const [id, value] of values) if (id >= 0) peaks.set(id, Math.max(peaks.get(id) ?? 0, value));
+    for (const [id, value] of values)
+      if (id >= 0) peaks.set(id, Math.max(peaks.get(id) ?? 0, value));
   }
   const heaviest = [...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a));
   const own = new Set(heaviest.filter((id, rank) => rank < BANDS || id === selected));
-  const rest = series.map((values) => [...values].reduce((sum, [id, v]) => sum + (own.has(id) ? 0 : v), 0));
+  const rest = series.map((values) =>
+    [...values].reduce((sum, [id, v]) => sum + (own.has(id) ? 0 : v), 0),
+  );
   const names = new Map(clusters.map(({ id, name }) => [id, name]));
   if (peaks.size > own.size) names.set(OTHERS, "All others");
   const band = (id, y) => {
@@ -91,5 +95,13 @@ function bands(x, series, clusters, selected) {
     };
   };
   const ids = [...own].sort((a, b) => a - b);
-  return [...ids.map((id) => band(id, series.map((values) => values.get(id) ?? 0))), band(OTHERS, rest)];
+  return [
+    ...ids.map((id) =>
+      band(
+        id,
+        series.map((values) => values.get(id) ?? 0),
+      ),
+    ),
+    band(OTHERS, rest),
+  ];
 }

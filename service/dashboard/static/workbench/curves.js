@@ -40,6 +40,11 @@ function figure(x, y, significant, chosen) {
   };
   const line = { color: themeColour("text"), width: 1, dash: "dot" };
   const shapes = [{ type: "line", yref: "paper", x0: chosen, x1: chosen, y0: 0, y1: 1, line }];
-  const layout = { shapes, margin: { l: 8, r: 8, t: 4, b: 20 }, yaxis: { nticks: 4, exponentformat: "SI" }, xaxis: { nticks: 5 } };
+  const layout = {
+    shapes,
+    margin: { l: 8, r: 8, t: 4, b: 20 },
+    yaxis: { nticks: 4, exponentformat: "SI" },
+    xaxis: { nticks: 5 },
+  };
   return { data: [trace], layout };
 }

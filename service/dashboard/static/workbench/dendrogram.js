@@ -32,10 +32,18 @@ export function treeOfLinkage({ linkage, labels, leaves }) {
 export function dendrogram(root) {
   const lines = new Map();
   const [leaves, joints] = [[], []];
-  const colour = ({ cluster }) => (cluster === undefined ? themeColour("muted") : colourOf(cluster));
+  const colour = ({ cluster }) =>
+    cluster === undefined ? themeColour("muted") : colourOf(cluster);
 
   function stroke(color, x, y) {
-    if (!lines.has(color)) lines.set(color, { x: [], y: [], mode: "lines", hoverinfo: "skip", line: { color, width: 1.5 } });
+    if (!lines.has(color))
+      lines.set(color, {
+        x: [],
+        y: [],
+        mode: "lines",
+        hoverinfo: "skip",
+        line: { color, width: 1.5 },
+      });
     lines.get(color).x.push(...x, null);
     lines.get(color).y.push(...y, null);
   }
@@ -57,7 +65,11 @@ export function dendrogram(root) {
   place(root);
   const marks = [...leaves, ...joints];
   const describe = ({ size, cluster, height, children }) =>
-    [cluster !== undefined && clusterName(cluster), plural(size, "point"), children.length && `height ${number(height)}`]
+    [
+      cluster !== undefined && clusterName(cluster),
+      plural(size, "point"),
+      children.length && `height ${number(height)}`,
+    ]
       .filter(Boolean)
       .join(" · ");
   const dots = {
@@ -66,9 +78,23 @@ export function dendrogram(root) {
     text: marks.map(({ node }) => describe(node)),
     mode: "markers",
     hoverinfo: "text",
-    marker: { size: 3, color: marks.map(({ node }) => colour(node)), opacity: 1, line: { width: 0 } },
+    marker: {
+      size: 3,
+      color: marks.map(({ node }) => colour(node)),
+      opacity: 1,
+      line: { width: 0 },
+    },
   };
-  const sizes = { tickvals: leaves.map(({ x }) => x), ticktext: leaves.map(({ node }) => compact(node.size)) };
-  const xaxis = { showgrid: false, ...(leaves.length <= 20 ? { ...sizes, title: "points" } : { showticklabels: false }) };
-  return { data: [...lines.values(), dots], layout: { xaxis, yaxis: { title: "height" }, margin: { l: 48, r: 12, t: 8, b: 12 } } };
+  const sizes = {
+    tickvals: leaves.map(({ x }) => x),
+    ticktext: leaves.map(({ node }) => compact(node.size)),
+  };
+  const xaxis = {
+    showgrid: false,
+    ...(leaves.length <= 20 ? { ...sizes, title: "points" } : { showticklabels: false }),
+  };
+  return {
+    data: [...lines.values(), dots],
+    layout: { xaxis, yaxis: { title: "height" }, margin: { l: 48, r: 12, t: 8, b: 12 } },
+  };
 }

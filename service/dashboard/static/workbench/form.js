@@ -4,10 +4,16 @@ import { field, h, select } from "../dom.js";
 
 /** `read()` gives only what the user has changed, so the server's defaults apply to the rest. */
 export function schemaForm(properties) {
-  const controls = Object.entries(properties).map(([name, schema]) => ({ name, ...control(name, schema) }));
+  const controls = Object.entries(properties).map(([name, schema]) => ({
+    name,
+    ...control(name, schema),
+  }));
   return {
     elements: controls.map(({ element }) => element),
-    read: () => Object.fromEntries(controls.map((c) => [c.name, c.read()]).filter(([, v]) => v !== undefined)),
+    read: () =>
+      Object.fromEntries(
+        controls.map((c) => [c.name, c.read()]).filter(([, v]) => v !== undefined),
+      ),
   };
 }
 
@@ -23,16 +29,29 @@ function control(name, schema) {
 function inputFor(name, kind, usual) {
   if (kind.enum || kind.type === "boolean") {
     const others = (kind.enum ?? [true, false]).filter((option) => option !== usual);
-    const options = [["", String(usual ?? "default")], ...others.map((option) => [option, String(option)])];
+    const options = [
+      ["", String(usual ?? "default")],
+      ...others.map((option) => [option, String(option)]),
+    ];
     return [select(options), (text) => (kind.enum ? text : text === "true")];
   }
   if (kind.type === "integer" || kind.type === "number") {
     const step = kind.type === "integer" ? 1 : "any";
-    const limits = { min: kind.minimum ?? kind.exclusiveMinimum, max: kind.maximum ?? kind.exclusiveMaximum };
-    return [h("input", { type: "number", step, placeholder: usual ?? "default", ...limits }), Number];
+    const limits = {
+      min: kind.minimum ?? kind.exclusiveMinimum,
+      max: kind.maximum ?? kind.exclusiveMaximum,
+    };
+    return [
+      h("input", { type: "number", step, placeholder: usual ?? "default", ...limits }),
+      Number,
+    ];
   }
   if (kind.type === "array") {
-    const area = h("textarea", { rows: 2, required: true, placeholder: "One a line, or separated by commas" });
+    const area = h("textarea", {
+      rows: 2,
+      required: true,
+      placeholder: "One a line, or separated by commas",
+    });
     return [area, (text) => (text.startsWith("[") ? JSON.parse(text) : items(text).map(scalar))];
   }
   if (kind.type === "object") {
@@ -41,7 +60,10 @@ function inputFor(name, kind, usual) {
       if (!key) throw new Error(`${name} takes pairs such as age=2, separated by commas.`);
       return [key, scalar(factor)];
     };
-    return [h("input", { placeholder: "name=2, …" }), (text) => Object.fromEntries(items(text).map(pair))];
+    return [
+      h("input", { placeholder: "name=2, …" }),
+      (text) => Object.fromEntries(items(text).map(pair)),
+    ];
   }
   return [h("input", { placeholder: usual ?? "default" }), String];
 }

@@ -16,25 +16,44 @@ const BETTER = {
   accuracy: 1,
   nmi: 1,
 };
-const NAMES = { calinski_harabasz: "Calinski-Harabasz", davies_bouldin: "Davies-Bouldin", adjusted_rand: "Adjusted Rand", nmi: "NMI" };
+const NAMES = {
+  calinski_harabasz: "Calinski-Harabasz",
+  davies_bouldin: "Davies-Bouldin",
+  adjusted_rand: "Adjusted Rand",
+  nmi: "NMI",
+};
 const nameOf = (index) => NAMES[index] ?? words(index);
 
-export function indexTiles({ validity: { undefined: reasons, ...indices }, tendency, sampled }, rival) {
+export function indexTiles(
+  { validity: { undefined: reasons, ...indices }, tendency, sampled },
+  rival,
+) {
   const scores = { silhouette: null, ...indices, hopkins: tendency?.hopkins?.statistic };
   const tiles = Object.entries(scores)
     .filter(([, score]) => score != null)
     .map(([index, score]) => {
       const other = rival?.validity?.[index];
-      const wins = other != null && text(index, score) !== text(index, other) && BETTER[index] * (score - other) > 0;
+      const wins =
+        other != null &&
+        text(index, score) !== text(index, other) &&
+        BETTER[index] * (score - other) > 0;
       const title = sampled[index] && `From a sample of ${sampled[index]} points`;
       const mark = wins && h("span.better", { title: "Better than the other run" }, "better");
-      return h("div", { title }, h("dt", nameOf(index)), h("dd", sampled[index] ? "≈" : "", text(index, score), mark));
+      return h(
+        "div",
+        { title },
+        h("dt", nameOf(index)),
+        h("dd", sampled[index] ? "≈" : "", text(index, score), mark),
+      );
     });
-  const missing = [...Map.groupBy(Object.keys(reasons), (index) => reasons[index])].map(([reason, names]) =>
-    h("li", `${names.map(nameOf).join(", ")}: ${reason}.`),
+  const missing = [...Map.groupBy(Object.keys(reasons), (index) => reasons[index])].map(
+    ([reason, names]) => h("li", `${names.map(nameOf).join(", ")}: ${reason}.`),
   );
   const summary = h("summary", `${Object.keys(reasons).length} undefined`);
-  return [h("dl.tiles", tiles), missing.length > 0 && h("details", summary, h("ul.muted", missing))];
+  return [
+    h("dl.tiles", tiles),
+    missing.length > 0 && h("details", summary, h("ul.muted", missing)),
+  ];
 }
 
 function text(index, score) {

@@ -11,7 +11,10 @@ export function labelsCsv(result, idName) {
     ["role", roles],
     ["probability", probabilities],
     ["groups", groups && groupsByRow(groups, labels.length)],
-    ...(memberships?.[0] ?? []).map((_, j) => [`membership_${j}`, memberships.map((row) => row[j])]),
+    ...(memberships?.[0] ?? []).map((_, j) => [
+      `membership_${j}`,
+      memberships.map((row) => row[j]),
+    ]),
   ].filter(([, cells]) => cells);
   const line = (cells) => `${cells.map(cell).join(",")}\r\n`;
   const rows = labels.map((_, row) => line(columns.map(([, cells]) => cells[row])));

@@ -19,18 +19,27 @@ export function optionsForm(options, algorithm, { features, attributes, roles })
       feature_weights,
     }),
     ...(algorithm.reduce && { reduce }),
-    ...(classes.length && { label: { enum: classes, default: roles.label, description: label.description } }),
+    ...(classes.length && {
+      label: { enum: classes, default: roles.label, description: label.description },
+    }),
     seed,
     tendency,
   });
   const names = [...features, ...(algorithm.data.includes("nominal") ? attributes : [])];
   const listed = measured && names.length > 1 && names.length <= LISTED_FIELDS;
-  const boxes = listed ? names.map((value) => h("input", { type: "checkbox", value, checked: true })) : [];
+  const boxes = listed
+    ? names.map((value) => h("input", { type: "checkbox", value, checked: true }))
+    : [];
   const unweighted = roles.weight && h("input", { type: "checkbox", checked: !algorithm.weights });
   return {
     elements: [
       form.elements,
-      listed && h("fieldset.wide", h("legend", "features"), boxes.map((box) => h("label.check", box, box.value))),
+      listed &&
+        h(
+          "fieldset.wide",
+          h("legend", "features"),
+          boxes.map((box) => h("label.check", box, box.value)),
+        ),
       unweighted && h("label.check.wide", unweighted, `Ignore the weights in ${roles.weight}`),
     ],
     read() {

@@ -18,10 +18,17 @@ export function resultView(letter, job, window, bench, signal) {
   const { result } = job;
   const { name, features, roles } = bench.stream();
   const tiles = h("div");
-  const save = button("Download labels", () => download(labelsCsv(result, roles.id), `${name}-${result.algorithm}.csv`));
+  const save = button("Download labels", () =>
+    download(labelsCsv(result, roles.id), `${name}-${result.algorithm}.csv`),
+  );
   const points = features.length ? pointsView(result, window, bench, signal) : null;
   const title = `${result.algorithm}: ${plural(result.clusters.length, "cluster")}`;
-  const head = card(title, h("div.tools", save), points?.element, h("p.note.two-lines", describe(job)));
+  const head = card(
+    title,
+    h("div.tools", save),
+    points?.element,
+    h("p.note.two-lines", describe(job)),
+  );
   head.firstChild.prepend(h("b.letter", letter));
 
   function figure(heading, hint, make) {
@@ -31,16 +38,29 @@ export function resultView(letter, job, window, bench, signal) {
   }
 
   const { linkage, tree, curves } = result;
-  const hierarchy = linkage ? treeOfLinkage(result) : tree?.children.length && !result.rules && "height" in tree && tree;
+  const hierarchy = linkage
+    ? treeOfLinkage(result)
+    : tree?.children.length && !result.rules && "height" in tree && tree;
   const cards = [
     card("Validity", null, tiles),
-    figure("Similarity", `${plural(result.similarity.rows.length, "point")}, ordered by cluster`, () => similarity(result)),
-    result.silhouettes && figure("Silhouettes", "near 1 is well placed", () => silhouettes(result)),
+    figure(
+      "Similarity",
+      `${plural(result.similarity.rows.length, "point")}, ordered by cluster`,
+      () => similarity(result),
+    ),
+    result.silhouettes &&
+      figure("Silhouettes", "near 1 is well placed; the line is the mean", () =>
+        silhouettes(result),
+      ),
     curves && curvesCard(result, signal),
-    hierarchy && figure("Dendrogram", linkage ? "the last merges" : "the splits", () => dendrogram(hierarchy)),
-    result.reachability && figure("Reachability", "clusters are valleys", () => reachability(result)),
-    result.steps && figure("Steps", "a long step opens a cluster", () => steps(result)),
-    tree && !hierarchy && card(result.algorithm === "cobweb" ? "Concept tree" : "Splits", null, treeView(result)),
+    hierarchy &&
+      figure("Dendrogram", linkage ? "the last merges" : "the splits", () => dendrogram(hierarchy)),
+    result.reachability &&
+      figure("Reachability", "clusters are the valleys", () => reachability(result)),
+    result.steps && figure("Steps", "a step above the line opens a cluster", () => steps(result)),
+    tree &&
+      !hierarchy &&
+      card(result.algorithm === "cobweb" ? "Concept tree" : "Splits", null, treeView(result)),
     result.clusters.length > 0 && clustersCard(result),
   ];
   return {
@@ -52,7 +72,9 @@ export function resultView(letter, job, window, bench, signal) {
 
 function pointsView(result, window, bench, signal) {
   const problem = h("div");
-  const plot = scatter(signal, (id) => plot.show((shown = { ...shown, selected: id === shown.selected ? null : id })));
+  const plot = scatter(signal, (id) =>
+    plot.show((shown = { ...shown, selected: id === shown.selected ? null : id })),
+  );
   const covered = window.name ? window : { from: result.window.from, to: result.window.to };
   let [shown, turn] = [null, 0];
 
@@ -81,7 +103,9 @@ function middles({ x, y, cluster }) {
   return [...groups]
     .sort((a, b) => b[1].length - a[1].length)
     .map(([id, rows]) => {
-      const [cx, cy] = [x, y].map((axis) => rows.reduce((sum, i) => sum + axis[i], 0) / rows.length);
+      const [cx, cy] = [x, y].map(
+        (axis) => rows.reduce((sum, i) => sum + axis[i], 0) / rows.length,
+      );
       const gap = (i) => Math.hypot(x[i] - cx, y[i] - cy);
       const middle = rows.reduce((best, i) => (gap(i) < gap(best) ? i : best));
       return { id, x: x[middle], y: y[middle] };
@@ -90,7 +114,9 @@ function middles({ x, y, cluster }) {
 
 function describe({ created, finished, result }) {
   const { labels, window, used, estimated, left_out, reduced, groups, outliers } = result;
-  const chosen = Object.entries(estimated).map(([name, v]) => `${name} ${typeof v === "number" ? number(v) : v}`);
+  const chosen = Object.entries(estimated).map(
+    ([name, v]) => `${name} ${typeof v === "number" ? number(v) : v}`,
+  );
   return [
     `${plural(labels.length, "point")} from seq ${count(window.from)}`,
     `${number(finished - created, 2)} s`,
@@ -109,8 +135,11 @@ function clustersCard({ clusters, labels, rules, used }) {
   const largest = clusters.toSorted((a, b) => b.size - a.size).slice(0, LISTED_CLUSTERS);
   const spelt = used.features.length <= 4;
   const about = ({ rule, name, center, mode }) => {
-    const numbers = spelt && center ? used.features.map((feature, i) => [feature, number(center[i], 5)]) : [];
-    const parts = [...numbers, ...Object.entries(mode ?? {})].map(([key, v]) => `${key} ${value(v)}`);
+    const numbers =
+      spelt && center ? used.features.map((feature, i) => [feature, number(center[i], 5)]) : [];
+    const parts = [...numbers, ...Object.entries(mode ?? {})].map(
+      ([key, v]) => `${key} ${value(v)}`,
+    );
     return rule ?? [name, ...parts].filter((part) => part != null).join(" · ");
   };
   const headings = ["Cluster", ...["Size", "Silhouette", "Diameter"].map((n) => h("th.number", n))];
@@ -121,7 +150,8 @@ function clustersCard({ clusters, labels, rules, used }) {
     h("td.number", number(cluster.diameter, 3)),
     h("td.prose", about(cluster)),
   ]);
-  const hint = largest.length < clusters.length && h("span.muted", `the ${LISTED_CLUSTERS} largest`);
+  const hint =
+    largest.length < clusters.length && h("span.muted", `the ${LISTED_CLUSTERS} largest`);
   const last = rules ? "Rule" : largest.some(about) ? "Centre" : "";
   return card(rules ? "Rules" : "Clusters", hint, table([...headings, last], rows));
 }

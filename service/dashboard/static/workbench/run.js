@@ -11,11 +11,17 @@ const WAIT_SECONDS = 0.4; // for each answer about a job, which comes at once wh
 export function runPanel(letter, first, { algorithms, options }, bench, signal) {
   const numeric = bench.stream().features.length > 0;
   const usable = algorithms.filter(({ data }) => numeric || data.includes("nominal"));
-  const choice = select(usable.map(({ name }) => [name, name]), { ariaLabel: "Algorithm", value: first });
+  const choice = select(
+    usable.map(({ name }) => [name, name]),
+    { ariaLabel: "Algorithm", value: first },
+  );
   const [summary, paramsGrid, optionsGrid] = [h("p.muted"), h("div.fields"), h("div.fields")];
   const start = h("button.primary", "Run");
   const cancel = button("Cancel", null, { hidden: true });
-  const [bar, stage] = [h("progress", { ariaLabel: "Progress" }), h("span.muted", { role: "status" })];
+  const [bar, stage] = [
+    h("progress", { ariaLabel: "Progress" }),
+    h("span.muted", { role: "status" }),
+  ];
   const progress = h("div.progress", { hidden: true }, bar, stage);
   const problem = h("div");
   const form = h(
@@ -28,7 +34,8 @@ export function runPanel(letter, first, { algorithms, options }, bench, signal) 
     progress,
     problem,
   );
-  const invitation = letter === "A" ? "Choose an algorithm and press Run." : "Run a second one to compare the two.";
+  const invitation =
+    letter === "A" ? "Choose an algorithm and press Run." : "Run a second one to compare the two.";
   const output = h("section.result", { ariaLabel: `Result ${letter}` }, h("p.none", invitation));
   let [params, extras, result, view, leaving] = [null, null, null, null, new AbortController()];
 
@@ -46,16 +53,21 @@ export function runPanel(letter, first, { algorithms, options }, bench, signal) 
   async function run() {
     const asked = { algorithm: choice.value, params: params.read(), ...extras.read() };
     const window = await bench.windows.resolve();
-    let job = await call("POST", `${streamPath(bench.stream().name)}/offline?wait=0`, { ...asked, window });
+    let job = await call("POST", `${streamPath(bench.stream().name)}/offline?wait=0`, {
+      ...asked,
+      window,
+    });
     const path = `v1/jobs/${job.id}`;
-    cancel.onclick = () => call("DELETE", path).catch((error) => fill(problem, notice(error.message)));
+    cancel.onclick = () =>
+      call("DELETE", path).catch((error) => fill(problem, notice(error.message)));
     cancel.hidden = false;
     while (!job.finished) {
       if (job.progress) bar.value = job.progress;
       stage.textContent = job.stage;
       job = await get(`${path}?wait=${document.hidden ? 30 : WAIT_SECONDS}`, signal);
     }
-    if (job.status === "cancelled") return fill(problem, h("p.muted", { role: "status" }, "Cancelled."));
+    if (job.status === "cancelled")
+      return fill(problem, h("p.muted", { role: "status" }, "Cancelled."));
     if (job.status === "failed") throw new Error(job.error);
     leaving.abort();
     leaving = new AbortController();
@@ -65,7 +77,11 @@ export function runPanel(letter, first, { algorithms, options }, bench, signal) 
     bench.compare();
   }
 
-  form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+  form.addEventListener(
+    "invalid",
+    ({ target }) => target.closest("details")?.setAttribute("open", ""),
+    true,
+  );
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (!progress.hidden || !bench.windows.valid()) return;
@@ -83,5 +99,11 @@ export function runPanel(letter, first, { algorithms, options }, bench, signal) 
     [start.ariaDisabled, progress.hidden, cancel.hidden] = [false, true, true];
   };
 
-  return { form, output, result: () => result, redraw: () => view?.redraw(), rank: (rival) => view?.rank(rival) };
+  return {
+    form,
+    output,
+    result: () => result,
+    redraw: () => view?.redraw(),
+    rank: (rival) => view?.rank(rival),
+  };
 }

@@ -9,8 +9,14 @@ const TRAITS = 4;
 export function treeView({ tree, used }) {
   function branch(node, parent) {
     const line = [
-      h("span.size", count(node.size), h("i.bar", { "--share": node.size / tree.size, "--colour": colourOf(node.cluster ?? -1) })),
-      node.cluster !== undefined && parent?.cluster === undefined && h("b.tag", swatch(node.cluster), String(node.cluster)),
+      h(
+        "span.size",
+        count(node.size),
+        h("i.bar", { "--share": node.size / tree.size, "--colour": colourOf(node.cluster ?? -1) }),
+      ),
+      node.cluster !== undefined &&
+        parent?.cluster === undefined &&
+        h("b.tag", swatch(node.cluster), String(node.cluster)),
       h("span", parent ? (node.rule ?? traits(node, parent, used.features)) : "All points"),
     ];
     if (!node.children.length) return h("div.leaf", line);
@@ -32,7 +38,10 @@ function traits({ mean = [], std, values = {} }, parent, features) {
   }));
   const nominal = Object.entries(values).map(([name, [commonest]]) => ({
     text: `${name} ${value(commonest.value)} (${percent(commonest.share)})`,
-    lift: 2 * (commonest.share - (parent.values[name].find((v) => v.value === commonest.value)?.share ?? 0)),
+    lift:
+      2 *
+      (commonest.share -
+        (parent.values[name].find((v) => v.value === commonest.value)?.share ?? 0)),
   }));
   const all = [...numeric, ...nominal];
   const telling = all.length > TRAITS ? all.sort((a, b) => b.lift - a.lift).slice(0, TRAITS) : all;

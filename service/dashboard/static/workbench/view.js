@@ -11,7 +11,9 @@ import { windowPicker } from "./window.js";
 export function workbench(stream, signal) {
   const element = h("div.workbench");
   const verdict = h("p.verdict", { role: "status", hidden: true });
-  const axes = stream.features.length ? axesPicker(stream, () => runs.forEach((run) => run.redraw())) : null;
+  const axes = stream.features.length
+    ? axesPicker(stream, () => runs.forEach((run) => run.redraw()))
+    : null;
   const windows = windowPicker(stream, axes?.element);
   let runs = [];
 
@@ -28,22 +30,37 @@ export function workbench(stream, signal) {
 
     compare() {
       const [a, b] = runs.map((run) => run.result());
-      const same = a && b && a.seq.length === b.seq.length && a.seq.every((seq, i) => seq === b.seq[i]);
+      const same =
+        a && b && a.seq.length === b.seq.length && a.seq.every((seq, i) => seq === b.seq[i]);
       runs[0].rank(same && b);
       runs[1].rank(same && a);
       verdict.hidden = !(a && b);
-      if (!same) return fill(verdict, "A and B ran on different points. Run both again to compare them.");
+      if (!same)
+        return fill(verdict, "A and B ran on different points. Run both again to compare them.");
       const index = h("b", number(agreement(a.labels, b.labels), 3));
-      fill(verdict, "Agreement of A and B: ", index, h("small", "adjusted Rand; 1 is the same partition, 0 is chance"));
+      fill(
+        verdict,
+        "Agreement of A and B: ",
+        index,
+        h("small", "adjusted Rand; 1 is the same partition, 0 is chance"),
+      );
     },
   };
 
   async function build() {
-    const [{ algorithms }, api] = await Promise.all([get("v1/algorithms", signal), get("openapi.json", signal)]);
+    const [{ algorithms }, api] = await Promise.all([
+      get("v1/algorithms", signal),
+      get("openapi.json", signal),
+    ]);
     const catalogue = { algorithms, options: api.components.schemas.StreamJob.properties };
     const [a, b] = stream.features.length ? ["kmeans", "hdbscan"] : ["cobweb", "kmedoids"];
     runs = [runPanel("A", a, catalogue, bench, signal), runPanel("B", b, catalogue, bench, signal)];
-    const pair = h("div.pair", runs.map((run) => run.form), verdict, runs.map((run) => run.output));
+    const pair = h(
+      "div.pair",
+      runs.map((run) => run.form),
+      verdict,
+      runs.map((run) => run.output),
+    );
     fill(element, windows.element, pair);
   }
 

@@ -30,14 +30,20 @@ export function windowPicker(stream, axes) {
   const status = h("span.muted");
   const renew = button("Use the newest points", release);
   const pin = button("Pin…", askToPin, { title: "Keep these points out of retention's reach" });
-  const choice = h("form.group", { onsubmit: (event) => event.preventDefault() }, field("Window", kind), bounds);
+  const choice = h(
+    "form.group",
+    { onsubmit: (event) => event.preventDefault() },
+    field("Window", kind),
+    bounds,
+  );
   let fixed = null;
 
   choice.oninput = release;
   kind.onchange = () => {
     fill(bounds, fields[kind.value]);
     if (kind.value === "pinned") listPins().catch((error) => (status.textContent = error.message));
-    if (kind.value === "time" && !since.value) since.value = localTime(stream.clock - 3600).slice(0, -4);
+    if (kind.value === "time" && !since.value)
+      since.value = localTime(stream.clock - 3600).slice(0, -4);
   };
 
   async function listPins() {
@@ -57,7 +63,10 @@ export function windowPicker(stream, axes) {
     if (kind.value === "pinned") return { name: pins.value };
     if (kind.value === "time") return { since: seconds(since), until: seconds(until) };
     const { seen, stored } = await get(path);
-    const starts = { range: given(from), last: seen - last.value > stored.from ? seen - last.value : undefined };
+    const starts = {
+      range: given(from),
+      last: seen - last.value > stored.from ? seen - last.value : undefined,
+    };
     const end = kind.value === "range" ? given(to) : undefined;
     if (end !== undefined) return { from: starts.range, to: end };
     fixed ??= { from: starts[kind.value], to: seen };
@@ -91,6 +100,14 @@ export function windowPicker(stream, axes) {
 
   fill(bounds, fields.last);
   const view = axes && h("div.field", h("span", "Axes"), axes);
-  const element = h("section.card.window", { ariaLabel: "Window" }, choice, pin, status, renew, view);
+  const element = h(
+    "section.card.window",
+    { ariaLabel: "Window" },
+    choice,
+    pin,
+    status,
+    renew,
+    view,
+  );
   return { element, update, resolve, release, valid: () => choice.reportValidity() };
 }

@@ -1,0 +1,50 @@
+// Labels on a scatter's clusters: the chosen, the named, then the heaviest, none covering another.
+
+import { colourOf } from "../colours.js";
+import { plain, themeColour } from "./plot.js";
+
+const TAGS = 24;
+const LETTERS = 24;
+const HEIGHT_PX = 24;
+const LETTER_PX = 8;
+
+export function tags({ points, clusters, selected }, [across, up], { clientWidth, clientHeight }) {
+  const pixel = [(across[1] - across[0]) / clientWidth, (up[1] - up[0]) / clientHeight];
+  const members = Map.groupBy(points.cluster.keys(), (i) => points.cluster[i]);
+  const first = [clusters.filter(({ id }) => id === selected), clusters.filter(({ name }) => name)];
+  const placed = [];
+  for (const { id, name, x, y } of new Set([...first.flat(), ...clusters])) {
+    if (placed.length === TAGS) break;
+    if (!(x >= across[0] && x <= across[1] && y >= up[0] && y <= up[1])) continue;
+    const text = name?.length > LETTERS ? `${name.slice(0, LETTERS - 1)}…` : (name ?? String(id));
+    // A label would hide a small cluster, so it goes above one.
+    const gaps = (members.get(id) ?? []).map((i) => Math.abs(points.y[i] - y) / pixel[1]);
+    const reach = Float64Array.from(gaps).sort()[Math.floor(0.9 * gaps.length)] ?? 0;
+    const lift = reach < HEIGHT_PX ? 1.3 * reach + 0.6 * HEIGHT_PX : 0;
+    const box = {
+      left: x / pixel[0],
+      top: y / pixel[1] + lift,
+      width: LETTER_PX * (text.length + 2),
+    };
+    const covers = (other) =>
+      2 * Math.abs(other.left - box.left) < other.width + box.width &&
+      Math.abs(other.top - box.top) < HEIGHT_PX;
+    if (!placed.some(covers)) placed.push({ id, text, x, y, lift, ...box });
+  }
+  const [bgcolor, color] = ["surface", "text"].map(themeColour);
+  return placed.map(({ id, text, x, y, lift }) => ({
+    x,
+    y,
+    yshift: lift,
+    name: String(id),
+    text: `\u2009${plain(text)}\u2009`,
+    showarrow: false,
+    captureevents: true,
+    bgcolor,
+    bordercolor: colourOf(id),
+    borderwidth: 1.5,
+    borderpad: 1.5,
+    opacity: selected == null || selected === id ? 0.94 : 0.45,
+    font: { color, size: 11, weight: 600 },
+  }));
+}

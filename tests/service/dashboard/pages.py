@@ -1,0 +1,38 @@
+"""Points to show, and ways to read the page."""
+
+import csv
+
+import numpy as np
+
+CORNERS = np.array([[0, 0], [10, 0], [0, 10]])
+
+
+def three_groups(count=300, seed=0):
+    """Point i lies in the group i % 3."""
+    return CORNERS[np.arange(count) % 3] + np.random.default_rng(seed).normal(0, 0.2, (count, 2))
+
+
+def create(api, name, points, **settings):
+    api.put(f"/v1/streams/{name}", json=settings).raise_for_status()
+    send(api, name, points)
+
+
+def send(api, name, points):
+    rows = points.tolist() if isinstance(points, np.ndarray) else points
+    api.post(f"/v1/streams/{name}/points", json=rows).raise_for_status()
+
+
+def card(scope, title):
+    return scope.get_by_role("region", name=title, exact=True)
+
+
+def figure(scope, expression):
+    """Something of the first Plotly chart in `scope`, which `expression` calls `plot`."""
+    return scope.locator(".js-plotly-plot").first.evaluate(f"plot => {expression}")
+
+
+def downloaded_rows(page, button):
+    with page.expect_download() as download:
+        button.click()
+    with download.value.path().open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))

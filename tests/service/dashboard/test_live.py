@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.service.dashboard.pages import card, create, figure, send, three_groups
+
+MARKUP = '<a href="/x">a</a> <b>&amp;</b>'
+COLOURS = "Object.fromEntries(plot.data.slice(0, -2).map(t => [t.customdata[0], t.marker.color]))"
+
+
+def test_a_stream_is_followed_until_it_is_deleted(visit, server, api):
+    create(api, "followed", three_groups(), denstream={"epsilon": 1, "link": "epsilon"})
+    page = visit(server, "/#/followed", expecting="404|ERR_FAILED")
+    points, clusters = card(page, "Points"), card(page, "Clusters")
+    expect(points.locator(".annotation")).to_have_count(3)
+    colours = figure(points, COLOURS)
+    assert len(set(colours.values())) == 3
+
+    send(api, "followed", np.vstack([three_groups(900)[::3] + 10, [[-4, -4]]]))
+    expect(points.locator(".annotation")).to_have_count(4)
+    expect(clusters).to_contain_text("4 clusters")
+    expect(card(page, "Events").get_by_role("listitem").first).to_contain_text("appeared")
+    expect(page.get_by_role("link", name="followed")).to_contain_text("/s")
+    assert figure(points, COLOURS).items() >= colours.items()
+
+    send(api, "followed", three_groups(30))
+    weights = card(page, "Weights over time")
+    expect(weights.get_by_label("Measure")).to_have_value("weights")
+    expect(weights.locator(".ytick").last).not_to_contain_text("%")
+    totals = np.sum(figure(weights, "plot.data.map(band => band.y)"), axis=0)
+    assert totals == pytest.approx([300, 600, 630], rel=0.02)
+
+    page.route("**/v1/**", lambda route: route.abort())
+    expect(page.get_by_text("The server does not answer")).to_be_visible()
+    page.unroute("**/v1/**")
+    api.delete("/v1/streams/followed")
+    expect(page.get_by_text("This stream has been deleted")).to_be_visible()
+    expect(page.get_by_text("The server does not answer")).to_be_hidden()
+
+
+def test_users_text_stays_text_and_the_keyboard_is_enough(visit, server, api):
+    rows = [{MARKUP: a, "y": b, "text": MARKUP} for a, b in three_groups()]
+    create(api, "markup", rows)
+    page = visit(server, "/#/markup")
+    points, clusters = card(page, "Points"), card(page, "Clusters")
+    expect(points.locator(".xtitle")).to_have_text(MARKUP)
+
+    clusters.get_by_role("button").first.focus()
+    page.keyboard.press("Enter")
+    expect(clusters.locator(".members").get_by_role("cell", name=MARKUP, exact=True)).to_have_count(
+        5
+    )
+    page.keyboard.press("Tab")
+    page.keyboard.type("<i>mine</i>\n")
+    expect(points.locator(".annotation").first).to_have_text("<i>mine</i>")
+    named = [c["name"] for c in api.get("/v1/streams/markup/clusters").json()["clusters"]]
+    assert named.count("<i>mine</i>") == 1
+
+    points.get_by_label("Micro-clusters").uncheck()
+    points.locator(".scatterlayer .trace").nth(2).locator(".point").first.hover(force=True)
+    expect(points.locator(".hovertext")).to_contain_text(MARKUP)
+    expect(points.locator(".hovertext")).to_contain_text("<i>mine</i>")
+    expect(page.locator("svg a, a[href='/x']")).to_have_count(0)
+
+    before = np.ptp(figure(points, "plot.layout.yaxis.range"))
+    points.get_by_label("Zoom in").press("Enter")
+    expect(points.get_by_role("button", name="Reset")).to_be_visible()
+    assert np.ptp(figure(points, "plot.layout.yaxis.range")) == pytest.approx(0.6 * before)
+
+
+def test_streams_of_every_shape_fit_a_phone(visit, server, api):
+    rng = np.random.default_rng(0)
+    grid = np.argwhere(np.ones((15, 14))).repeat(4, axis=0)
+    places = [{"lon": 10 + a / 10, "lat": 59.5 + b / 10} for a, b in three_groups()]
+    create(api, "places", places, metric="haversine")
+    create(api, "single", rng.normal(size=(50, 1)))
+    create(api, "embeddings", rng.normal(size=(60, 384)), metric="cosine")
+    create(api, "crowd", grid, denstream={"epsilon": 0.1, "link": "epsilon", "mu": 3, "beta": 0.5})
+    create(api, "young", [[1, 2]])
+    create(api, "words", [{"colour": "red"}])
+    page = visit(server, "/#/places", viewport={"width": 375, "height": 700}, color_scheme="dark")
+    expect(page.locator(".xtitle").first).to_have_text("lon")
+    assert figure(page, "plot.layout.yaxis.scaleratio") == pytest.approx(2, rel=0.01)
+
+    for name, text in {
+        "single": "arrival order (seq)",
+        "embeddings": "PC 1",
+        "crowd": "210 clusters",
+        "young": "Warming up",
+        "words": "no numeric feature",
+    }.items():
+        page.get_by_role("link", name=name).click()
+        expect(page.get_by_role("heading", level=1)).to_have_text(name)
+        expect(page.get_by_role("main")).to_contain_text(text)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    page.get_by_role("button", name="Light").click()
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-theme", "light")
+
+
+def test_a_hidden_tab_asks_for_nothing(visit, server):
+    page = visit(server, "/#/")
+    expect(page.get_by_role("heading", level=1)).to_be_visible()
+    turn = """hidden => {
+        Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    page.evaluate(turn, True)
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.wait_for_timeout(1500)
+    assert not [url for url in asked if "/v1/" in url]
+    with page.expect_request("**/v1/streams"):
+        page.evaluate(turn, False)
