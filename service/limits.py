@@ -24,6 +24,7 @@ BYTES_IN_FLIGHT = 4 * BODY_BYTES  # of request bodies in one server process
 REQUESTS_IN_FLIGHT = 4096
 BODY_IDLE_SECONDS = 30
 EVENT_FEEDS = 1024
+RESTORES = 8
 
 QUEUED_JOBS = 32  # running ones included, in one server process
 QUEUED_JOB_BYTES = 1024 * MIB

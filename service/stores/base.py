@@ -149,7 +149,7 @@ class Store(ABC):
 
     @abstractmethod
     async def drafts(self, before: float) -> list[Ref]:
-        """The drafts created before that Unix time."""
+        """The drafts created before that Unix time, and any whose maker is known to be gone."""
 
     @abstractmethod
     async def drop(self, ref: Ref) -> None:

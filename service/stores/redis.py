@@ -7,8 +7,8 @@ import asyncio
 import hashlib
 import math
 import time
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -26,6 +26,7 @@ from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 
 CONNECTIONS = 64
+TIMEOUT_SECONDS = 10  # to get a connection, and again to get an answer
 FAILURES = (RedisError, RedisClusterException, OSError)
 
 # Maps each incarnation to "created name". On a cluster it cannot change in one step with a stream,
@@ -69,6 +70,22 @@ class RedisStore(base.Store):
     async def close(self) -> None:
         await self._client.aclose()
 
+    async def _send(self, call: Callable[..., Awaitable[Any]], *words: object) -> Any:
+        try:
+            if self._turn.locked():
+                async with asyncio.timeout(TIMEOUT_SECONDS):
+                    await self._turn.acquire()
+            else:
+                await self._turn.acquire()
+            try:
+                return await call(*words)
+            finally:
+                self._turn.release()
+        except NoScriptError:
+            raise
+        except FAILURES as error:
+            raise await self._failure_of(error) from error
+
     async def _failure_of(self, error: Exception) -> Exception:
         if isinstance(error, ReadOnlyError) and isinstance(self._client, Redis):
             # A demoted primary. New connections reach whichever server has its address now.
@@ -77,14 +94,8 @@ class RedisStore(base.Store):
             return self._failed(f"Redis has reached its maxmemory. {base.MAKE_ROOM}")
         return self._failed(f"Redis says: {str(error).rstrip('.') or type(error).__name__}")
 
-    async def _command(self, *words: object) -> Any:
-        try:
-            async with self._turn:
-                return await self._client.execute_command(*words)
-        except NoScriptError:
-            raise
-        except FAILURES as error:
-            raise await self._failure_of(error) from error
+    def _command(self, *words: object) -> Awaitable[Any]:
+        return self._send(self._client.execute_command, *words)
 
     async def _run(self, name: str, ref: Ref, *values: object) -> list[Any]:
         source, sha = _script(name)
@@ -107,10 +118,7 @@ class RedisStore(base.Store):
     async def check(self) -> None:
         await super().check()
         if isinstance(self._client, RedisCluster):
-            try:
-                await self._client.ping(target_nodes=RedisCluster.PRIMARIES)
-            except FAILURES as error:
-                raise await self._failure_of(error) from error
+            await self._send(partial(self._client.ping, target_nodes=RedisCluster.PRIMARIES))
 
     async def _index(self) -> list[tuple[Ref, float, int | None]]:
         """Each incarnation, when it was created and, if it is published, its count of points."""
@@ -123,11 +131,7 @@ class RedisStore(base.Store):
             pipeline = self._client.pipeline(transaction=False)
             for ref, _ in entries[start : start + _PIPELINED]:
                 pipeline.get(_current(ref.name)).hget(_key(ref, "meta"), "seen")
-            try:
-                async with self._turn:
-                    replies += await pipeline.execute()
-            except FAILURES as error:
-                raise await self._failure_of(error) from error
+            replies += await self._send(pipeline.execute)
         return [
             (ref, created, int(seen) if seen and current == ref.incarnation.encode() else None)
             for (ref, created), current, seen in zip(

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ResponseError
 
 from service.errors import StartupError
-from service.stores.redis import CONNECTIONS, FAILURES, RedisStore
+from service.stores.redis import CONNECTIONS, FAILURES, TIMEOUT_SECONDS, RedisStore
 
 log = logging.getLogger("shoal.store")
 
@@ -20,7 +21,7 @@ async def connect(url: str, allow_data_loss: bool) -> RedisStore:
     options: dict[str, Any] = {
         "retry": Retry(NoBackoff(), 0),
         "protocol": 2,
-        "socket_timeout": 10,
+        "socket_timeout": TIMEOUT_SECONDS,
         "socket_connect_timeout": 2,
         "max_connections": 2 * CONNECTIONS,
     }
@@ -40,42 +41,52 @@ async def connect(url: str, allow_data_loss: bool) -> RedisStore:
             await client.aclose()
             client = await RedisCluster.from_url(url, **options).initialize()
         if not allow_data_loss:
-            await _check_durability(client)
+            await _check_servers(client)
     except (*FAILURES, StartupError) as error:
         await client.aclose()
         if isinstance(error, StartupError):
             raise
-        raise StartupError(f"Cannot use Redis: {error}") from None
+        raise StartupError(
+            f"Cannot use Redis: {str(error).rstrip('.')}. Check --redis-url (SHOAL_REDIS_URL), and "
+            "that Redis is running."
+        ) from None
     return RedisStore(client)
 
 
-async def _check_durability(client: Redis | RedisCluster) -> None:
-    targets: list[dict[str, Any]] = [{}]
-    if isinstance(client, RedisCluster):
-        targets = [{"target_nodes": node} for node in client.get_primaries()]
-    for target in targets:
-        if (info := await client.info(**target)).get("loading"):
-            log.info("Waiting for Redis to load its data")
-        while info.get("loading"):  # meanwhile it says that it has no append-only file
-            await asyncio.sleep(0.1)
-            info = await client.info(**target)
-        faults = []
-        if not info.get("aof_enabled"):
-            faults.append("it has no append-only file (set `appendonly yes`, `appendfsync always`)")
-        if (policy := info.get("maxmemory_policy")) != "noeviction":
-            faults.append(f"it evicts keys by {policy} (set `maxmemory-policy noeviction`)")
-        if faults:
-            raise StartupError(
-                f"This Redis can lose points: {', and '.join(faults)}. If losing points is "
-                "acceptable, start with --allow-data-loss (SHOAL_ALLOW_DATA_LOSS=true)."
-            )
-        try:
-            fsync = (await client.config_get("appendfsync", **target)).get("appendfsync")
-        except ResponseError:  # managed services often block CONFIG
-            continue
-        if fsync not in ("always", None):
+async def _check_servers(client: Redis | RedisCluster) -> None:
+    if isinstance(client, Redis):
+        await _check_durability(client)
+        return
+    for node in client.get_primaries():
+        await _check_durability(client, target_nodes=node)
+    for node in client.get_replicas():  # any of them may be promoted
+        with suppress(*FAILURES):
+            await _check_durability(client, target_nodes=node)
+
+
+async def _check_durability(client: Redis | RedisCluster, **target: Any) -> None:
+    which = f"Redis at {target['target_nodes'].name}" if target else "Redis"
+    if (info := await client.info(**target)).get("loading"):
+        log.info("Waiting for %s to load its data", which)
+    while info.get("loading"):  # meanwhile it says that it has no append-only file
+        await asyncio.sleep(0.1)
+        info = await client.info(**target)
+    faults = []
+    if not info.get("aof_enabled"):
+        faults.append("it has no append-only file (set `appendonly yes`, `appendfsync always`)")
+    if (policy := info.get("maxmemory_policy")) != "noeviction":
+        faults.append(f"it evicts keys by {policy} (set `maxmemory-policy noeviction`)")
+    if faults:
+        raise StartupError(
+            f"This {which} can lose points: {', and '.join(faults)}. If losing points is "
+            "acceptable, start with --allow-data-loss (SHOAL_ALLOW_DATA_LOSS=true)."
+        )
+    with suppress(ResponseError):  # managed services often block CONFIG
+        fsync = (await client.config_get("appendfsync", **target)).get("appendfsync", "always")
+        if fsync != "always":
             log.warning(
-                "Redis has `appendfsync %s`: if it or its machine crashes, the last acknowledged "
+                "%s has `appendfsync %s`: if it or its machine crashes, the last acknowledged "
                 "points can be lost. Set `appendfsync always`.",
+                which,
                 fsync,
             )

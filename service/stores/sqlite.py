@@ -25,6 +25,7 @@ class SqliteStore(base.Store):
     def __init__(self, folder: Path) -> None:
         self._folder = Folder(folder)
         self._thread = SqliteThread(self._folder.db)
+        self._opened = time.time()
 
     async def close(self) -> None:
         await self._thread.close()
@@ -97,9 +98,8 @@ class SqliteStore(base.Store):
         return int((await self._select("SELECT count(*) FROM streams"))[0][0])
 
     async def drafts(self, before: float) -> list[Ref]:
-        rows = await self._select(
-            "SELECT name, incarnation FROM streams WHERE NOT published AND created < ?", before
-        )
+        query = "SELECT name, incarnation FROM streams WHERE NOT published AND created < ?"
+        rows = await self._select(query, max(before, self._opened))
         return [Ref(*row) for row in rows]
 
     async def drop(self, ref: Ref) -> None:

@@ -15,7 +15,7 @@ from typing import Annotated
 import msgspec
 
 from service import limits
-from service.errors import InvalidRequest, SlowClient
+from service.errors import InvalidRequest, Overloaded, SlowClient
 from service.settings import NAME_PATTERN
 from service.stores.base import Append, Receipt, Snapshot
 from service.streams import entries, pins
@@ -37,6 +37,7 @@ MAGIC = b"SHOAL BACKUP 1\n"
 HEADER, DEFINITION, SNAPSHOT, ENTRY, RECEIPTS, CHUNK, PIN, END = (bytes([k]) for k in b"HDSERCPZ")
 
 _FRAME_BYTES = 4 * limits.BODY_BYTES
+_SEGMENT_ENTRIES = 1 << 16
 _RECEIPTS_AT_ONCE = 1000
 
 
@@ -88,15 +89,18 @@ class _Frames:
         del self.buffer[:size]
         return data
 
-    async def next(self, *kinds: bytes) -> tuple[bytes, bytes]:
+    async def next(self, *kinds: bytes, most: int = _FRAME_BYTES) -> tuple[bytes, bytes]:
         kind, size = await self.take(1), int.from_bytes(await self.take(8))
-        require(kind in kinds and size <= _FRAME_BYTES, "parts")
+        require(kind in kinds and size <= most, "parts")
         return kind, await self.take(size)
 
 
 async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | None) -> LiveStream:
     """Create the stream in a backup, under `name` or its own. It appears whole or not at all."""
+    if streams.restores >= limits.RESTORES:
+        raise Overloaded("The server has too many restores in hand. Try again shortly.")
     frames = _Frames(source, bytearray())
+    streams.restores += 1
     try:
         if (magic := await frames.take(len(MAGIC))) != MAGIC:
             newer = magic.startswith(MAGIC[:-2])
@@ -114,6 +118,8 @@ async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | No
             return new
     except (DamagedState, UnknownFormat, msgspec.ValidationError) as error:
         raise InvalidRequest(f"This backup cannot be restored: {error}.") from error
+    finally:
+        streams.restores -= 1
 
 
 def _name_in(header: bytes) -> str:
@@ -126,7 +132,11 @@ async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, da
     store, ref, index = replica.store, replica.ref, state.facts.index
     digest = state.facts.layout.digest if state.facts.layout else ""
     for segment in index.segments:
-        stored = [(await frames.next(ENTRY))[1] for _ in range(segment.entries)]
+        require(segment.size <= _FRAME_BYTES and segment.entries <= _SEGMENT_ENTRIES, "sizes")
+        stored, left = [], segment.size
+        for _ in range(segment.entries):
+            stored.append((await frames.next(ENTRY, most=left))[1])
+            left -= len(stored[-1])
         batch = await asyncio.to_thread(decode_points, stored, len(state.features))
         require(len(batch) == segment.points, "counts of points")
         append = Append(

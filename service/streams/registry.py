@@ -40,6 +40,7 @@ class Streams:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.restores = 0  # under way
         self._live: dict[str, LiveStream] = {}
         self._budget = RefreshBudget()
 

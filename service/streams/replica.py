@@ -100,6 +100,7 @@ class Replica:
             metrics.REFRESHES.observe(seconds)
         if frees:  # a lower retention gives its space back at the next snapshot
             self._due_at = self._not_before = 0.0
+            self._trim_to = self.state.facts.index.needed_from
         return Committed(seq, found, seconds)
 
     @property
@@ -127,14 +128,15 @@ class Replica:
         if self.cursor and self.unsaved:
             self._not_before = time.monotonic() + SNAPSHOT_RETRY_SECONDS  # unless this one succeeds
             snapshot = Snapshot(self.cursor, await asyncio.to_thread(encode_snapshot, self.state))
-            needed_from = self.state.facts.index.needed_from
-            if await self.store.save_snapshot(self.ref, snapshot, needed_from):
+            if await self.store.save_snapshot(self.ref, snapshot, self._trim_to):
                 metrics.SNAPSHOTS.labels("stored").inc()
             self._note_snapshot(snapshot.cursor.position, len(snapshot.data))
 
     def _note_snapshot(self, position: int, size: int = 0) -> None:
         self._saved_position, self._saved_bytes, self._unsaved_bytes = position, size, 0
         self._not_before, self._due_at = 0.0, time.monotonic() + SNAPSHOT_SECONDS
+        # Trims run a snapshot behind retention: a head start for whoever reads the oldest points.
+        self._trim_to = self.state.facts.index.needed_from
 
     async def _reach(self, target: Cursor) -> None:
         if self.cursor:

@@ -42,7 +42,7 @@ def live(client, name="s", midway=lambda: None):
             stream.call("PUT", "/windows/early", {"from": 10, "to": 30})
             left = min(stream.get("/clusters")["clusters"], key=lambda c: c["center"])
             stream.call("PATCH", f"/clusters/{left['id']}", {"name": "left"})
-            stream.call("PATCH", "", {"half_life": "2h", "retention": {"points": 100}})
+            stream.call("PATCH", "", {"half_life": "2h", "retention": {"points": 60}})
         if first in (80, 120):
             midway()
     return stream
@@ -52,9 +52,9 @@ def check(stream):
     """Holds for a stream that `live` made, in any version of Shoal. Adds points to it."""
     about = stream.get()
     assert (about["seen"], about["clock"]) == (200, START + 199)
-    assert (about["stored"], about["settings"]["half_life"]) == ({"from": 100, "to": 200}, "2h")
+    assert (about["stored"], about["settings"]["half_life"]) == ({"from": 140, "to": 200}, "2h")
     for stored, sent in (
-        (stream.rows(), rows(100, 100)),
+        (stream.rows(), rows(140, 60)),
         (stream.rows(window="early"), rows(10, 20)),
     ):
         for name in ("id", "x", "y", "n", "kind"):

@@ -87,6 +87,38 @@ def test_a_restore_that_is_cut_off_leaves_nothing(config, monkeypatch):
             assert client.portal.call(services.store._command, "DBSIZE") == 0
 
 
+def test_a_trim_does_not_cut_off_a_backup_that_has_begun(config):
+    with serving(config) as client:
+        stream = history.live(client, midway=lambda: inside.snapshot(client))
+        inside.snapshot(client)
+        before = inside.portrait(stream)
+        parts = backup.write_backup(client.portal.call(inside.services(client).streams.get, "s"))
+        first = client.portal.call(anext, parts)
+        for seq in (200, 240, 280):
+            history.post(stream, seq)
+        inside.snapshot(client)
+
+        async def rest():
+            return b"".join([part async for part in parts])
+
+        assert inside.portrait(restore(client, first + client.portal.call(rest), "copy")) == before
+
+
+def test_too_many_restores_at_once_are_refused(config, monkeypatch):
+    monkeypatch.setattr(limits, "RESTORES", 1)
+    with serving(config) as client:
+        file, statuses = file_of(Stream(client, half_life=10)), []
+
+        async def slowly():
+            yield file[:20]
+            statuses.append((await asyncio.to_thread(client.post, "/v1/restore")).status_code)
+            yield file[20:]
+
+        client.portal.call(backup.restore, inside.services(client).streams, slowly(), "first")
+        assert statuses == [429]
+        restore(client, file, "second")
+
+
 @pytest.mark.parametrize(
     ("file", "cause"),
     [(b"x,y\n1,2\n3,4\n5,6\n7,8\n", "not a Shoal backup"), (b"SHOAL BACKUP 2\n", "a later Shoal")],

@@ -1,6 +1,8 @@
 """A store that is down or full gives 503, loses nothing, and is used again once it is back."""
 
 import resource
+import signal
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager
 from functools import partial
 from types import SimpleNamespace
@@ -57,6 +59,21 @@ def test_redis_down(redis):
         redis.start()
         assert inside.portrait(stream) == before
         assert_resumes(stream, 200)
+
+
+def test_redis_hung(redis, monkeypatch):
+    monkeypatch.setattr("service.stores.redis.CONNECTIONS", 1)
+    monkeypatch.setattr("service.stores.redis.TIMEOUT_SECONDS", 0.01)
+    with (
+        serving(Config(redis_url=redis.url, job_workers=0)) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        redis.process.send_signal(signal.SIGSTOP)
+        posts = [pool.submit(Stream(client, name).send, "POST", "/points", [1]) for name in "ab"]
+        assert next(as_completed(posts)).result().status_code == 503  # it does not queue for ever
+        redis.process.send_signal(signal.SIGCONT)
+        wait(posts)
+        assert_resumes(Stream(client), 0)
 
 
 def test_redis_out_of_memory(redis):

@@ -42,6 +42,14 @@ async def test_dropping_a_stream_gives_its_space_back(store, tmp_path):
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 200_000
 
 
+async def test_the_drafts_of_an_earlier_process_are_abandoned(tmp_path):
+    for expected in ([], [Ref("s", "0")]):
+        store = SqliteStore(tmp_path)
+        await store.create(Ref("s", str(len(expected))), b"")
+        assert await store.drafts(before=0) == expected
+        await store.close()
+
+
 async def test_commits_are_synced_and_only_the_owner_can_read_them(store, tmp_path):
     assert await store._select("SELECT * FROM pragma_journal_mode, pragma_synchronous") == [
         ("wal", 2)
