@@ -74,7 +74,9 @@ def say_table(titles: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_column(Text(inert(title)), justify="left" if is_text else "right", max_width=72)
     for row in rows:
         table.add_row(*(Text(shown(cell)) for cell in row))
-    Console(width=1000).print(table)
+    with (console := Console(width=1000)).capture() as drawn:
+        console.print(table)
+    print(*map(str.rstrip, drawn.get().splitlines()), sep="\n")
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from dateutil import parser
 
 from service import limits
@@ -29,6 +31,7 @@ _SECONDS = re.compile(r"\s*[+-]?\d+(\.\d*)?(e[+-]?\d+)?\s*", re.IGNORECASE)
 _DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\. ?\d{2,4}")
 _COMPACT = re.compile(COMPACT)
 _FORMS = "Use ISO 8601, such as 2026-03-01T08:00:00Z, or Unix seconds"
+_BULK = 50  # cells, from which it pays to hand them to Arrow
 _UNREADABLE = (math.nan, math.nan)
 
 
@@ -41,6 +44,9 @@ class Dates(NamedTuple):
 
     @classmethod
     def of(cls, cells: list[Any]) -> "Dates":
+        is_bulk = len(cells) > _BULK and set(map(type, cells)) == {str}
+        if is_bulk and (seconds := iso_seconds(pa.array(cells))) is not None:
+            return cls(cells, seconds, seconds)
         return cls(cells, *np.array([_readings(cell) for cell in cells]).reshape(-1, 2).T)
 
     def doubtful(self) -> list[int]:
@@ -83,6 +89,16 @@ def read_times(
         wild = ". A number is Unix seconds, not milliseconds" if abs(times[row]) > 1e10 else ""
         faults.setdefault(row, f"is {how} ({times[row]:.15g}){wild}")
     return times, faults, day_first
+
+
+def iso_seconds(cells: Any) -> Floats | None:
+    """An Arrow array of text as Unix seconds, if all of it is in ISO 8601."""
+    for zone in () if cells.null_count else ("UTC", None):
+        with suppress(pa.ArrowInvalid):
+            cells[:_BULK].cast(kind := pa.timestamp("us", zone))  # a long cast is slow to fail
+            seconds: Floats = cells.cast(kind).cast(pa.int64()).to_numpy() / 1e6
+            return seconds
+    return None
 
 
 def is_date(cell: Any) -> bool:

@@ -1,10 +1,8 @@
 """A source cut into request bodies, one at a time."""
 
-import zlib
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from service.cli.output import Failure
 from service.cli.sending.source import Source
 from service.points.formats import media
 
@@ -31,8 +29,6 @@ def parts_of(source: Source, stops: Collection[int] = ()) -> Iterator[Part]:
         media.NDJSON: text_parts.of_ndjson,
         media.JSON: text_parts.of_json,
     }.get(source.media_type)
-    try:
+    with source.unzipping():
         every = parts(source, stops) if parts else binary_parts.of(source)
         yield from (part for part in every if part.rows)
-    except (EOFError, zlib.error) as error:
-        raise Failure(f"{source.path} is not whole, valid gzip: {error}.") from None

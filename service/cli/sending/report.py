@@ -71,12 +71,11 @@ class Report:
 
     def finished(self, about: dict[str, Any], progress: Progress) -> None:
         first, stored = progress.first_seq or 0, progress.rows - progress.skipped
-        oldest = max(about["stored"]["from"], about["seen"] - _capacity(about))
-        dropped = min(stored, max(0, oldest - first))
+        dropped = min(stored, max(0, about["stored"]["from"] - first))
         seconds = time.monotonic() - self._began
         if dropped:
             advice = "" if self._warned else f" {_RETENTION}"
-            tell(f"Retention drops about the first {counted(dropped, 'row')} of the file.{advice}")
+            tell(f"Retention has dropped the first {counted(dropped, 'row')} of the file.{advice}")
         if self._as_json:
             counts = {"rows": progress.rows, "count": stored, "skipped": progress.skipped}
             columns = {name: about[name] for name in ("seen", "features", "roles", "attributes")}
@@ -101,4 +100,4 @@ _RETENTION = (
 def _capacity(about: dict[str, Any]) -> int:
     """The most points that retention keeps. Attributes take room too, so it may be fewer."""
     retention = about["settings"]["retention"]
-    return int(min(retention["points"], retention["bytes"] // (8 * len(about["features"]) or 1)))
+    return int(min(retention["points"], retention["bytes"] // (8 + 8 * len(about["features"]))))

@@ -9,11 +9,14 @@ import stat
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, Self, cast
 
+from service.cli.output import Failure
 from service.points.formats import media
 from service.points.formats.media import Hints
 
@@ -46,7 +49,7 @@ class Source:
         return Source(self.path, self._format_name, self.hints)
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack:
+        with ExitStack() as stack, self.unzipping():
             piped = str(self.path) == "-"
             raw = sys.stdin.buffer if piped else stack.enter_context(self.path.open("rb"))
             self._raw = self.file = cast(BufferedReader, raw)
@@ -63,6 +66,13 @@ class Source:
 
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
+
+    @contextmanager
+    def unzipping(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise Failure(f"{self.path} is not whole, valid gzip: {error}.") from None
 
     def done(self) -> float | None:
         """How much has been read, from 0 to 1, if the size is known."""

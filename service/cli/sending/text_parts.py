@@ -19,6 +19,8 @@ from service.points.formats.media import BOM, count_lines
 
 _LONGEST_ROW = 32 * limits.MIB
 _SAMPLE_LINES, _SAMPLE_SECONDS = 100, 3  # what a slow pipe gets, to show what its columns hold
+_IS_MARK = bytes(code in b'[]{},"' for code in range(256))
+_STEP = np.array([(code in b"[{") - (code in b"]}") for code in range(256)], np.int8)
 
 
 class Block(NamedTuple):
@@ -111,10 +113,6 @@ def _commas_between_points(data: bytes) -> Any:
     return places[1:][between] if len(marks) and marks[0] != ord("{") else places[:0]
 
 
-_IS_MARK = bytes(code in b'[]{},"' for code in range(256))
-_STEP = np.array([(code in b"[{") - (code in b"]}") for code in range(256)], np.int8)
-
-
 def _line_in_json(block: Block, row: int) -> int:
     data = block.data
     before = _commas_between_points(data)[row - 1] if row else len(data) - len(data.lstrip())
@@ -125,7 +123,8 @@ def _line_in_json(block: Block, row: int) -> int:
 def of_csv(source: Source, stops: Collection[int]) -> Iterator[Part]:
     """The rows go as Arrow, read here by one dialect and one choice of type for each column."""
     head = _head(source)
-    if (found := dialect.sniff(head.removeprefix(BOM), source.hints)) is None:
+    lines = head[: head.rfind(b"\n") + 1] if source.is_live and head.count(b"\n") > 1 else head
+    if (found := dialect.sniff(lines.removeprefix(BOM), source.hints)) is None:
         return
     file, cut = CsvFile(found, source.hints), partial(whole_records, delimiter=found.delimiter)
     # A row takes two bytes a cell at least, so none of these sizes passes a request's limits.

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from service.errors import InvalidPoint, quoted
-from service.points.formats.text_column import iso_seconds
 from service.points.json_rows import JsonColumn
 from service.points.table import Column, Floats, Kind
+from service.points.times import iso_seconds
 
 
 def is_list(kind: Any) -> bool:

@@ -1,8 +1,9 @@
 """CSV as Arrow tables, block by block, with one reading of its columns throughout."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from service import limits
 from service.errors import InvalidPoint, MalformedBody, quoted
 from service.points.formats import arrow_table, spelling
 from service.points.formats.arrow_table import Notes
@@ -20,7 +20,8 @@ from service.points.formats.spelling import Spelling
 from service.points.formats.text_column import TextColumn
 from service.points.table import BARE, Fault, Table, check_size, refusal
 
-_TOTAL = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
+_TOTAL = r"((?i:(grand |sub)?totals?|summe|gesamt)|Sum|SUM):?$"
+_CELLS_AT_ONCE = 50_000  # held as Python strings
 
 
 class Cells(NamedTuple):
@@ -127,19 +128,27 @@ class CsvFile:
         names = self.dialect.names
         width = len(names)
         needed = max((i + 1 for i, name in enumerate(names) if name), default=width)
-        rows: list[list[str]] = []
-        faults, most = {}, min(limits.ROWS, limits.VALUES // width)
-        for _, _, cells in records(block.decode(), self.dialect.delimiter):
-            if len(cells) < needed or any(cells[width:]):
-                hint = ". Quote any cell that holds the separator" if len(cells) > width else ""
-                others = "header has" if self.dialect.named else "other rows have"
-                count = f"{len(cells)} cells" if len(cells) > 1 else f"one cell, {quoted(cells[0])}"
-                faults[len(rows)] = f"has {count}, but the {others} {needed}{hint}"
-                cells = []
-            rows.append(cells if len(cells) == width else (cells + [""] * width)[:width])
-            if len(rows) > most:
-                check_size(len(rows), width)
-        return [pa.array([r[i] or None for r in rows], pa.string()) for i in range(width)], faults
+        faults: dict[int, str] = {}
+
+        def rows() -> Iterator[list[str]]:
+            for row, (_, _, cells) in enumerate(records(block.decode(), self.dialect.delimiter)):
+                if len(cells) < needed or any(cells[width:]):
+                    faults[row], cells = self._misfit(cells, needed), []
+                yield cells if len(cells) == width else (cells + [""] * width)[:width]
+
+        pieces, count, remaining = [pa.array([], pa.string())], 0, rows()
+        while some := list(islice(remaining, 1 + _CELLS_AT_ONCE // width)):
+            check_size(count := count + len(some), width)
+            pieces.append(pa.array(list(chain.from_iterable(some)), pa.string()))
+        flat = pa.concat_arrays(pieces)
+        flat = pc.if_else(pc.equal(flat, ""), None, flat)
+        return [flat.take(np.arange(i, len(flat), width)) for i in range(width)], faults
+
+    def _misfit(self, cells: list[str], needed: int) -> str:
+        count = f"{len(cells)} cells" if len(cells) > 1 else f"one cell, {quoted(cells[0])}"
+        others = "header has" if self.dialect.named else "other rows have"
+        hint = ". Quote any cell that holds the separator" if len(cells) > needed else ""
+        return f"has {count}, but the {others} {needed}{hint}"
 
     def learn(self, cells: Cells) -> None:
         """Settle whatever these rows show and earlier ones did not."""

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from service import limits
 from service.errors import MalformedBody, quoted
 from service.points.formats.media import DELIMITERS, Hints, by_magic, count_lines, text_of
-from service.points.formats.spelling import is_number, is_vector
+from service.points.formats.spelling import MISSING, is_number, is_vector
 from service.points.table import check_size
 
 csv.field_size_limit(limits.BODY_BYTES)
@@ -129,41 +129,43 @@ def _is_numeric(cell: str) -> bool:
 
 
 def _header(rows: list[Record], width: int, present: bool) -> int | None:
-    """The fullest of the rows above the first that has numbers where most rows have them."""
-    body = [row.cells for row in rows if len(row.cells) == width][-10:]
+    """Among the rows above the first with numbers, the one that names most columns of numbers."""
+    body = [row.cells for row in rows if len(row.cells) == width][-30:]
     body = body[len(body) > 1 :]
-    numeric = [i for i in range(width) if 2 * sum(_is_numeric(r[i]) for r in body) >= len(body)]
+    numeric = [i for i in range(width) if _are_numeric([cells[i] for cells in body])]
 
-    def filled(at: int) -> int:  # pandas leaves the first name out
-        return 1 + sum(map(bool, rows[at].cells[1:width]))
+    def filled(at: int, columns: Iterable[int] = range(width)) -> int:
+        cells = rows[at].cells  # pandas leaves the first name out
+        return sum(i == 0 or (i < len(cells) and cells[i].lower() not in MISSING) for i in columns)
 
     def is_data(at: int) -> bool:
         cells = rows[at].cells
-        if at and cells[0].startswith("#") and len(cells) != width:
-            return False
-        numbers = sum(_is_numeric(cells[i]) for i in numeric if i < len(cells))
-        if 2 * filled(at) <= width and any(cells) and not _is_numeric(next(filter(None, cells))):
+        is_sparse = 2 * filled(at) <= width or (cells[0].startswith("#") and len(cells) != width)
+        if is_sparse and not _is_numeric(next(filter(None, cells))):
             return False  # such as "Rows exported:,120"
-        return numbers > 0 and not (at == 0 and _are_numbered_names(cells, body))
+        numbers = any(_is_numeric(cells[i]) for i in numeric if i < len(cells))
+        return numbers and not (at == 0 and _are_numbered_names(cells, body))
 
+    if not numeric:
+        return next((at for at in range(len(rows)) if 2 * filled(at) > width), 0)
     start = next((at for at in range(len(rows)) if is_data(at)), len(rows))
-    above = range(max(start, present))
-    at = max(above, key=lambda at: (filled(at), len(rows[at].cells) == width), default=None)
-    if at is None:
+    if not (above := range(max(start, present))):
         return None
-    if not present and start < len(rows):
-        if filled(at) == 1 < width and all(rows[i].cells[0].startswith("#") for i in above):
-            return None
-        if filled(at) == 1 < filled(start):
-            raise MalformedBody(
-                f"Line {rows[at].line} ({quoted(rows[at].cells[0])}) has one cell, and the rows "
-                "below it have more. If it is a title, add a header below it or remove it; if the "
-                "numbers have decimal commas, say --delimiter semicolon (delimiter=semicolon in "
-                "Content-Type)."
-            )
-    # A row that is no title is never passed over.
-    passed = [row for row in rows[:at] if len(row.cells) == width > 2 and all(row.cells[:-1])]
-    return rows.index(passed[0]) if passed and not numeric else at
+    at = max(above, key=lambda at: (filled(at, numeric), 2 * filled(at) > width, filled(at) > 1))
+    if present or start == len(rows) or filled(at) > 1 or filled(start) == 1:
+        return at
+    if all(rows[i].cells[0].startswith("#") for i in above):
+        return None
+    raise MalformedBody(
+        f"Line {rows[at].line} ({quoted(rows[at].cells[0])}) has one cell, and the rows below it "
+        "have more. If it is a title, add a header below it or remove it; if the numbers have "
+        "decimal commas, say --delimiter semicolon (delimiter=semicolon in Content-Type)."
+    )
+
+
+def _are_numeric(cells: list[str]) -> bool:
+    given = [cell for cell in cells if cell.lower() not in MISSING]
+    return 2 * sum(map(_is_numeric, given)) >= len(given) > 0
 
 
 def _are_numbered_names(cells: list[str], body: list[list[str]]) -> bool:

@@ -15,7 +15,7 @@ from service.points.formats import spelling
 from service.points.formats.spelling import Spelling, cast
 from service.points.json_rows import JsonColumn
 from service.points.table import Column, Floats, Kind, check_size
-from service.points.times import COMPACT
+from service.points.times import COMPACT, iso_seconds
 
 _INTEGER = re.compile(r"-?\d+", re.ASCII)
 _CODE = re.compile(r"\+?0\d+|\+\d+|-?\d{19,}", re.ASCII)  # text that a number would not give back
@@ -77,13 +77,13 @@ class TextColumn(Column):
         return cells
 
     def typed(self) -> Any | None:
-        """The cells as an Arrow array of their type, if that says all that the text does."""
+        """The cells as an Arrow array of numbers, if that says all that the text does."""
         cells = self._cells
-        if self._how.kind == "text":
-            return cells
-        if self._how.kind != "number" or cells.null_count == len(cells):
-            return None
-        if self.may_be_day_numbers():
+        if (
+            self._how.kind != "number"
+            or cells.null_count == len(cells)
+            or self.may_be_day_numbers()
+        ):
             return None
         numbers, bad = self._parsed
         if len(bad) or np.count_nonzero(np.isfinite(numbers)) + cells.null_count < len(cells):
@@ -141,15 +141,6 @@ class TextColumn(Column):
         if cell[0] != "#" and any(map(str.isdigit, cell[:100])):
             return f"{reason}. Write it plainly, with no unit, or name the features without it"
         return reason
-
-
-def iso_seconds(cells: Any) -> Floats | None:
-    """Text as Unix seconds, if all of it is in ISO 8601."""
-    for zone in ("UTC", None):
-        if not cells.null_count and (times := cast(cells, pa.timestamp("us", zone))) is not None:
-            seconds: Floats = times.cast(pa.int64()).to_numpy() / 1e6
-            return seconds
-    return None
 
 
 def _number(cell: str | None, number: float, flawed: bool) -> Any:

@@ -168,3 +168,19 @@ def test_times():
 def test_other_encodings_are_refused(encoding):
     with pytest.raises(MalformedBody, match="not UTF-8"):
         learnt(CLEAN.encode(encoding))
+
+
+def test_a_feature_is_read_as_numbers_though_it_looks_like_codes():
+    assert learnt("hour\n08\n09", features=["hour"])["values"] == [[8], [9]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "k,,m\na,b,c\nd,e,f\ng,h,i",
+        "k,,v\na,b,NA\nd,e,\ng,h,1",
+        "k,l,m,n,v\na,,,,1\nd,,,,2\ng,h,i,j,3",
+    ],
+)
+def test_no_row_is_passed_over_as_a_title(text):
+    assert reading(text, "text/csv")[2].batch.attributes["k"] == ["a", "d", "g"]

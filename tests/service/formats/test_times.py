@@ -132,3 +132,10 @@ def test_spellings_agree_to_the_bit(moment):
 def test_any_text_is_a_time_or_a_fault(parts):
     (time,), faults, _ = read("".join(parts))
     assert faults or time <= NOW + 86_400
+
+
+@pytest.mark.parametrize(
+    "cell", ["2026-03-14T08:00:00.123456+05:30", "1800-03-14 08:00", "2026-03-14"]
+)
+def test_many_times_are_read_as_one_is(cell):
+    assert read(*[cell] * 100)[0] == read(cell)[0] * 100
