@@ -123,7 +123,6 @@ def fill(stream):
     inside.snapshot(stream.client)
     stream.post(POINTS[50])
     stream.call("PUT", "/windows/old", {"last": 3})
-    inside.forget(stream.client)
 
 
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
@@ -140,6 +139,8 @@ def test_each_store_call_fails_in_turn(config, after, monkeypatch):
             stream = Stream(client, next(names))
             if action in ON_A_STREAM:
                 fill(stream)
+            if action in (more_points, reading):  # these also load the stream
+                inside.forget(client)
             saboteur.left = calls
             action(stream, backup)
             struck, saboteur.left = saboteur.left is None, None
