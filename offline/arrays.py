@@ -59,3 +59,18 @@ def sample_rows(count: int, size: int, seed: int) -> Ints:
     if count <= size:
         return np.arange(count)
     return np.sort(generator(seed).choice(count, size, replace=False))
+
+
+def json_ready(value: Any) -> Any:
+    """`value` with None for NaN and infinity, and Python's scalars for numpy's."""
+    if isinstance(value, dict):
+        return {name: json_ready(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(item) for item in value]
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind == "f" and not (finite := np.isfinite(value)).all():
+            return np.where(finite, value.astype(object), np.array(None)).tolist()
+        return value.tolist() if value.dtype.kind == "O" else value
+    if isinstance(value, float):
+        return float(value) if -np.inf < value < np.inf else None
+    return value.item() if isinstance(value, np.generic) else value

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from offline.arrays import Ints
+from offline.arrays import Ints, json_ready
 from offline.planning import Plan
 
 if TYPE_CHECKING:
@@ -79,10 +79,8 @@ class Result:
             "attributes": list(plan.data.nominal),
             "weights": plan.data.weights is not None,
         }
-        whole = {
-            "algorithm": plan.params.name,
-            "labels": self.labels,
-            "clusters": report.clusters(),
+        head = {"algorithm": plan.params.name, "labels": self.labels, "clusters": report.clusters()}
+        rest = {
             "validity": report.validity,
             "silhouettes": report.silhouettes(),
             "similarity": report.similarity(),
@@ -95,19 +93,4 @@ class Result:
             "sampled": self._fit.sampled | report.sampled,
             **self.details,
         }
-        return {name: _finite(value) for name, value in whole.items()}
-
-
-def _finite(value: Any) -> Any:
-    """`value` with None for NaN and infinity, and Python's scalars for numpy's."""
-    if isinstance(value, dict):
-        return {name: _finite(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind == "f" and not (finite := np.isfinite(value)).all():
-            return np.where(finite, value.astype(object), np.array(None)).tolist()
-        return value.tolist() if value.dtype.kind == "O" else value
-    if isinstance(value, float):
-        return float(value) if -np.inf < value < np.inf else None
-    return value.item() if isinstance(value, np.generic) else value
+        return head | {name: json_ready(value) for name, value in rest.items()}

@@ -23,6 +23,7 @@ class KMeans(WithK):
     tol: float = Field(
         default=1e-4,
         ge=0,
+        le=1,
         description="Stop when the squared movement of the centres is at most this share of "
         "the mean variance of a column. 0 waits for unchanged centres.",
     )
@@ -71,7 +72,7 @@ class FuzzyCMeans(WithK):
     m: float = Field(default=2, gt=1, le=100, description="Fuzziness: near 1 is nearly k-means.")
     max_iter: MaxIter = 300
     tol: float = Field(
-        default=1e-5, ge=0, description="Stop when no membership changes by more than this."
+        default=1e-5, ge=0, le=1, description="Stop when no membership changes by more than this."
     )
 
     def need(self, size: Size) -> Need:

@@ -30,9 +30,7 @@ from offline.pruning import clear_k, cut_without_strays
 _PARTS = 60
 _TRIES = 2
 _CLEAR_FALL = 3
-"""A fall in score by this factor marks a natural number of clusters."""
-_STRAY_FALL = 10
-"""By this factor, it shows that even a small cluster is real."""
+"""A fall in score by this factor marks a natural number of clusters, however small some are."""
 
 
 class _Cut(NamedTuple):
@@ -58,7 +56,7 @@ def fit(problem: Problem, params: Chameleon) -> Fit:
     result = fit_nested(
         problem,
         params,
-        lambda k: renumber(cut_without_strays(tree, part_of, space, k, _STRAY_FALL)[copies]),
+        lambda k: renumber(cut_without_strays(tree, part_of, space, k, _CLEAR_FALL)[copies]),
         own_choice,
     )
     result.estimated["parts"] = params.parts or len(parts)

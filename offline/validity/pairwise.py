@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from offline.arrays import Floats, Ints, by_label, chunks, members, sample_rows
+from offline.arrays import Floats, Ints, by_label, chunks, sample_rows
 from offline.geometry.space import Space
 from stream_algos.jit import lean_kernel
 
@@ -104,13 +104,13 @@ def pairwise(space: Space, weights: Floats, labels: Ints, seed: int) -> Pairwise
 
 
 def median_distances(space: Space, weights: Floats, labels: Ints, rows: Ints, seed: int) -> Floats:
-    """The median distance within each cluster, among `rows`; NaN where there is no pair."""
+    """The median distance within each cluster, among `rows` in cluster order; NaN if no pair."""
     k = int(labels.max()) + 1
     medians = np.full(k, np.nan)
-    for c, inside in enumerate(members(labels[rows], k)):
-        if len(inside) < 2:
-            continue
-        inside = rows[inside[sample_rows(len(inside), MEDIAN_POINTS, seed)]]
+    sizes = np.bincount(labels[rows], minlength=k)
+    ends = sizes.cumsum()
+    for c in np.flatnonzero(sizes > 1):
+        inside = rows[ends[c] - sizes[c] + sample_rows(sizes[c], MEDIAN_POINTS, seed)]
         gaps, shares = space.take(inside).matrix(), weights[inside]
         if (shares == 1).all():
             medians[c] = np.median(gaps[np.tri(len(inside), k=-1, dtype=np.bool_)])

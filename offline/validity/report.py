@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from offline.arrays import NOISE, Floats, Ints, by_label, factorize, sample_rows
+from offline.arrays import NOISE, Floats, Ints, by_label, factorize, json_ready, sample_rows
 from offline.data import scalars
 from offline.geometry import lloyd
 from offline.geometry.embedding import to_places
@@ -139,7 +139,7 @@ class Report:
         return {**external.external(self.labels[known], codes[known], self.problem.weights[known])}
 
     def clusters(self) -> list[dict[str, Any]]:
-        """A record per cluster."""
+        """A record per cluster, ready for JSON."""
         if not self.k:
             return []
         nothing, table = [None] * self.k, self.problem.table
@@ -159,7 +159,9 @@ class Report:
             ]
         for name, values in self.fit.per_cluster.items():
             columns[name] = [values[i] for i in self.ids]
-        lists = (c.tolist() if isinstance(c, np.ndarray) else c for c in columns.values())
+        lists = (
+            c.tolist() if isinstance(c, np.ndarray) else c for c in json_ready(columns).values()
+        )
         return [dict(zip(columns, record, strict=True)) for record in zip(*lists, strict=True)]
 
     def _distance_statistics(self) -> dict[str, Floats]:
