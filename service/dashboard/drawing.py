@@ -23,6 +23,7 @@ CAPTION_LENGTH = 160
 ARRIVAL = -1
 """The axis that shows seq, in place of a feature."""
 
+_GOLDEN = (5**0.5 - 1) / 2
 _Axis = Annotated[int, Field(ge=ARRIVAL, lt=limits.DIMENSIONS)]
 _Vector = Annotated[
     list[Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]],
@@ -41,10 +42,13 @@ class Viewpoint(Frozen):
 
 
 async def thinned(window: OpenWindow, labeller: Labeller) -> Rows:
-    """Every so many points, chosen by seq so that a moving window keeps the same ones."""
+    """An even spread of points, chosen by seq so that a moving window keeps the same ones.
+
+    A fixed stride would miss whole sources that take turns. Steps of the golden ratio do not.
+    """
     most = min(DRAWN_POINTS, DRAWN_VALUES // max(len(labeller.layout.features), 1))
-    step = max(-(-(window.to - window.first) // most), 1)
-    parts = [rows.where(rows.seq % step == 0) async for rows in window.rows()]
+    share = most / max(window.to - window.first, 1)
+    parts = [rows.where(rows.seq * _GOLDEN % 1 < share) async for rows in window.rows()]
     return Rows.join([labeller.nothing().rows, *parts])
 
 
@@ -78,7 +82,7 @@ class Canvas:
 
     def points(self, rows: Rows) -> dict[str, Any]:
         cells = rows.batch.attributes.get(self._caption or "")
-        name = "" if self._prose else f"{self._caption} "
+        name = "" if self._prose else f"{self._caption}: "
         captions = cells and [
             None if cell is None else f"{name}{as_text(cell)}"[:CAPTION_LENGTH] for cell in cells
         ]

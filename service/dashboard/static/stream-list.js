@@ -73,6 +73,7 @@ export function streamList(root, onListed) {
     select(name) {
       selected = name;
       draw();
+      items.get(name)?.element.scrollIntoView({ block: "nearest", inline: "nearest" });
     },
   };
 }

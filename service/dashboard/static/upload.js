@@ -88,7 +88,8 @@ export function upload(file) {
     ];
     const sent = send(name.value, metric.value, skip.checked, file, hinted.join("; "));
     sent.catch(
-      ({ message }) => (reading.open ||= hints.some((hint) => message.includes(`${hint.name}=`))),
+      ({ message }) =>
+        (reading.open ||= hints.some((hint) => RegExp(`${hint.name}[="]`).test(message))),
     );
     const { skipped, reasons } = await sent;
     location.hash = `#/${name.value}`;

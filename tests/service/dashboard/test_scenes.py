@@ -28,14 +28,14 @@ def test_a_scene_agrees_with_the_api(client):
         assert found["points"]["caption"][typical] == central["note"]
 
 
-def test_a_thinned_scene_keeps_its_points_as_the_window_moves(client, monkeypatch):
+def test_a_thinned_scene_keeps_its_points_as_the_window_moves_and_every_source(client, monkeypatch):
     monkeypatch.setattr(drawing, "DRAWN_POINTS", 50)
     create(client, "s", three_groups())
-    before = scene(client, axes=[0, 1], last=200)["points"]["seq"]
+    before = scene(client, axes=[0, 1], last=150)["points"]["seq"]
     send(client, "s", three_groups(7))
-    after = scene(client, axes=[0, 1], last=200)["points"]["seq"]
-    assert len(before) == len(after) == 50
-    assert before[2:] == after[:-2]
+    after = scene(client, axes=[0, 1], last=150)["points"]["seq"]
+    assert [seq for seq in before if seq >= 157] == [seq for seq in after if seq < 300]
+    assert np.bincount(np.array(after) % 3) == pytest.approx([50 / 3] * 3, abs=3)
 
 
 def test_a_wide_stream_is_read_in_part_and_projected(client, monkeypatch):

@@ -88,6 +88,7 @@ export function scatter(signal, onSelect = () => {}) {
     }));
     const latitude = Math.min(Math.abs(y.range[0] + y.range[1]) / 2, 85);
     const stretch = frame.aspect === "map" ? 1 / Math.cos((latitude * Math.PI) / 180) : 1;
+    if (frame.aspect === "map" && y.range[1] - y.range[0] > 60) y.constrain = "domain"; // no latitude 200
     const aspect = frame.aspect === "free" ? {} : { scaleanchor: "x", scaleratio: stretch };
     return {
       data: [...dots(points, clusters, selected), ...(layers?.() ?? [])],

@@ -108,7 +108,7 @@ export function clusterTable(signal, onChoose, onRenamed) {
 
 function centre({ values }, { features }) {
   if (features.length > values.length) return "";
-  return values.map((v, i) => `${features[i]} ${number(v, 5)}`).join(" · ");
+  return values.map((v, i) => `${features[i]}: ${number(v, 5)}`).join(" · ");
 }
 
 function row(id, onChoose, rename) {

@@ -5,6 +5,7 @@ import { card, fill, h, table } from "../dom.js";
 import { count, moment, value } from "../format.js";
 
 const COLUMNS = 12;
+const READABLE_FEATURES = 50;
 const RECENT = 50;
 
 /** Text first. Vectors, and features by the dozen, tell a reader nothing and are left out. */
@@ -13,11 +14,11 @@ export function rowTable({ features, roles }, points) {
   const numeric = new Set(features);
   const isWordy = (name) => points.some((point) => String(point[name]).includes(" "));
   const isWide = (name) =>
-    (numeric.has(name) && numeric.size > COLUMNS) ||
+    (numeric.has(name) && numeric.size > READABLE_FEATURES) ||
     (points[0][name]?.length > 4 && Array.isArray(points[0][name]));
   const own = Object.keys(points[0])
     .filter((name) => !["seq", "cluster", time].includes(name) && !isWide(name))
-    .sort((a, b) => isWordy(b) - isWordy(a))
+    .sort((a, b) => isWordy(b) - isWordy(a) || numeric.has(a) - numeric.has(b))
     .slice(0, COLUMNS);
   const cell = (content) =>
     h(

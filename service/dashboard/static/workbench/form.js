@@ -20,8 +20,9 @@ export function schemaForm(properties) {
 function control(name, schema) {
   const kind = schema.anyOf?.find(({ type }) => type !== "null") ?? schema;
   const [input, parse] = inputFor(name, kind, schema.default);
-  const element = field(name, input, schema.description?.replaceAll("`", ""));
-  element.title = element.querySelector("small")?.textContent ?? "";
+  const about = (schema.description ?? "").replaceAll("`", "");
+  const element = field(name, input, `${name}: ${about}`);
+  element.title = about;
   element.classList.toggle("wide", kind.type === "array");
   return { element, read: () => (input.value.trim() ? parse(input.value.trim()) : undefined) };
 }

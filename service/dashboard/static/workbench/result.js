@@ -138,7 +138,7 @@ function clustersCard({ clusters, labels, rules, used }) {
     const numbers =
       spelt && center ? used.features.map((feature, i) => [feature, number(center[i], 5)]) : [];
     const parts = [...numbers, ...Object.entries(mode ?? {})].map(
-      ([key, v]) => `${key} ${value(v)}`,
+      ([key, v]) => `${key}: ${value(v)}`,
     );
     return rule ?? [name, ...parts].filter((part) => part != null).join(" · ");
   };

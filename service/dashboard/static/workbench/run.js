@@ -61,6 +61,7 @@ export function runPanel(letter, first, { algorithms, options }, bench, signal) 
     cancel.onclick = () =>
       call("DELETE", path).catch((error) => fill(problem, notice(error.message)));
     cancel.hidden = false;
+    signal.addEventListener("abort", () => job.finished || cancel.onclick()); // nobody would see it
     while (!job.finished) {
       if (job.progress) bar.value = job.progress;
       stage.textContent = job.stage;

@@ -33,11 +33,11 @@ export function treeView({ tree, used }) {
 /** What most sets a concept apart from its parent. */
 function traits({ mean = [], std, values = {} }, parent, features) {
   const numeric = mean.map((m, i) => ({
-    text: `${features[i]} ${number(m)} ± ${number(std[i], 2)}`,
+    text: `${features[i]}: ${number(m)} ± ${number(std[i], 2)}`,
     lift: Math.abs(m - parent.mean[i]) / (parent.std[i] || 1),
   }));
   const nominal = Object.entries(values).map(([name, [commonest]]) => ({
-    text: `${name} ${value(commonest.value)} (${percent(commonest.share)})`,
+    text: `${name}: ${value(commonest.value)} (${percent(commonest.share)})`,
     lift:
       2 *
       (commonest.share -
