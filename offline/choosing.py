@@ -141,6 +141,13 @@ def _by_indices(curves: Curves) -> int:
     return 1
 
 
+def _is_elbow(curves: Curves, k: int) -> bool:
+    """Whether the drop in SSE at k is significant, and the variance ratio peaks there."""
+    peak, last = curves.best("calinski_harabasz"), curves.steps[max(curves.steps)]
+    falls = (last.calinski_harabasz or 0) < 0.95 * (peak.calinski_harabasz or 0)
+    return bool(peak.k == k and peak.significant and falls)
+
+
 def _around(k: int, top: int) -> range:
     return range(max(k - 2, 1), min(k + 2, top) + 1)
 
@@ -172,8 +179,7 @@ def choose(
         problem.report(min(k / curves.top, 1))
         curves.add(min(k, curves.top))
     chosen = _by_indices(curves)
-    elbow = curves.steps[chosen].significant and curves.best("calinski_harabasz").k == chosen
-    if own_choice and not (elbow and own_choice < chosen < 0.9 * curves.top):
+    if own_choice and not (chosen > own_choice and _is_elbow(curves, chosen)):
         chosen = own_choice
         curves.add(min(chosen, curves.top))
     return chosen, curves.table()
