@@ -7,6 +7,7 @@ import numpy as np
 
 from stream_algos.jit import inner, lean_kernel
 from stream_algos.points import Floats, Ints
+from stream_algos.scoring import score, score_and_learn
 from stream_algos.search import nearest
 from stream_algos.table import (
     LIGHTEST,
@@ -29,18 +30,16 @@ RULES = np.dtype(
         ("warm_up", "<i8"),  # points that score 0
         ("promotion", "<f8"),  # beta * mu
         ("t_max", "<f8"),
+        ("floor2", "<f8"),  # a given epsilon, squared: no point within it is strange
     ],
     align=True,
 )
 
-OUTLIER_THRESHOLD = 0.9
-"""A score above this marks an outlier. Under 1% of a clean stream gets one."""
-
 NOVELTY = 0.1
 """Automatic epsilon is the distance to the nearest centre that this share of points exceeds."""
 STEP = 0.1
-"""How far one point moves a running quantile, in natural logarithms."""
-ROOMY = 0.25
+"""The share by which one point can move it. Steps multiply, so it follows any change of unit."""
+ROOMY = 0.15
 """While a quarter of the budget is free, points join only within this share of epsilon."""
 FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
@@ -84,10 +83,14 @@ def absorb(
                 joins = table.cells[i].weight + weight >= rule.promotion
             elif i >= 0:
                 joins = _fits(table.cells[i], state, weight, distance2)
-        scores[row] = _score(table, rule, closest, least2)
+        result = score_and_learn(table, closest, least2, rule.floor2)
+        scores[row] = result if state.seen > rule.warm_up else 0.0
         if joins:
             fade(table.cells[i], state)
+            repeats = table.cells[i].grams + weight
             add_point(table, i, x, weight, distance2)
+            if distance2 == 0:  # a copy adds weight, but no evidence
+                table.cells[i].grams = min(repeats, table.cells[i].weight)
         else:
             i = _start(table, x, weight, closest, least2)
         _after_feeding(table, rule, i, joins or not rule.halving)
@@ -111,7 +114,7 @@ def label_and_score(
         labels[row], i, distance2 = _look_up(table, rows[row], scratch)
         scores[row] = 0.0
         if state.seen >= rules[0].warm_up:
-            scores[row] = _calibrated(_strangeness(table, i, distance2), state.usual)
+            scores[row] = score(table, i, distance2, rules[0].floor2)
 
 
 @inner
@@ -145,41 +148,8 @@ def _follow(state: Any, rule: Any, distance2: float) -> bool:
         state.epsilon = min(state.epsilon, distance) if state.epsilon else distance
         return False
     limit = state.epsilon * (ROOMY if 4 * state.count < 3 * rule.budget else 1.0)
-    state.epsilon = _towards_quantile(state.epsilon, distance, NOVELTY)
+    state.epsilon *= 1 + STEP * ((distance > state.epsilon) - NOVELTY)
     return bool(distance <= limit)
-
-
-@inner
-def _towards_quantile(estimate: float, value: float, share_above: float) -> float:
-    """One step of a running quantile. It is multiplicative, so it follows any change of unit."""
-    return estimate * (1 + STEP * ((value > estimate) - share_above))
-
-
-@inner
-def _strangeness(table: Table, i: int, distance2: float) -> float:
-    if i < 0:
-        return np.inf
-    return math.sqrt(distance2 + table.cells[i].spacing2)
-
-
-@inner
-def _calibrated(strangeness: float, usual: float) -> float:
-    return 1 / (1 + (usual / strangeness) ** 2) if strangeness > 0 else 0.0
-
-
-@inner
-def _score(table: Table, rule: Any, i: int, distance2: float) -> float:
-    state = table.state[0]
-    strangeness = _strangeness(table, i, distance2)
-    score = _calibrated(strangeness, state.usual) if state.seen > rule.warm_up else 0.0
-    if i >= 0:
-        cell = table.cells[i]
-        cell.spacing2 += 0.25 * (distance2 - cell.spacing2)
-        if state.usual == 0:
-            state.usual = strangeness
-        elif strangeness > 0:
-            state.usual = _towards_quantile(state.usual, strangeness, NOVELTY)
-    return score
 
 
 @inner

@@ -18,7 +18,7 @@ from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric
 from stream_algos.points import Floats, Ints
 from stream_algos.schedule import Schedule
 from stream_algos.state import require, restore
-from stream_algos.table import NEVER, size, weights_now
+from stream_algos.table import NEVER, Table, size, weights_now
 
 WARM_UP = 32
 """Points that an automatic epsilon needs before scores mean anything."""
@@ -169,11 +169,11 @@ class DenStream(OnlineModel):
         """Return each row's cluster id, or -1 for noise. Refreshes first if stale."""
         rows = self._read(X)
         self.refresh()
-        return self._label(rows)
+        return _label(self._table, rows)
 
     def predict_one(self, x: Point) -> int:
         """Return a point's cluster id by the last refresh, which learning keeps recent."""
-        return int(self._label(self._read(self._one_row(x)))[0])
+        return int(_label(self._table, self._read(self._one_row(x)))[0])
 
     def score_one(self, x: Point) -> float:
         """Return a point's outlier score."""
@@ -221,8 +221,13 @@ class DenStream(OnlineModel):
 
     def macro(self, link: Link) -> Ints:
         """Group `micro_clusters()` by any link, changing nothing. Groups count from 0."""
-        DenStreamParams(link=link)
         return find_groups(self._table, self.params, link)[0][self._by_id()]
+
+    def predict_by(self, X: Any, link: Link) -> Ints:
+        """Label rows with the groups that `macro(link)` gives, changing nothing."""
+        rows, cells, n = self._read(X), self._table.cells.copy(), size(self._table)
+        cells["cluster"][:n], cells["reach2"][:n] = find_groups(self._table, self.params, link)
+        return _label(self._table._replace(cells=cells), rows)
 
     def take_events(self) -> list[Event]:
         """Return and forget the events since the last call."""
@@ -246,11 +251,6 @@ class DenStream(OnlineModel):
         cells["expires"][: state["potentials"][0]] = state["next_expiry"] = -NEVER
         if self._seen:
             self._schedule.plan(self._seen, clock, clock, value, self._timed)
-
-    def _label(self, rows: Floats) -> Ints:
-        clusters = np.empty(len(rows), np.int64)
-        label(self._table, rows, clusters, np.empty(len(self._table.cells)))
-        return clusters
 
     def _by_id(self) -> Ints:
         return np.argsort(self._table.cells["id"][: size(self._table)])
@@ -289,7 +289,8 @@ class DenStream(OnlineModel):
             params.max_micro_clusters,
             WARM_UP if params.epsilon is None else min(np.ceil(params.mu), WARM_UP),
             params.beta * params.mu,
-            params.t_max or (2 * half_life if half_life else NEVER),
+            params.t_max or (2.5 * half_life if half_life else NEVER),
+            length_from_user(params.epsilon or 0.0, self._metric) ** 2,
         )
         state["rate"] = 1 / half_life if half_life and not halving else 0
         if params.epsilon is not None:
@@ -319,3 +320,9 @@ class DenStream(OnlineModel):
         ids = np.append(self._table.cells["cluster"], self._summary.ids)
         require(0 <= self._next_cluster < 2**47, "cluster ids")
         require(((ids >= -1) & (ids < self._next_cluster)).all(), "cluster ids")
+
+
+def _label(table: Table, rows: Floats) -> Ints:
+    clusters = np.empty(len(rows), np.int64)
+    label(table, rows, clusters, np.empty(len(table.cells)))
+    return clusters

@@ -221,13 +221,10 @@ def _move_centers(
     for row in range(start, stop):
         x, number, before = rows[row], state.seen, state.clock
         weight = arrive(state, weights, times, row)
-        # `usual` is the fading number of points, which is how many the sample stands for.
-        state.usual = 1 + (
-            state.usual * left_after(state.clock - before, state.rate) if number else 0
-        )
+        state.crowd = 1 + state.crowd * left_after(abs(state.clock - before), state.rate)
         slot = number
         if number >= len(sample) > 0:
-            slot = int(uniform(number) * max(state.usual, len(sample)))
+            slot = int(min(uniform(number) * max(state.crowd, len(sample)), len(sample)))
         if slot < len(sample):
             for j in range(len(x)):
                 sample[slot, j] = x[j]

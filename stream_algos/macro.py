@@ -1,6 +1,6 @@
 """The macro step: which micro-clusters form a cluster, and what each cluster looks like."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -37,10 +37,12 @@ def potential(table: Table, params: DenStreamParams) -> Ints:
 
 def find_groups(table: Table, params: DenStreamParams, link: Link) -> tuple[Ints, Floats]:
     """Return each micro-cluster's group from 0, or -1, and its squared reach."""
+    if link not in get_args(Link):
+        raise ValueError(f"link must be one of {get_args(Link)}, not {link!r}")
     n, epsilon = size(table), float(table.state["epsilon"][0])
     halving = params.rules == "halving"
     if link == "auto" and n and not halving:  # halved weights say nothing about density
-        return link_by_density(table, params.mu)
+        return link_by_density(table, params.mu, params.epsilon is None)
     members = potential(table, params)
     radii = np.sqrt(table.cells["radius2"][members])
     spans = radii if link == "radii" else np.full(len(members), epsilon)

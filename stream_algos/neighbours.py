@@ -1,8 +1,8 @@
-"""Each micro-cluster's nearest neighbours."""
+"""Each micro-cluster's nearest neighbours, exactly."""
 
 import numpy as np
 
-from stream_algos.jit import lean_kernel
+from stream_algos.jit import inner, lean_kernel
 from stream_algos.points import Floats, Ints
 from stream_algos.search import finish, scan_head
 from stream_algos.table import HEAD, Table, size
@@ -12,26 +12,46 @@ def nearest_neighbours(table: Table, k: int) -> tuple[Ints, Floats]:
     """Return each cell's nearest cells, itself first: indices and squared distances (n, k)."""
     n = size(table)
     indices, distances2 = np.zeros((n, min(k, n)), np.int64), np.full((n, min(k, n)), np.inf)
-    _search(table, indices, distances2, np.empty(n))
+    _search(table, indices, distances2, np.full(n, -1), np.full(n, np.inf), np.empty(n))
     return indices, distances2
 
 
 @lean_kernel
-def _search(table: Table, indices: Ints, distances2: Floats, bounds: Floats) -> None:
+def _search(
+    table: Table, indices: Ints, distances2: Floats, guides: Ints, guides2: Floats, bounds: Floats
+) -> None:
+    """Each search starts from the result of the nearest cell already done, which is nearly right."""
     n, k = indices.shape
+    centers, gain = table.centers, table.gain
     for i in range(n):
-        x, found, found2 = table.centers[i], indices[i], distances2[i]
+        x, found, found2 = centers[i], indices[i], distances2[i]
         scan_head(table, x, 0, bounds)
         found[0], found2[0], bounds[i] = i, 0.0, np.inf
+        held = 1
+        for slot in range(k if guides[i] >= 0 else 0):
+            j = indices[guides[i], slot]
+            if j != i:
+                distance2 = finish(x, centers[j], gain, HEAD, bounds[j], np.inf)
+                held = _insert(found, found2, held, j, distance2)
+                bounds[j] = np.inf
         limit = found2[k - 1]
         for j in range(n):
-            if bounds[j] >= limit:
-                continue
-            distance2 = finish(x, table.centers[j], table.gain, HEAD, bounds[j], limit)
-            if distance2 < limit:
-                place = k - 1
-                while found2[place - 1] > distance2:
-                    found[place], found2[place] = found[place - 1], found2[place - 1]
-                    place -= 1
-                found[place], found2[place] = j, distance2
-                limit = found2[k - 1]
+            if bounds[j] < limit:
+                distance2 = finish(x, centers[j], gain, HEAD, bounds[j], limit)
+                if distance2 < limit:
+                    held = _insert(found, found2, held, j, distance2)
+                    limit = found2[k - 1]
+        for slot in range(k):
+            if found2[slot] < guides2[found[slot]]:
+                guides[found[slot]], guides2[found[slot]] = i, found2[slot]
+
+
+@inner
+def _insert(found: Ints, found2: Floats, held: int, j: int, distance2: float) -> int:
+    """Put `j` in its place among the `held` found so far, and return how many there are now."""
+    place = min(held, len(found) - 1)
+    while place > 1 and found2[place - 1] > distance2:
+        found[place], found2[place] = found[place - 1], found2[place - 1]
+        place -= 1
+    found[place], found2[place] = j, distance2
+    return min(held + 1, len(found))

@@ -65,7 +65,7 @@ class DenStreamParams(_Frozen):
         gt=0,
         le=MAX_SPAN,
         description="Age at which an outlier micro-cluster is deleted, in the half-life's unit. "
-        "Null: two half-lives.",
+        "Null: 2.5 half-lives.",
     )
     max_micro_clusters: int = Field(
         1000, ge=2, le=20_000, description="Most micro-clusters kept, which bounds memory."

@@ -34,7 +34,9 @@ STATE = np.dtype(
         ("rate", "<f8"),  # halvings per unit of the clock
         ("epsilon", "<f8"),
         ("next_expiry", "<f8"),  # no cell expires before this
-        ("usual", "<f8"),  # the strangeness that few points exceed
+        ("usual", "<f8"),  # the median strangeness of a point
+        ("width", "<f8"),  # the log of a rare strangeness over that
+        ("crowd", "<f8"),  # k-means: the fading number of points
     ]
 )
 CELL = np.dtype(
@@ -139,6 +141,7 @@ def load_table(arrays: Mapping[str, NDArray[Any]], d: int, most: int) -> Table:
     state, cells = table.state[0], table.cells
     require(0 <= state["potentials"] <= state["count"] == n <= state["seen"] < 2**62, "counts")
     require(state["rate"] >= 0 and state["epsilon"] >= 0 and state["usual"] >= 0, "lengths")
+    require(state["crowd"] >= 0 and (state["width"] > 0 or state["usual"] == 0), "quantiles")
     require((table.gain > 0).all() and (table.variances >= 0).all(), "spreads")
     require(all((cells[name] >= 0).all() for name in LENGTHS), "lengths")
     require((cells["weight"] > 0).all() and (cells["grams"] > 0).all(), "weights")
