@@ -67,7 +67,7 @@ def refreshed(page):
 
 def mentioned(page):
     """Every word that the page sets as code."""
-    return {word for span in re.findall("`([^`]+)`", page) for word in re.findall(r"\w+", span)}
+    return {word for span in re.findall("`([^`\n]+)`", page) for word in re.findall(r"\w+", span)}
 
 
 if __name__ == "__main__":
