@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 from typing import Any
 
 from service.cli import output
@@ -12,7 +13,7 @@ from service.cli.client import Refused, Server, stream_path
 from service.cli.options import merged
 from service.cli.output import Failure, counted, tell
 from service.cli.sending import recovery
-from service.cli.sending.dates import DateOrder
+from service.cli.sending.columns import DateOrder, require_named
 from service.cli.sending.journal import InFlight, Journal, Place, Progress
 from service.cli.sending.parts import Part, parts_of
 from service.cli.sending.report import Report, in_file
@@ -42,13 +43,22 @@ class Sender:
     ) -> None:
         before = self._server.describe(self._stream)
         seen = before["seen"] if before else 0
-        self._progress = (not restart and self._earlier(seen, resume)) or Progress(
-            self._journal.server, seen
+        earlier = None if restart else self._earlier(seen, resume)
+        progress = self._progress = earlier or Progress(self._journal.server, seen)
+        stops = [progress.place.end] + (
+            [progress.in_flight.place.end] if progress.in_flight else []
         )
         try:
-            about = self._prepared(before, settings)
-            with output.progress(self._source.path.name) as bar:
-                self._send_all(about, bar, last_part)
+            with (
+                closing(_one_ahead(parts_of(self._source, stops), self._source)) as parts,
+                output.progress(self._source.name) as bar,
+            ):
+                if (first := next(parts, None)) is None:
+                    raise Failure(f"{self._source.name} holds no points.")
+                if before is None:
+                    require_named(first, settings)
+                about = self._prepared(before, settings)
+                self._send_all(chain([first], parts), about, bar, last_part)
         except (Failure, ShoalError, KeyboardInterrupt) as error:
             raise self._stopped(error) from None
         self._report.finished(self._server.ask("GET", stream_path(self._stream)), self._progress)
@@ -66,6 +76,13 @@ class Sender:
                     f"The stream had {counted(found.seen, 'point')} when this file was last sent, "
                     f"to {found.server}, and now has {seen:,}. --restart sends the whole file."
                 )
+            if found.server != self._journal.server:
+                if found.finished:
+                    raise Failure(
+                        f"This file was sent in full to {found.server}. If this is another server, "
+                        "leave --resume out."
+                    )
+                tell(f"Going on with the send to {found.server}, taken to be this same server.")
             found.server = self._journal.server
             return found
         begun = seen >= found.seen if found.rows else found.in_flight and seen > found.seen
@@ -92,40 +109,40 @@ class Sender:
             conflict = str(refused).partition("). ")[0]
             raise Failure(f"{conflict}). {remedy}, or send to a new stream.") from None
 
-    def _send_all(self, about: dict[str, Any], bar: output.Bar, last_part: str | None) -> None:
+    def _send_all(
+        self, parts: Iterator[Part], about: dict[str, Any], bar: output.Bar, last_part: str | None
+    ) -> None:
         progress, settings = self._progress, about["settings"]
         names = [settings["columns"]["time"]] if "time" in settings["columns"] else TIME_NAMES
         dates = DateOrder(self._source, [n for n in names if n and settings["dates"] == "auto"])
         flight, behind = progress.in_flight, progress.place != Place()
-        stops = [progress.place.end, *([flight.place.end] if flight else [])]
-        with closing(_one_ahead(parts_of(self._source, stops), self._source)) as parts:
-            for part in parts:
-                place, content_type = Place(part.end, part.checksum), dates.content_type(part)
-                if behind:
-                    if part.end >= progress.place.end and place != progress.place:
-                        break
-                    behind = place != progress.place
-                    bar(part.done, "checking what was sent")
-                    continue
-                if flight and place != flight.place:
+        for part in parts:
+            place, content_type = Place(part.end, part.checksum), dates.content_type(part)
+            if behind:
+                if part.end >= progress.place.end and place != progress.place:
                     break
-                count = self._recovered(part, flight, about["seen"], last_part) if flight else None
-                flight = None
-                if count is None:
-                    self._send(part, content_type)
-                else:
-                    self._advance(part, progress.seen, count)
-                if not self._report.has_columns and progress.rows > progress.skipped:
-                    about = self._server.ask("GET", stream_path(self._stream))
-                    self._report.columns(about, progress.rows, part.done)
-                bar(part.done, self._report.note(progress.rows))
+                behind = place != progress.place
+                bar(part.done, "checking what was sent")
+                continue
+            if flight and place != flight.place:
+                break
+            count = self._recovered(part, flight, about["seen"], last_part) if flight else None
+            flight = None
+            if count is None:
+                self._send(part, content_type)
+            else:
+                self._advance(part, progress.seen, count)
+            if not self._report.has_columns and progress.rows > progress.skipped:
+                about = self._server.ask("GET", stream_path(self._stream))
+                self._report.columns(about, progress.rows, part.done)
+            bar(part.done, self._report.note(progress.rows))
         if behind or flight:
             raise _Changed(
                 "The file has changed in the rows that were already sent, so it cannot be resumed. "
                 "--restart sends all of it."
             )
         if progress.rows == progress.skipped:
-            raise Failure(f"{self._source.path} holds no {'good ' if progress.rows else ''}points.")
+            raise Failure(f"Every row of {self._source.name} was skipped.")
         progress.finished = True
         self._journal.save(progress)
 

@@ -23,6 +23,8 @@ from service.points.formats.media import Hints
 LINGER_SECONDS = 0.5  # how long rows from a slow pipe wait for more
 
 _HEAD_BYTES = 1 << 16
+_STARTS_WITH_POINT = re.compile(rb'\{\s*["}]|\[\s*(-?\d|null|NaN)[^\]]*(\]\s*(\n|\Z)|\Z)')
+_UNFINISHED_LINE = re.compile(rb"[^\r\n]*[^}\]\s][ \t]*[\r\n]")
 _NAMED = {
     "csv": media.CSV,
     "tsv": media.CSV,
@@ -42,6 +44,7 @@ class Source:
 
     def __init__(self, path: Path, format_name: str | None, hints: Hints) -> None:
         self.path = path
+        self.name = "standard input" if str(path) == "-" else path.name
         self.hints = hints
         self._format_name = format_name
 
@@ -72,7 +75,7 @@ class Source:
         try:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise Failure(f"{self.path} is not whole, valid gzip: {error}.") from None
+            raise Failure(f"{self.name} is not whole, valid gzip: {error}.") from None
 
     def done(self) -> float | None:
         """How much has been read, from 0 to 1, if the size is known."""
@@ -108,13 +111,13 @@ class Source:
         if binary := media.by_magic(head):
             return binary
         suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix[1:]
-        named = _NAMED.get(self._format_name or suffix)
-        if named not in (None, media.JSON, media.NDJSON, None if self._format_name else media.CSV):
-            return named or media.CSV
-        if media.is_json_batch(head):
-            return media.JSON
+        named = _NAMED.get(self._format_name or suffix, media.CSV)
+        if self._format_name == "csv" or named not in (media.CSV, media.JSON, media.NDJSON):
+            return named
         text = head.removeprefix(media.BOM).lstrip()
-        if re.match(rb'\{\s*["}]|\[\s*(-?\d|null|NaN)[^\]]*(\]\s*(\n|\Z)|\Z)', text):
-            spread = re.match(rb"[^\r\n]*[^}\]\s][ \t]*[\r\n]", text) and named == media.JSON
-            return media.JSON if spread or text[1:2] in b"\r\n" else media.NDJSON
-        return named or media.CSV
+        if media.is_json_batch(text):
+            return media.JSON
+        if not _STARTS_WITH_POINT.match(text):
+            return named
+        is_spread = named != media.NDJSON and _UNFINISHED_LINE.match(text)
+        return media.JSON if is_spread else media.NDJSON

@@ -140,9 +140,9 @@ def of_csv(source: Source, stops: Collection[int]) -> Iterator[Part]:
                 raise
             tell("Looking ahead for a number that shows the decimal mark.")
             with source.again() as twin:
-                any(
-                    file.look_ahead(file.cells(b.data, b.line)) for b in blocks(twin, size, cut, ())
-                )
+                for later in blocks(twin, size, cut, ()):
+                    if file.look_ahead(file.cells(later.data, later.line)):
+                        break
             table = file.table(cells, rows)
         rows += table.num_rows
         yield block.part(arrow_ipc.write(table), media.ARROW, table.num_rows, cells.line_of)

@@ -15,13 +15,14 @@ from service.points.formats import arrow_table, expansion
 from service.points.table import Table, check_size
 
 _PAGE_BYTES = 256  # the least that each counts for, as a measure of the work it takes
-_DELTA_LENGTHS, _SHARED_PREFIXES = 6, 7  # encodings of text
+_PLAIN, _DELTA_LENGTHS, _SHARED_PREFIXES = 0, 6, 7  # encodings; in others, text is in a dictionary
 
 
 class _Page(NamedTuple):
     size: int  # decompressed
     values: int
     encoding: int
+    longest: int  # that a text can be, if the page can stand for more bytes than it has
 
 
 def read(body: bytes) -> Table:
@@ -65,7 +66,7 @@ def _check_pages(body: bytes, file: Any) -> tuple[list[int], int]:
     leaves = [file.schema.column(i) for i in range(len(file.schema))]
     coded = {i for i, leaf in enumerate(leaves) if leaf.physical_type == "BYTE_ARRAY"}
     size = values = 0
-    longest = [0] * len(leaves)  # that a value can be, in a column that shares prefixes
+    longest = [0] * len(leaves)  # that one row's text can be, beyond what `size` counts
     footer = _Thrift(body, len(body) - 8 - int.from_bytes(body[-8:-4], "little")).struct()
     for group in _field(footer, 4, list):
         for i, chunk in enumerate(_field(group, 1, list)):
@@ -75,13 +76,14 @@ def _check_pages(body: bytes, file: Any) -> tuple[list[int], int]:
                 if page.encoding in (_DELTA_LENGTHS, _SHARED_PREFIXES):
                     coded.discard(i)  # pyarrow cannot read these as dictionaries
                 if leaves[i].physical_type == "BYTE_ARRAY":
-                    in_a_row = page.values if leaves[i].max_repetition_level else 1
-                    longest[i] = max(longest[i], page.size * in_a_row)
+                    in_lists = longest[i] + page.longest * page.values
+                    is_flat = not leaves[i].max_repetition_level
+                    longest[i] = max(longest[i], page.longest) if is_flat else in_lists
                 expansion.check_bytes(size - limits.MIB)
                 check_size(values // 32, 32)
     row = sum(size for i, size in enumerate(longest) if i not in coded)
-    expansion.check_bytes(row / 4)
-    return sorted(coded), max(1, min(limits.ROWS, 4 * limits.BODY_BYTES // max(1, row)))
+    expansion.check_bytes(row)
+    return sorted(coded), max(1, min(limits.ROWS, limits.BODY_BYTES // max(1, row)))
 
 
 def _pages(body: bytes, chunk: dict[int, Any]) -> Iterator[_Page]:
@@ -89,6 +91,7 @@ def _pages(body: bytes, chunk: dict[int, Any]) -> Iterator[_Page]:
     if type(dictionary) is int and 0 < dictionary < start:
         start = dictionary
     reader, left = _Thrift(body, start), _field(chunk, 5, int)
+    dictionary_size = 0
     while left > 0:
         header = reader.struct()
         kind, size, stored = (_field(header, number, int) for number in (1, 2, 3))
@@ -97,10 +100,11 @@ def _pages(body: bytes, chunk: dict[int, Any]) -> Iterator[_Page]:
             about = _field(header, 8 if kind else 5, dict)
             values, encoding = _field(about, 1, int), _field(about, 4 if kind else 2, int)
         elif kind == 2:
-            size = max(size, 4 * _field(_field(header, 7, dict), 1, int))
+            dictionary_size = size = max(size, 4 * _field(_field(header, 7, dict), 1, int))
         reader.at += stored
         left -= values
-        yield _Page(size, values, encoding)
+        longest = {_PLAIN: 0, _DELTA_LENGTHS: 0, _SHARED_PREFIXES: size}
+        yield _Page(size, values, encoding, longest.get(encoding, dictionary_size))
 
 
 def _field(struct: Any, number: int, kind: type) -> Any:

@@ -100,6 +100,9 @@ def test_bad_rows_are_skipped_and_counted_on_request(shoal, name, write, stored)
 def test_a_refused_file_leaves_no_stream_in_the_way(shoal, name, write, stored):
     file = write("a.csv", "a,b\n1,2\n3,\n")
     assert "--missing skip or mean. Nothing was stored" in shoal("send", name, file, code=1).stderr
+    assert (
+        "no column 'c'. There are: a, b" in shoal("send", name, file, "--time", "c", code=1).stderr
+    )
     shoal("send", name, file, "--missing", "skip")
     assert stored("a") == [1]
 

@@ -151,8 +151,11 @@ def test_arrow_types(name, array, cells):
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
 def test_parquet_text_encodings(encoding):
-    rows = [{"a": i, "text": f"note {i}"} for i in range(50)]
-    options = {"use_dictionary": False, "column_encoding": {"text": encoding}}
+    rows = [{"a": i, "text": f"note {i}", "tags": ["p", f"q{i}"]} for i in range(50)]
+    options = {
+        "use_dictionary": False,
+        "column_encoding": {"text": encoding, "tags.list.element": encoding},
+    }
     body = as_parquet(rows, row_group_size=20, data_page_version="2.0", **options)
     assert learnt(body, media.PARQUET) == learnt(as_json(rows), media.JSON)
 

@@ -1,9 +1,10 @@
-"""One order of day and month for a whole file, though each request holds only a part of it."""
+"""What the sender needs to know of a file's columns, beyond what the server checks."""
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from service.cli.output import Failure, tell
+from service.cli.output import Failure, listed, tell
 from service.cli.sending.parts import Part, parts_of
 from service.cli.sending.source import Source
 from service.errors import ShoalError, quoted
@@ -14,7 +15,34 @@ from service.points.times import Dates
 _DAY_AND_MONTH = re.compile(r"\s*\d\d?[/. -]+\d\d?[/. -]+\d\d")
 
 
+def require_named(part: Part, settings: dict[str, Any]) -> None:
+    """Catch a mistyped column before a stream is created with it."""
+    roles, features = settings.get("columns"), settings.get("features")
+    wanted = [
+        *(roles.values() if type(roles) is dict else ()),
+        *(features if type(features) is list else ()),
+    ]
+    if not wanted or (table := _table(part)) is None or table.bare:
+        return
+    names = Names(table.columns)
+    for name in wanted:
+        if type(name) is str and not names.find(name):
+            raise Failure(
+                f"There is no column {quoted(name)}. There are: {listed([*table.columns], 30)}."
+            )
+
+
+def _table(part: Part) -> Table | None:
+    try:
+        points = decode(part.body, part.media_type)
+    except ShoalError:
+        return None  # the server will say what is wrong
+    return points if isinstance(points, Table) else None
+
+
 class DateOrder:
+    """One order of day and month for a whole file, though each request holds only a part of it."""
+
     def __init__(self, source: Source, time_names: Sequence[str]) -> None:
         self._source = source
         self._names = time_names
@@ -53,11 +81,7 @@ class DateOrder:
 
     def _dates(self, part: Part) -> Dates | None:
         """The part's times, if any is written with a day and a month in front."""
-        try:
-            table = decode(part.body, part.media_type)
-        except ShoalError:
-            return None  # the server will say what is wrong
-        if not isinstance(table, Table):
+        if (table := _table(part)) is None:
             return None
         name = next(filter(None, map(Names(table.columns).find, self._names)), None)
         if name is None or table.columns[name].seconds() is not None:
