@@ -8,6 +8,7 @@ const LONGEST_REST_MS = 10_000;
 export function poll(step, signal) {
   let wake = () => {};
   let hurried = false;
+  let before = 0;
   document.addEventListener("visibilitychange", () => wake(), { signal });
   (async () => {
     while (!signal?.aborted) {
@@ -15,7 +16,9 @@ export function poll(step, signal) {
       hurried = false;
       if (!document.hidden) await step().catch((error) => signal?.aborted || reportError(error));
       const work = performance.now() - began;
-      const rest = Math.min(Math.max(PERIOD_MS - work, REST_PER_WORK * work), LONGEST_REST_MS);
+      const cost = Math.min(work, before); // one slow run alone is only a hiccup
+      const rest = Math.min(Math.max(PERIOD_MS - work, REST_PER_WORK * cost), LONGEST_REST_MS);
+      before = work;
       await new Promise((resolve) => {
         wake = resolve;
         if (!document.hidden) setTimeout(resolve, hurried ? 0 : rest);

@@ -31,6 +31,27 @@ def figure(scope, expression):
     return scope.locator(".js-plotly-plot").first.evaluate(f"plot => {expression}")
 
 
+def pixel_at(scope, x, y):
+    """The position on the scatter's canvas of a place in the data."""
+    (left, right), (bottom, top) = figure(
+        scope, "[plot.layout.xaxis.range, plot.layout.yaxis.range]"
+    )
+    box = scope.locator("canvas").bounding_box()
+    return {
+        "x": box["width"] * (x - left) / (right - left),
+        "y": box["height"] * (top - y) / (top - bottom),
+    }
+
+
+def colours_at(scope, places=CORNERS):
+    """The red, green and blue painted at each place; zeros where there is no paint."""
+    read = "(canvas, {x, y}) => [...canvas.getContext('2d').getImageData(x, y, 1, 1).data]"
+    found = [
+        scope.locator("canvas").evaluate(read, pixel_at(scope, *map(float, p))) for p in places
+    ]
+    return np.array([rgba[:3] for rgba in found])
+
+
 def downloaded_rows(page, button):
     with page.expect_download() as download:
         button.click()

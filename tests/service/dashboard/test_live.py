@@ -1,11 +1,19 @@
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 
-from tests.service.dashboard.pages import card, create, figure, send, three_groups
+from tests.service.dashboard.pages import (
+    card,
+    colours_at,
+    create,
+    figure,
+    pixel_at,
+    send,
+    three_groups,
+)
 
 MARKUP = '<a href="/x">a</a> <b>&amp;</b>'
-COLOURS = "Object.fromEntries(plot.data.slice(0, -2).map(t => [t.customdata[0], t.marker.color]))"
 
 
 def test_a_stream_is_followed_until_it_is_deleted(visit, server, api):
@@ -13,15 +21,17 @@ def test_a_stream_is_followed_until_it_is_deleted(visit, server, api):
     page = visit(server, "/#/followed", expecting="404|ERR_FAILED")
     points, clusters = card(page, "Points"), card(page, "Clusters")
     expect(points.locator(".annotation")).to_have_count(3)
-    colours = figure(points, COLOURS)
-    assert len(set(colours.values())) == 3
+    colours = colours_at(points)
+    assert pdist(colours).min() > 50
+    assert not colours_at(points, [(10, 10)]).any()
 
     send(api, "followed", np.vstack([three_groups(900)[::3] + 10, [[-4, -4]]]))
     expect(points.locator(".annotation")).to_have_count(4)
     expect(clusters).to_contain_text("4 clusters")
     expect(card(page, "Events").get_by_role("listitem").first).to_contain_text("appeared")
     expect(page.get_by_role("link", name="followed")).to_contain_text("/s")
-    assert figure(points, COLOURS).items() >= colours.items()
+    assert colours_at(points) == pytest.approx(colours, abs=8)
+    assert colours_at(points, [(10, 10)]).any()
 
     send(api, "followed", three_groups(30))
     weights = card(page, "Weights over time")
@@ -57,15 +67,23 @@ def test_users_text_stays_text_and_the_keyboard_is_enough(visit, server, api):
     assert named.count("<i>mine</i>") == 1
 
     points.get_by_label("Micro-clusters").uncheck()
-    points.locator(".scatterlayer .trace").nth(2).locator(".point").first.hover(force=True)
-    expect(points.locator(".hovertext")).to_contain_text(MARKUP)
-    expect(points.locator(".hovertext")).to_contain_text("<i>mine</i>")
+    points.locator(".nsewdrag").hover(position=pixel_at(points, 10, 0))
+    expect(points.get_by_role("tooltip")).to_contain_text(MARKUP)
+    assert "&lt;i&gt;mine&lt;/i&gt;" in figure(
+        card(page, "Weights over time"), "plot.data.map(t => t.name)"
+    )
     expect(page.locator("svg a, a[href='/x']")).to_have_count(0)
 
     before = np.ptp(figure(points, "plot.layout.yaxis.range"))
     points.get_by_label("Zoom in").press("Enter")
     expect(points.get_by_role("button", name="Reset")).to_be_visible()
     assert np.ptp(figure(points, "plot.layout.yaxis.range")) == pytest.approx(0.6 * before)
+    points.locator(".nsewdrag").dblclick(position={"x": 20, "y": 20})
+    expect(points.get_by_role("button", name="Reset")).to_be_hidden()
+    page.get_by_role("button", expanded=True).click()
+    points.locator(".nsewdrag").click(position=pixel_at(points, 0, 10))
+    [chosen] = api.post("/v1/streams/markup/predict", json=[[0, 10]]).json()["cluster"]
+    expect(page.get_by_role("button", expanded=True)).to_have_text(str(chosen))
 
 
 def test_streams_of_every_shape_fit_a_phone(visit, server, api):

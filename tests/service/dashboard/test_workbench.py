@@ -1,8 +1,16 @@
 import pytest
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 
-from tests.service.dashboard.pages import card, create, downloaded_rows, figure, send, three_groups
+from tests.service.dashboard.pages import (
+    card,
+    colours_at,
+    create,
+    downloaded_rows,
+    send,
+    three_groups,
+)
 
 IDS = ["=1+1", "-2", '@say "hi", twice', "plain"]
 
@@ -38,8 +46,9 @@ def test_two_runs_are_compared_on_the_same_points(visit, server, api):
         expect(card(first, title).locator(".js-plotly-plot").first).to_be_visible()
     expect(card(first, "Validity").locator("dd").first).to_contain_text("better")
     expect(card(second, "Validity").locator("dd").first).not_to_contain_text("better")
-    drawn = figure(card(first, "agglomerative: 3 clusters"), "plot.data.map(t => t.x)")
-    assert sorted(round(sum(x) / 20) for x in drawn) == [0, 0, 10]
+    expect(second.locator(".annotation")).to_have_count(2)
+    assert (pdist(colours_at(first)) > 50).sum() == 3
+    assert (pdist(colours_at(second)) > 50).sum() == 2
 
     a, b = (downloaded_rows(page, r.get_by_text("Download labels")) for r in (first, second))
     assert [row["seq"] for row in a] == [row["seq"] for row in b] == list(map(str, range(30, 90)))

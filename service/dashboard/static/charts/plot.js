@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 const CONFIG = {
   displayModeBar: false,
   showTips: false,
-  doubleClick: false,
+  doubleClick: "autosize",
   showAxisRangeEntryBoxes: false,
 };
 
@@ -14,14 +14,6 @@ let loading = null;
 /** Plotly reads a little HTML in every label, so users' text must pass through here. */
 export const plain = (text) =>
   String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-
-/** Lines of text for a hover label, wrapped, since Plotly does not wrap. */
-export const hover = (...lines) =>
-  lines
-    .filter((line) => line != null)
-    .flatMap((line) => (line.length > 48 ? (line.match(/\S.{0,47}(?=\s|$)|\S{48}/gu) ?? []) : line))
-    .map(plain)
-    .join("<br>");
 
 export const themeColour = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -39,9 +31,9 @@ function load() {
 
 /**
  * A chart. `draw(figure)` takes a function that gives `{data, layout}`, and calls it again when
- * the theme or the size changes. `events` are Plotly's, by name.
+ * the theme or the size changes. `events` are Plotly's, by name, and `drawn`.
  */
-export function chart(label, signal, events = {}) {
+export function chart(label, signal, { drawn, ...events } = {}) {
   const element = h("div.chart", { role: "img", ariaLabel: label });
   let [figure, listening] = [null, false];
 
@@ -54,6 +46,7 @@ export function chart(label, signal, events = {}) {
     await Plotly.react(element, data, themed({ ...layout, width, height }), CONFIG);
     if (!listening) for (const name in events) element.on(`plotly_${name}`, events[name]);
     listening = true;
+    drawn?.();
   }
 
   const observer = new ResizeObserver(render);

@@ -1,13 +1,15 @@
-// Points coloured by cluster, with named centres. It zooms by dragging, buttons or keys.
-// It is drawn as SVG: Plotly's WebGL traces need eval, which the page's security policy forbids.
+// Points coloured by cluster, with the clusters' names. It zooms by dragging, buttons or keys.
 
 import { colourOf } from "../colours.js";
 import { button, h } from "../dom.js";
 import { clusterName, count } from "../format.js";
-import { chart, hover } from "./plot.js";
+import { markCanvas } from "./marks.js";
+import { chart } from "./plot.js";
 import { extent, moved, steady, wholeExtent } from "./ranges.js";
 import { tags } from "./tags.js";
 
+const AXES = ["xaxis", "yaxis"];
+const CLICK_PX = 4;
 const KEYS = {
   "+": [0.6, 0, 0],
   "=": [0.6, 0, 0],
@@ -21,64 +23,78 @@ const touch = matchMedia("(pointer: coarse)");
 
 /**
  * `show` takes `frame` (from the axes picker), `points` (columns x, y, seq, cluster, caption),
- * `clusters` (id, name, x, y; heaviest first) and perhaps `selected` and `layers()`, more traces.
+ * `clusters` (id, name, x, y; heaviest first) and perhaps `selected` and `layers()`, more marks.
  */
-export function scatter(signal, onSelect = () => {}) {
-  let [shown, fitted, zoomed, dragging] = [null, [], null, false];
-  const visible = () => ["xaxis", "yaxis"].map((axis) => [...plot.element.layout[axis].range]);
+export function scatter(signal, onSelect) {
+  let [shown, marks, fitted, zoomed, pressed] = [null, [], [], null, null];
+  const canvas = markCanvas();
+  const visible = () => AXES.map((axis) => [...plot.element.layout[axis].range]);
+  const paint = (ranges) => canvas.paint(marks, plot.element.querySelector(".nsewdrag"), ranges);
   const inView = (...place) =>
     visible().every(([low, high], i) => low <= place[i] && place[i] <= high);
+
   const plot = chart("Points by cluster", signal, {
-    relayout: () => zoom(visible()),
-    doubleclick: () => zoom(null),
-    click: ({ points: [point] }) => point.customdata >= 0 && onSelect(point.customdata),
+    drawn() {
+      paint(visible());
+      const { x, y } = shown.points;
+      const beyond = zoomed ? 0 : x.filter((_, i) => !inView(x[i], y[i])).length;
+      [reset.hidden, widen.hidden] = [!zoomed, !beyond];
+      widen.textContent = `${count(beyond)} out of view`;
+    },
+    relayouting(change) {
+      if (!zoomed) return; // a box is being dragged out, and nothing moves yet
+      paint(
+        visible().map((range, i) => range.map((end, j) => change[`${AXES[i]}.range[${j}]`] ?? end)),
+      );
+    },
+    relayout: (change) =>
+      zoom(change["xaxis.autorange"] || change["yaxis.autorange"] ? null : visible()),
     clickannotation: ({ annotation }) => onSelect(Number(annotation.name)),
   });
+
   const step = ([scale, ...shifts]) =>
     plot.element.layout && zoom(visible().map((range, i) => moved(range, scale, shifts[i])));
+  const zoomIn = button("+", () => step(KEYS["+"]), { ariaLabel: "Zoom in" });
+  const zoomOut = button("−", () => step(KEYS["-"]), { ariaLabel: "Zoom out" });
   const reset = button("Reset", () => zoom(null), { hidden: true });
-  const widen = button(
-    "",
-    () => zoom([shown.points.x, shown.points.y].map((axis) => wholeExtent(axis))),
-    { hidden: true },
+  const showAll = () => zoom([shown.points.x, shown.points.y].map((axis) => wholeExtent(axis)));
+  const widen = button("", showAll, { hidden: true, title: "Show them all" });
+  const element = h(
+    "div.scatter",
+    plot.element,
+    canvas.elements,
+    h("div.zoom", widen, reset, zoomIn, zoomOut),
   );
-  widen.title = "Show them all";
-  const controls = h(
-    "div.zoom",
-    widen,
-    reset,
-    button("+", () => step(KEYS["+"]), { ariaLabel: "Zoom in" }),
-    button("−", () => step(KEYS["-"]), { ariaLabel: "Zoom out" }),
-  );
-  const element = h("div.scatter", plot.element, controls);
+
   element.onkeydown = (event) => {
     if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     step(KEYS[event.key]);
   };
-  plot.element.onpointerdown = () => (dragging = true);
-  for (const name of ["pointerup", "pointercancel"]) {
-    addEventListener(name, () => (dragging = false), { signal });
+  plot.element.onpointermove = (event) => canvas.point(!pressed && event);
+  plot.element.onpointerleave = () => canvas.point(null);
+  plot.element.onpointerdown = (event) => (pressed = event);
+  addEventListener("pointercancel", () => (pressed = null), { signal });
+  addEventListener("pointerup", release, { signal }); // Plotly covers the page during a drag
+
+  function release(event) {
+    const began = pressed;
+    pressed = null;
+    if (!began?.target.matches(".nsewdrag") || began.button) return;
+    if (Math.hypot(event.clientX - began.clientX, event.clientY - began.clientY) > CLICK_PX) return;
+    const mark = canvas.markAt(event, ({ cluster }) => cluster >= 0);
+    if (mark) setTimeout(onSelect, 0, mark.cluster); // once Plotly has ended its drag
   }
 
   function zoom(ranges) {
     zoomed = ranges;
-    if ([reset, widen].includes(document.activeElement)) reset.nextSibling.focus();
-    return draw();
-  }
-
-  async function draw() {
-    reset.hidden = !zoomed;
-    await plot.draw(figure);
-    if (!plot.element.layout) return;
-    const { x, y } = shown.points;
-    const beyond = zoomed ? 0 : x.filter((_, i) => !inView(x[i], y[i])).length;
-    widen.hidden = !beyond;
-    widen.textContent = `${count(beyond)} out of view`;
+    if ([reset, widen].includes(document.activeElement)) zoomIn.focus();
+    plot.draw();
   }
 
   function figure() {
-    const { frame, points, clusters, selected, layers } = shown;
+    const { frame, layers } = shown;
+    marks = [...dots(shown), ...(layers?.() ?? [])];
     const [x, y] = (zoomed ?? fitted).map((range, i) => ({
       title: frame.titles[i],
       range: [...range],
@@ -86,19 +102,13 @@ export function scatter(signal, onSelect = () => {}) {
       fixedrange: false,
       exponentformat: "SI",
     }));
-    const latitude = Math.min(Math.abs(y.range[0] + y.range[1]) / 2, 85);
-    const stretch = frame.aspect === "map" ? 1 / Math.cos((latitude * Math.PI) / 180) : 1;
-    if (frame.aspect === "map" && y.range[1] - y.range[0] > 60) y.constrain = "domain"; // no latitude 200
-    const aspect = frame.aspect === "free" ? {} : { scaleanchor: "x", scaleratio: stretch };
-    return {
-      data: [...dots(points, clusters, selected), ...(layers?.() ?? [])],
-      layout: {
-        xaxis: x,
-        yaxis: { ...y, ...aspect },
-        annotations: tags(shown, [x.range, y.range], plot.element),
-        dragmode: zoomed ? "pan" : touch.matches ? false : "zoom",
-      },
+    const layout = {
+      xaxis: x,
+      yaxis: { ...y, ...aspect(frame.aspect, y.range) },
+      annotations: tags(shown, [x.range, y.range], plot.element),
+      dragmode: zoomed ? "pan" : touch.matches ? false : "zoom",
     };
+    return { data: [{ x: [], y: [] }], layout };
   }
 
   return {
@@ -110,7 +120,7 @@ export function scatter(signal, onSelect = () => {}) {
         const values = [...latest.points[axis], ...latest.clusters.map((cluster) => cluster[axis])];
         return latest.frame.moving?.[i] ? extent(values) : steady(fitted[i], values);
       });
-      if (!dragging) await draw(); // a redraw would end the drag
+      if (!pressed) await plot.draw(figure); // a redraw would end the drag
     },
 
     /** Widens the view, if need be, to take in a place. */
@@ -120,33 +130,31 @@ export function scatter(signal, onSelect = () => {}) {
   };
 }
 
-/** A trace for each colour, since one for each cluster is slow when there are hundreds. */
-function dots({ x, y, seq, cluster, caption }, clusters, selected) {
-  const names = new Map(clusters.map(({ id, name }) => [id, name]));
+/** On a map a degree of longitude shrinks towards the poles, and latitude has an end. */
+function aspect(kind, [low, high]) {
+  if (kind !== "map") return kind === "equal" ? { scaleanchor: "x" } : {};
+  const latitude = Math.min(Math.abs(low + high) / 2, 85);
+  const scaleratio = 1 / Math.cos((latitude * Math.PI) / 180);
+  return { scaleanchor: "x", scaleratio, constrain: high - low > 60 ? "domain" : "range" };
+}
+
+/** Noise at the bottom, and the chosen cluster on top. */
+function dots({ points: { x, y, seq, cluster, caption }, clusters, selected }) {
   const size = seq.length < 300 ? 8 : seq.length < 1500 ? 5.5 : 4;
-  const traces = new Map();
-  x.forEach((_, i) => {
-    const id = cluster[i];
+  const nameOf = (id) => clusterName(id, clusters.find((found) => found.id === id)?.name);
+  const levels = [[], [], []];
+  cluster.forEach((id, i) => {
     const level = id === selected ? 2 : id < 0 ? 0 : 1;
-    const key = `${level}${colourOf(id)}`;
-    if (!traces.has(key)) {
-      const opacity = selected != null && level < 2 ? 0.14 : [0.45, 0.72, 0.95][level];
-      const marker = { color: colourOf(id), size: id < 0 ? 0.8 * size : size, opacity };
-      traces.set(key, {
-        mode: "markers",
-        hoverinfo: "text",
-        marker,
-        x: [],
-        y: [],
-        text: [],
-        customdata: [],
-      });
-    }
-    const trace = traces.get(key);
-    trace.x.push(x[i]);
-    trace.y.push(y[i]);
-    trace.customdata.push(id);
-    trace.text.push(hover(`${clusterName(id, names.get(id))} · point ${seq[i]}`, caption?.[i]));
+    levels[level].push({
+      x: x[i],
+      y: y[i],
+      shape: "dot",
+      size: id < 0 ? 0.85 * size : size,
+      colour: colourOf(id),
+      opacity: selected != null && level < 2 ? 0.14 : [0.55, 0.72, 0.95][level],
+      cluster: id,
+      lines: () => [`${nameOf(id)} · point ${seq[i]}`, caption?.[i]],
+    });
   });
-  return [...traces.keys()].sort().map((key) => traces.get(key));
+  return levels.flat();
 }

@@ -8,19 +8,23 @@ const LETTERS = 24;
 const HEIGHT_PX = 24;
 const LETTER_PX = 8;
 
-export function tags({ points, clusters, selected }, [across, up], { clientWidth, clientHeight }) {
+export function tags(
+  { points, clusters, selected, frame },
+  [across, up],
+  { clientWidth, clientHeight },
+) {
   const pixel = [(across[1] - across[0]) / clientWidth, (up[1] - up[0]) / clientHeight];
+  if (frame.aspect !== "free") pixel.fill(Math.max(...pixel));
   const members = Map.groupBy(points.cluster.keys(), (i) => points.cluster[i]);
   const first = [clusters.filter(({ id }) => id === selected), clusters.filter(({ name }) => name)];
   const placed = [];
-  for (const { id, name, x, y } of new Set([...first.flat(), ...clusters])) {
+  for (const cluster of new Set([...first.flat(), ...clusters])) {
     if (placed.length === TAGS) break;
+    const { id, name } = cluster;
+    const own = (members.get(id) ?? []).map((i) => ({ x: points.x[i], y: points.y[i] }));
+    const { x, y, lift } = anchor(cluster, frame.moving?.includes(true) ? [] : own, pixel);
     if (!(x >= across[0] && x <= across[1] && y >= up[0] && y <= up[1])) continue;
     const text = name?.length > LETTERS ? `${name.slice(0, LETTERS - 1)}…` : (name ?? String(id));
-    // A label would hide a small cluster, so it goes above one.
-    const gaps = (members.get(id) ?? []).map((i) => Math.abs(points.y[i] - y) / pixel[1]);
-    const reach = Float64Array.from(gaps).sort()[Math.floor(0.9 * gaps.length)] ?? 0;
-    const lift = reach < HEIGHT_PX ? 1.3 * reach + 0.6 * HEIGHT_PX : 0;
     const box = {
       left: x / pixel[0],
       top: y / pixel[1] + lift,
@@ -47,4 +51,20 @@ export function tags({ points, clusters, selected }, [across, up], { clientWidth
     opacity: selected == null || selected === id ? 0.94 : 0.45,
     font: { color, size: 11, weight: 600 },
   }));
+}
+
+/** The centre; but above a cluster that a label would hide, and on top of one that is hollow. */
+function anchor({ x, y }, members, pixel) {
+  const gap = (point) => Math.hypot((point.x - x) / pixel[0], (point.y - y) / pixel[1]);
+  const gaps = Float64Array.from(members, gap).sort();
+  const reach = gaps[Math.floor(0.9 * gaps.length)] ?? Infinity;
+  if (reach < 1.5 * HEIGHT_PX) return { x, y, lift: 1.3 * reach + 0.6 * HEIGHT_PX };
+  if (!(gaps[0] > HEIGHT_PX)) return { x, y, lift: 0 };
+  const highest = members.sort((a, b) => b.y - a.y).slice(0, Math.ceil(members.length / 10));
+  return { ...middle(highest), lift: 0 };
+}
+
+export function middle(points) {
+  const mean = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
+  return { x: mean("x"), y: mean("y") };
 }

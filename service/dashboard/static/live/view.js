@@ -7,7 +7,7 @@ import { button, card, h, select } from "../dom.js";
 import { count, plural } from "../format.js";
 import { clusterTable } from "./clusters.js";
 import { eventFeed } from "./events.js";
-import { microLayer, outlierLayer } from "./layers.js";
+import { microMarks, outlierMarks } from "./layers.js";
 import { outlierList } from "./outliers.js";
 import { weightChart } from "./weights.js";
 
@@ -72,8 +72,8 @@ export function liveView(stream, signal, hurry) {
     events.show(scene);
     outliers.show(stream, scene, marked);
     const layers = () => [
-      ...(micro.checked && scene.micro ? microLayer(scene.micro, selected, stream) : []),
-      outlierLayer(scene, marked),
+      ...(micro.checked && scene.micro ? microMarks(scene.micro, selected, stream) : []),
+      ...outlierMarks(scene, marked),
     ];
     await Promise.all([plot.show({ ...scene, selected, layers }), weights.show(scene, selected)]);
   }
@@ -95,7 +95,7 @@ export function liveView(stream, signal, hurry) {
         clusters: records(answer.clusters).sort((a, b) => b.weight - a.weight),
         outliers: records(answer.outliers).sort((a, b) => b.score - a.score || b.seq - a.seq),
       };
-      draw().catch(reportError);
+      setTimeout(draw); // so that the time it takes is not counted as the server's
     },
   };
 }

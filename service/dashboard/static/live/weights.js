@@ -42,12 +42,14 @@ export function weightChart(signal) {
 }
 
 function watched(frames) {
-  const timed = frames.at(-1).clock > frames[0].clock;
+  const seconds = frames.at(-1).clock - frames[0].clock;
+  const timed = seconds > 0;
+  const tickformat = seconds > 1 && seconds < 86_400 ? "%H:%M:%S" : "";
   return {
     x: frames.map(({ seen, clock }) => (timed ? localTime(clock) : seen)),
     series: frames.map(({ weights }) => weights),
     layout: {
-      xaxis: { type: timed ? "date" : "linear", nticks: 5, showgrid: false },
+      xaxis: { type: timed ? "date" : "linear", tickformat, nticks: 5, showgrid: false },
       yaxis: { tickformat: "~s", hoverformat: ",.1f" },
     },
   };

@@ -2,6 +2,7 @@
 
 import { chart } from "../charts/plot.js";
 import { scatter } from "../charts/scatter.js";
+import { middle } from "../charts/tags.js";
 import { swatch } from "../colours.js";
 import { button, card, download, fill, h, notice, table } from "../dom.js";
 import { count, number, percent, plural, value } from "../format.js";
@@ -96,20 +97,13 @@ function pointsView(result, window, bench, signal) {
   return { element: [problem, plot.element], redraw };
 }
 
-/** Where to label each cluster: at its drawn point nearest to their mean, so never in a hole. */
+/** The middle of each cluster's drawn points, largest first. */
 function middles({ x, y, cluster }) {
   const groups = Map.groupBy(cluster.keys(), (i) => cluster[i]);
   groups.delete(-1);
   return [...groups]
     .sort((a, b) => b[1].length - a[1].length)
-    .map(([id, rows]) => {
-      const [cx, cy] = [x, y].map(
-        (axis) => rows.reduce((sum, i) => sum + axis[i], 0) / rows.length,
-      );
-      const gap = (i) => Math.hypot(x[i] - cx, y[i] - cy);
-      const middle = rows.reduce((best, i) => (gap(i) < gap(best) ? i : best));
-      return { id, x: x[middle], y: y[middle] };
-    });
+    .map(([id, rows]) => ({ id, ...middle(rows.map((i) => ({ x: x[i], y: y[i] }))) }));
 }
 
 function describe({ created, finished, result }) {

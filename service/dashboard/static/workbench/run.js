@@ -76,6 +76,9 @@ export function runPanel(letter, first, { algorithms, options }, bench, signal) 
     view = resultView(letter, job, window, bench, AbortSignal.any([signal, leaving.signal]));
     fill(output, view.element);
     bench.compare();
+    const unseen = output.getBoundingClientRect().top > innerHeight - 100;
+    if (unseen && form.contains(document.activeElement))
+      output.firstChild.scrollIntoView({ block: "nearest" });
   }
 
   form.addEventListener(

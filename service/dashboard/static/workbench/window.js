@@ -57,21 +57,26 @@ export function windowPicker(stream, axes) {
     update(stream);
   }
 
-  async function resolve() {
+  /** The chosen window, with an open end closed at the stream's newest point. */
+  function closed({ seen, stored, clock }) {
     const seconds = ({ value }) => (value ? new Date(value).getTime() / 1000 : undefined);
     const given = ({ value }) => (value ? Number(value) : undefined);
-    if (kind.value === "pinned") return { name: pins.value };
-    if (kind.value === "time") return { since: seconds(since), until: seconds(until) };
-    const { seen, stored } = await get(path);
-    const starts = {
-      range: given(from),
-      last: seen - last.value > stored.from ? seen - last.value : undefined,
+    const windows = {
+      last: { from: seen - last.value > stored.from ? seen - last.value : undefined, to: seen },
+      all: { to: seen },
+      range: { from: given(from), to: given(to) ?? seen },
+      time: { since: seconds(since), until: seconds(until) ?? clock + 1e-5 },
+      pinned: { name: pins.value },
     };
-    const end = kind.value === "range" ? given(to) : undefined;
-    if (end !== undefined) return { from: starts.range, to: end };
-    fixed ??= { from: starts[kind.value], to: seen };
-    update(stream);
-    return fixed;
+    const open = { range: !to.value, time: !until.value, pinned: false }[kind.value] ?? true;
+    return { window: windows[kind.value], seen: open ? seen : Infinity };
+  }
+
+  async function resolve() {
+    const latest = await get(path);
+    fixed ??= closed(latest);
+    update(latest);
+    return fixed.window;
   }
 
   function askToPin() {
@@ -91,11 +96,11 @@ export function windowPicker(stream, axes) {
     stream = latest;
     const { from: first, to: end } = stream.stored;
     [from.placeholder, to.placeholder] = [first, end];
-    renew.hidden = !fixed || fixed.to >= end;
+    renew.hidden = !fixed || fixed.seen >= end;
     pin.hidden = kind.value === "pinned";
     status.textContent = renew.hidden
       ? `${plural(end - first, "point")} stored`
-      : `Runs stay on the points before seq ${count(fixed.to)}`;
+      : `Runs stay on the points before seq ${count(fixed.seen)}`;
   }
 
   fill(bounds, fields.last);
