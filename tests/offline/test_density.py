@@ -125,6 +125,12 @@ def test_denstream_relinks_a_live_model(link, groups):
     assert answer["labels"].tolist() == [*answer["micro_clusters"]["cluster"], -1]
 
 
+@pytest.mark.parametrize("link", ["auto", "radii", "epsilon"])
+def test_denstream_learns_from_plain_points_under_each_link(link):
+    X, y = blobs(600)
+    assert ari(cluster(X, "denstream", link=link).labels, y) > 0.9
+
+
 def test_denstream_refuses_a_model_that_does_not_fit():
     model = DenStream().partial_fit(np.eye(3)).to_bytes()
     for saved in (model, model[:-9]):

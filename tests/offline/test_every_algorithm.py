@@ -74,7 +74,7 @@ def test_finds_plain_blobs_with_its_defaults(entry):
 
 @each(ENTRIES)
 def test_finds_blobs_in_many_dimensions(entry):
-    points, labels = blobs(60, 64, sigma=0.02)
+    points, labels = blobs(150, 64, sigma=0.02)
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(64, 64)))[0]
     assert ari(run(entry, points @ rotation, labels).labels, labels) > 0.9
 
