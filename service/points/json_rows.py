@@ -119,10 +119,10 @@ class JsonColumn(Column):
         try:
             if width is None:
                 return np.array(msgspec.convert(cells, list[float]), float).reshape(shape), {}
-            vectors = msgspec.convert(cells, list[list[float]])
-            if set(map(len, vectors)) == {width}:
-                flat = np.fromiter(chain.from_iterable(vectors), float, shape[0] * width)
-                return flat.reshape(shape), {}
+            if set(map(type, cells)) == {list} and set(map(len, cells)) == {width}:
+                # Flattened first: a new list for each row would keep the garbage collector busy.
+                flat = msgspec.convert(list(chain.from_iterable(cells)), list[float])
+                return np.fromiter(flat, float, len(flat)).reshape(shape), {}
         except msgspec.ValidationError:
             pass
         numbers, faults = np.full(shape, np.nan), {}
