@@ -1,5 +1,6 @@
 import gzip
 import io
+from datetime import UTC, datetime
 
 import numpy as np
 from playwright.sync_api import expect
@@ -40,6 +41,9 @@ def test_a_newcomer_with_a_key_drops_a_file_and_tries_the_api(visit, locked_serv
     page.get_by_role("button", name="Export").click()
     assert len(downloaded_rows(page, page.get_by_role("button", name="Download CSV"))) == 300
 
+    with locked_server.client() as stranger:
+        assert stranger.post("/dashboard/streams/Gro-e-1/scene", json={}).status_code == 401
+
     page.get_by_role("link", name="API").click()
     page.get_by_text("List Streams").click()
     page.get_by_role("button", name="Execute").click()
@@ -57,7 +61,9 @@ def test_a_refused_file_says_why_and_leaves_nothing(visit, server, api):
         page.keyboard.press("Escape")
         expect(page.locator("dialog")).to_have_count(0)
 
-    dialog = drop(page, "flawed.csv", b"a,b\n1,2\n3,4\n5,oops\n7,8\n")
+    dialog = drop(page, "flawed.csv", b"time,a\n1/2/2026,2\n1/2/2026,4\n1/2/2026,oops\n1/2/2026,8")
+    dialog.get_by_text("How to read it").click()
+    dialog.get_by_label("dates").select_option("day_first")
     dialog.get_by_role("button", name="Cluster").click()
     expect(dialog.get_by_role("alert")).to_contain_text("oops")
     assert api.get("/v1/streams/flawed").status_code == 404
@@ -72,7 +78,8 @@ def test_a_refused_file_says_why_and_leaves_nothing(visit, server, api):
     page.locator("input[type=file]").set_input_files(file)
     dialog.get_by_role("button", name="Cluster").click()
     expect(dialog.get_by_role("alert")).to_contain_text("There is already a stream flawed")
-    assert api.get("/v1/streams/flawed").json()["seen"] == 3
+    flawed = api.get("/v1/streams/flawed").json()
+    assert (flawed["seen"], flawed["clock"]) == (3, datetime(2026, 2, 1, tzinfo=UTC).timestamp())
     dialog.get_by_label("Stream name").fill("array")
     dialog.get_by_role("button", name="Cluster").click()
     expect(page.get_by_role("main")).to_contain_text("9 points")
