@@ -31,9 +31,16 @@ def render() -> bytes:
     if not (folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR")):
         return _render(REGISTRY)
     for gauges in Path(folder).glob("gauge_livesum_*.db"):
-        if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):
+        if not _alive(pid := int(gauges.stem.rpartition("_")[2])):
             with suppress(FileNotFoundError):  # another worker was first
                 mark_process_dead(pid)  # type: ignore[no-untyped-call]
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     return _render(registry)
+
+
+def _alive(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

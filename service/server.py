@@ -9,7 +9,7 @@ import socket
 import sys
 import tempfile
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from multiprocessing.process import BaseProcess
 from typing import Any
 
@@ -17,7 +17,7 @@ import uvicorn
 from pydantic import SecretStr
 
 import stream_algos
-from service import logs
+from service import limits, logs
 from service.config import Config
 from service.errors import StartupError
 from service.stores.opening import open_store
@@ -34,6 +34,7 @@ def serve(config: Config) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if config.workers > 1 and config.redis_url is None:
         raise StartupError("Only one process can use a SQLite folder: --workers needs --redis-url.")
+    _allow_open_files()
     _check_address(config)
     asyncio.run(_check_store(config))
     log.info("Loading the kernels. The first start compiles them, which takes about a minute.")
@@ -62,7 +63,8 @@ def serve(config: Config) -> None:
             server_header=False,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=DRAIN_SECONDS,
-            timeout_worker_healthcheck=120,
+            # Longer than any hold on the GIL. Replacing a worker that dies can also take this long.
+            timeout_worker_healthcheck=30,
         )
 
 
@@ -80,6 +82,17 @@ def _stop_after(supervisor: BaseProcess) -> None:
     """A worker that outlived a killed supervisor would keep its successor off the port."""
     supervisor.join()
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _allow_open_files() -> None:
+    """The usual limit of 1,024 would refuse connections before Shoal's own limits answer 429."""
+    if sys.platform != "win32":
+        import resource
+
+        wanted = 2 * (limits.REQUESTS_IN_FLIGHT + limits.EVENT_FEEDS)
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
 
 
 def _check_address(config: Config) -> None:

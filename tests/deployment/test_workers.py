@@ -23,7 +23,8 @@ def running(process):
 
 
 @pytest.fixture
-def site(tmp_path):
+def site(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a killed server leaves its metrics behind
     with (
         RedisServer(tmp_path, password=PASSWORD) as redis,
         ShoalServer(tmp_path, "--workers", "2", redis_url=redis.url, api_key=KEY) as server,
@@ -48,6 +49,7 @@ def test_workers_share_streams_and_metrics_keep_secrets_and_end_with_their_super
         wait_until(lambda: metric(client, "shoal_streams_loaded") == 2)
 
         workers[0].kill()
+        wait_until(lambda: not running(workers[0]))
         wait_until(lambda: metric(client, "shoal_streams_loaded") == 1)
         assert (metric(client, "shoal_points_total"), stream.get()["seen"]) == (8, 8)
 

@@ -73,6 +73,7 @@ def test_redis_hung(redis, monkeypatch):
         assert next(as_completed(posts)).result().status_code == 503  # it does not queue for ever
         redis.process.send_signal(signal.SIGCONT)
         wait(posts)
+        monkeypatch.setattr("service.stores.redis.TIMEOUT_SECONDS", 10)
         assert_resumes(Stream(client), 0)
 
 

@@ -6,11 +6,14 @@ import sqlite3
 import pytest
 import redis
 
+from service import limits
+from service.config import Config
 from service.stores.sqlite import SqliteStore
 from service.streams.pacing import RefreshBudget
 from tests.faults import inside
 from tests.service.conftest import serving
-from tests.service.samples import Stream, blobs
+from tests.service.processes import wait_until
+from tests.service.samples import Stream, blobs, run_job
 
 POINTS = [
     {"x": x, "y": y, "time": time}
@@ -156,6 +159,26 @@ def test_each_store_call_fails_in_turn(config, after, monkeypatch):
             assert outcomes, action.__name__
             for calls, found in enumerate(outcomes):  # the last run met no failure
                 assert found == outcome[0], f"{action.__name__}, call {calls}"
+
+
+def test_each_store_call_of_a_job_fails_in_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "QUEUED_JOBS", 1)  # so that a place that is not given back shows
+    with serving(Config(data_dir=tmp_path, job_workers=1)) as client:
+        (stream := Stream(client)).post(POINTS)
+        expected = run_job(client, stream.path, "kmeans", {"k": 2})["labels"]
+        job, store = {"algorithm": "kmeans", "params": {"k": 2}}, inside.services(client).store
+        for saboteur in (Saboteur(store, after=False), Saboteur(store, after=True)):
+            for calls in itertools.count():
+                wait_until(lambda: not inside.services(client).jobs._running)
+                saboteur.left = calls
+                response = stream.send("POST", "/offline", job, params={"wait": 0.5})
+                struck, saboteur.left = saboteur.left is None, None
+                assert response.status_code in (200, 202, 503), response.text
+                if response.status_code == 200:
+                    assert response.json()["result"]["labels"] == expected
+                if not struck:
+                    break
+            assert calls >= 4
 
 
 async def nothing(_):
