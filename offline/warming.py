@@ -25,7 +25,7 @@ def warm_up() -> None:
     import stream_algos
 
     stream_algos.warm_up()
-    for module in ("fastcluster", "sklearn.cluster", *(f"offline.methods.{n}" for n in REGISTRY)):
+    for module in ("sklearn.cluster", *(f"offline.methods.{n}" for n in REGISTRY)):
         importlib.import_module(module)
     rng = np.random.default_rng(0)
     cluster(rng.normal(size=(30, 30)), "kmeans", k=2).to_dict()

@@ -1,7 +1,7 @@
 """Agglomerative clustering. A point's weight counts as so many copies of it.
 
 Single linkage is a minimum spanning tree, and Ward's and centroid linkage work from cluster
-means. The rest needs every distance, and is fastcluster's unless there are weights.
+means. The rest needs every distance, and is scipy's unless there are weights.
 """
 
 import numpy as np
@@ -66,7 +66,7 @@ def _build(problem: Problem, params: Agglomerative, linkage: str) -> Dendrogram:
         return Dendrogram.from_edges(edges)
     if linkage == "average" and size.weighted:
         return Dendrogram.from_edges(_weighted_average(space.matrix(), weights.copy()))
-    import fastcluster
+    from scipy.cluster import hierarchy
 
     if linkage in ("ward", "centroid") and space.has_means:
         space = Space.euclidean(space.points)
@@ -77,7 +77,7 @@ def _build(problem: Problem, params: Agglomerative, linkage: str) -> Dendrogram:
         for i, row in enumerate(block, 1):
             condensed[filled : filled + len(row) - i] = row[i:]
             filled += len(row) - i
-    merges = fastcluster.linkage(condensed, linkage, preserve_input=False)
+    merges = hierarchy.linkage(condensed, linkage)
     return Dendrogram(np.sort(merges[:, :2].astype(np.int64, order="C")), merges[:, 2].copy())
 
 

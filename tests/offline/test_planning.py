@@ -154,7 +154,7 @@ import sys, numpy, offline
 for entry in offline.algorithms():
     params = {"labels": [0, 1]} if entry["name"] == "given" else {}
     offline.plan(offline.Data(numeric=numpy.eye(2)), entry["name"], params)
-print(*{"scipy", "sklearn", "numba", "fastcluster"} & set(sys.modules))
+print(*{"scipy", "sklearn", "numba"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.split() == []
