@@ -40,7 +40,7 @@ NOVELTY = 0.1
 STEP = 0.1
 """The share by which one point can move it. Steps multiply, so it follows any change of unit."""
 ROOMY = 0.15
-"""While a quarter of the budget is free, points join only within this share of epsilon."""
+"""While a seventh of the budget is free, points join only within this share of epsilon."""
 FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
 
@@ -70,11 +70,11 @@ def absorb(
         weight = arrive(state, weights, times, row)
         if state.clock > state.next_expiry and not rule.halving:
             _expire(table, rule)
-        i, distance2 = nearest(table, x, 0, state.potentials, -1, scratch)
+        i, distance2 = nearest(table, x, 0, state.potentials, scratch)
         closest, least2 = i, distance2
         joins = i >= 0 and _fits(table.cells[i], state, weight, distance2)
         if not joins:
-            i, distance2 = nearest(table, x, state.potentials, state.count, -1, scratch)
+            i, distance2 = nearest(table, x, state.potentials, state.count, scratch)
             if distance2 < least2:
                 closest, least2 = i, distance2
             if i >= 0 and rule.automatic:
@@ -122,7 +122,7 @@ def _look_up(table: Table, x: Floats, scratch: Floats) -> tuple[int, int, float]
     state = table.state[0]
     closest, least2 = -1, np.inf
     for low, high in ((0, state.potentials), (state.potentials, state.count)):
-        i, distance2 = nearest(table, x, low, high, -1, scratch)
+        i, distance2 = nearest(table, x, low, high, scratch)
         if distance2 < least2:
             closest, least2 = i, distance2
             if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:
@@ -147,7 +147,7 @@ def _follow(state: Any, rule: Any, distance2: float) -> bool:
     if state.epsilon == 0 or state.next_id < FIRST_POINTS:
         state.epsilon = min(state.epsilon, distance) if state.epsilon else distance
         return False
-    limit = state.epsilon * (ROOMY if 4 * state.count < 3 * rule.budget else 1.0)
+    limit = state.epsilon * (ROOMY if 7 * state.count < 6 * rule.budget else 1.0)
     state.epsilon *= 1 + STEP * ((distance > state.epsilon) - NOVELTY)
     return bool(distance <= limit)
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_algos.jit import inner, lean_kernel
 from stream_algos.landscape import TINY, Landscape
@@ -11,14 +12,20 @@ from stream_algos.table import Records
 
 COMPANY = 10.0
 OWN_COMPANY = 0.6
+"""A group is a fragment unless this share of its points' nearest COMPANY are in no denser group."""
 KEEP_WEIGHT = 0.5
+"""A cluster is born at a weight of mu, and dies below this share of it."""
 ATTACH_SPANS = 5.0
-FAR = 1.7
-NEAR = 0.7
+"""A fragment joins a cluster that is within this many of the cluster's spans."""
 SPREADS = 5.0
-HLUMP = 0.1
+NEAR = 0.7
+FAR = 1.7
+"""A cluster ends SPREADS times as far above its median level as its densest tenth is below: early
+for a uniform shape and late for a Gaussian, but always at 2 to 5.5 times the median distance."""
 BAND = 0.7
-PLATEAU = 3.5
+"""The bandwidth of the histogram of levels, in log density: a factor of two."""
+PLATEAU = 3.0
+"""Standard errors by which a mode in that histogram must stand out."""
 BINS = 64
 
 
@@ -29,7 +36,7 @@ def settle_edges(land: Landscape, order: Ints, owners: Ints, mu: float) -> Ints:
     own = np.empty(n)
     _own_company(land, owners, own)
     totals = np.bincount(owners, weights, n)
-    least = np.where(_leads_old_cluster(sites, owners, totals), KEEP_WEIGHT * mu, mu)
+    least = np.where(_leads_old_cluster(sites, owners, n), KEEP_WEIGHT * mu, mu)
     stands = (totals >= least) & (np.bincount(owners, weights * own, n) >= OWN_COMPANY * totals)
     labels = np.where(stands[owners], owners, -1)
     _attach(land, order, labels)
@@ -38,11 +45,11 @@ def settle_edges(land: Landscape, order: Ints, owners: Ints, mu: float) -> Ints:
     return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[labels]
 
 
-def _leads_old_cluster(sites: Records, owners: Ints, totals: Floats) -> np.ndarray:
+def _leads_old_cluster(sites: Records, owners: Ints, n: int) -> NDArray[np.bool_]:
     """Whether each group holds most of a cluster of the last refresh."""
     _, old = np.unique(sites["before"], return_inverse=True)
     shares = sites["weight"] / np.bincount(old, sites["weight"])[old]
-    return np.bincount(owners, shares * (sites["before"] >= 0), len(totals)) > 0.5
+    return np.bincount(owners, shares * (sites["before"] >= 0), n) > 0.5
 
 
 @lean_kernel
@@ -114,7 +121,7 @@ def _sparsest_member(sites: Records, cells: Ints, bins: Floats) -> float:
         for n in range(max(int(at) - 2, 0), min(int(at) + 4, len(bins))):
             share = max(1 - ((at - n) / 3) ** 2, 0.0)
             bins[n, 0] += share * sites[i].weight
-            bins[n, 1] += share * share * sites[i].weight ** 2 * (1 / sites[i].count + HLUMP)
+            bins[n, 1] += share * share * sites[i].weight ** 2 * (1 / sites[i].count + 0.1)
     limit, best, before = np.inf, PLATEAU, 0
     for n in range(1, len(bins) - 1):
         before = n - 1 if bins[n - 1, 0] > bins[before, 0] else before

@@ -3,22 +3,25 @@
 import numpy as np
 
 from stream_algos.jit import lean_kernel
-from stream_algos.points import Floats, Ints
-from stream_algos.search import finish, nearest
+from stream_algos.neighbours import nearest_neighbours
+from stream_algos.points import Ints
+from stream_algos.search import finish
 from stream_algos.table import Table, add_point, fade, selected, size, weights_now
 
 FREED = 1 / 8
 """The share of the budget that is freed at once, which spreads the cost of finding what to free."""
+CANDIDATES = 4
+"""A micro-cluster may merge with one of this many neighbours."""
 
 
 def make_room(table: Table, budget: int, automatic: bool) -> Table:
     """Grow the table up to the budget; at the budget, merge or drop micro-clusters.
 
-    A given epsilon forbids merging, so the lightest go. Otherwise the cheapest pairs merge, by
-    Ward's cost: the squared error that the merge adds. That spares heavy micro-clusters, so noise
-    merges with noise and leaves real clusters as fine as they were. The cost is in units of the
-    epsilon that each pair was last fed under, so that a stream which has shrunk a thousandfold
-    is resolved as finely as its past.
+    A given epsilon forbids merging, so the lightest go. Otherwise those pairs merge whose union
+    has the least squared error. That evens out the error among micro-clusters, as the best
+    quantiser does, and spares the heavy ones: noise merges with noise. Error is in units of the
+    epsilon that a pair was last fed under, so a stream that has shrunk a thousandfold is resolved
+    as finely as its past.
     """
     n = size(table)
     if n < budget:
@@ -26,20 +29,16 @@ def make_room(table: Table, budget: int, automatic: bool) -> Table:
     wanted, weights = max(int(n * FREED), 1), weights_now(table)
     if not automatic:
         return selected(table, np.sort(np.argsort(weights, kind="stable")[wanted:]), n)
-    partners, distances2 = np.empty(n, np.int64), np.empty(n)
-    _pair_up(table, partners, distances2, np.empty(n))
-    grain2 = np.maximum(table.cells["grain2"], table.cells["grain2"][partners])
+    near, near2 = (found[:, 1:] for found in nearest_neighbours(table, CANDIDATES + 1))
+    cells, others = table.cells, weights[near]
+    errors = weights * cells["radius2"]
     with np.errstate(all="ignore"):
-        costs = distances2 / grain2 / (1 / weights + 1 / weights[partners])
+        options = errors[:, None] + errors[near] + near2 / (1 / weights[:, None] + 1 / others)
+        options /= np.maximum(cells["grain2"][:, None], cells["grain2"][near])
+    partners, costs = near[np.arange(n), options.argmin(axis=1)], options.min(axis=1)
     fates = np.zeros(n, np.int64)
     _merge_pairs(table, np.argsort(costs, kind="stable"), partners, wanted, fates)
     return selected(table, np.flatnonzero(fates >= 0), n)
-
-
-@lean_kernel
-def _pair_up(table: Table, partners: Ints, distances2: Floats, scratch: Floats) -> None:
-    for i in range(len(partners)):
-        partners[i], distances2[i] = nearest(table, table.centers[i], 0, len(partners), i, scratch)
 
 
 @lean_kernel

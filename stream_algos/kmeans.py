@@ -128,7 +128,7 @@ class OnlineKMeans(OnlineModel):
     def _review(self) -> None:
         """Seed again from the sample, if the stream is young or the centres fit it worse."""
         table, seen = self._table, self._seen
-        self._due = seen + max(seen // 8, self.params.k)
+        self._due = seen + max(self.params.k, min(seen // 2, 256), seen // 32)
         if self.params.fade and self.stream.half_life:
             self._due = min(self._due, seen + 4 * self._room)
         if not self.ready:
@@ -202,7 +202,7 @@ def _find_centers(
 ) -> None:
     count = table.state[0].count
     for row in range(len(rows)):
-        labels[row], distances2[row] = nearest(table, rows[row], 0, count, -1, scratch)
+        labels[row], distances2[row] = nearest(table, rows[row], 0, count, scratch)
 
 
 @lean_kernel
@@ -229,7 +229,7 @@ def _move_centers(
             for j in range(len(x)):
                 sample[slot, j] = x[j]
             sample[slot, len(x)], sample[slot, len(x) + 1] = weight, state.clock
-        i, distance2 = nearest(table, x, 0, state.count, -1, scratch)
+        i, distance2 = nearest(table, x, 0, state.count, scratch)
         if state.count < k and distance2 > 0:
             state.count += 1
             start_cell(table, state.count - 1, x, weight)

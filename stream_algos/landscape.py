@@ -1,8 +1,8 @@
 """The density around each micro-cluster, measured in a way that holds in any dimension.
 
-The measure is the RMS distance to the nearest so many points (the "distance to a measure" of Chazal,
-Cohen-Steiner and Merigot, 2011). Between the points of two micro-clusters, the mean squared distance
-is that of their centres plus both squared radii, so it needs no kernel and no volume.
+The measure is the RMS distance to the nearest so many points (the "distance to a measure" of
+Chazal, Cohen-Steiner and Merigot, 2011). Between the points of two micro-clusters, the mean squared
+distance is that of their centres plus both squared radii, so it needs no kernel and no volume.
 """
 
 import math
@@ -13,23 +13,23 @@ import numpy as np
 from stream_algos.jit import inner, lean_kernel
 from stream_algos.neighbours import nearest_neighbours
 from stream_algos.points import Floats, Ints
+from stream_algos.search import finish
 from stream_algos.table import LIGHTEST, Records, Table, fading, size, weights_now
 
 NEIGHBOURS = 32
+"""How many micro-clusters each one looks at, itself included."""
 SPAN_POINTS = 5.0
+"""A span is the distance to this many points: the least that says what is usual here."""
 LEVEL_POINTS = 15.0
-LEVEL_CELLS = 5.0
-BROAD = 2.0
-FINE_POINTS = 10.0
-FINE_CELLS = 2.0
-LUMPINESS = 0.1
-SPAN_FLOOR = 0.25
-LEVEL_FLOOR = 0.05
-FLOOR_CAP = 100.0
-EVEN_FROM = 0.28
-EVEN_POWER = 2.0
+LEVEL_CELLS = 6.0
+"""A level is measured over this many points or average micro-clusters, whichever weighs more."""
+LUMPINESS = 0.03
+"""A micro-cluster's weight lies on the wrong side of a boundary with this relative variance."""
+GRAIN = 0.25
+"""The share of epsilon squared below which squared distances mean nothing."""
+RANDOM_EVENNESS = 0.28
+"""Random points measure a quarter (see `_measure`), and seldom more than this."""
 FEW_CELLS = 16
-LW = 0.3
 TINY = 1e-300
 
 SITE = np.dtype(
@@ -38,11 +38,11 @@ SITE = np.dtype(
         ("count", "f8"),  # how many independent points that weight is worth
         ("noise", "f8"),  # the variance of the weight, per unit of weight
         ("radius2", "f8"),
-        ("grain2", "f8"),  # differences much finer than this mean nothing
-        ("span2", "f8"),  # mean squared distance to the nearest SPAN_POINTS
-        ("level", "f8"),  # log RMS distance to the nearest LEVEL_POINTS: low is dense
-        ("broad", "f8"),  # the same for twice as many
-        ("fine", "f8"),  # the same for FINE_POINTS
+        ("grain2", "f8"),  # added to squared distances, so that rounded values have no gaps
+        ("span2", "f8"),  # the mean squared distance to the nearest SPAN_POINTS
+        ("level", "f8"),  # the log RMS distance to the nearest LEVEL_POINTS: low is dense
+        ("broad", "f8"),  # the same for twice as many, which finds peaks
+        ("fine", "f8"),  # the same for half as many, which finds edges
         ("thinness", "f8"),  # one over the dimension of the data around it
         ("before", "i8"),  # its cluster at the last refresh
     ]
@@ -50,7 +50,7 @@ SITE = np.dtype(
 
 
 class Landscape(NamedTuple):
-    """What the hierarchy knows about n micro-clusters."""
+    """What the hierarchy knows about n micro-clusters, and its working space."""
 
     sites: Records  # (n,) of SITE
     near: Ints  # (n, k): the nearest cells, itself first
@@ -58,41 +58,45 @@ class Landscape(NamedTuple):
     centers: Floats
     gain: Floats
     dispersion: float  # the variance of a count over its mean: 1 if random, less if evenly spaced
+    renewals: float  # how many times over the micro-clusters have been replaced
+    cells: Ints  # (2, n), working space
+    values: Floats  # (3, n), working space
+    points: Floats  # (3, d), working space
+    sums: Floats  # (4, 8, 2), working space
 
 
 def survey(table: Table, mu: float, automatic: bool) -> Landscape:
     """Measure the density around every cell."""
     n = size(table)
-    cells, sites = table.cells[:n], np.zeros(n, SITE)
+    cells, sites, weights = table.cells[:n], np.zeros(n, SITE), weights_now(table)
     near, near2 = nearest_neighbours(table, NEIGHBOURS)
-    weights = weights_now(table)
     # Copies of a point are one piece of evidence where all points have copies. Where few do, or
     # there are few distinct points at all, they count in full.
     grams = np.clip(cells["grams"] * fading(table), LIGHTEST, weights)
-    grams = np.minimum(grams, min(mu / SPAN_POINTS, 1) if n < FEW_CELLS else 4 * np.median(grams))
+    few = n < FEW_CELLS
+    grams = np.minimum(grams, min(mu / SPAN_POINTS, 1) if few else 4 * np.sort(grams)[n // 2])
     sites["weight"], sites["count"] = weights, weights / grams
     sites["radius2"], sites["before"] = cells["radius2"], cells["cluster"]
-    if n >= FEW_CELLS or not automatic:
-        sites["grain2"] = np.where(
-            cells["radius2"] > 0,
-            np.minimum(cells["grain2"], FLOOR_CAP * cells["radius2"]),
-            cells["grain2"],
-        )
-    point, cell = (
-        grams.mean(),
-        weights.mean() ** (1 - LW) * ((weights**2).sum() / weights.sum()) ** LW
-        if n >= FEW_CELLS
-        else 0.0,
-    )
-    level = max(LEVEL_POINTS * point, LEVEL_CELLS * cell)
-    evenness = _measure(sites, near, near2, level, max(FINE_POINTS * point, FINE_CELLS * cell))
-    dispersion = (EVEN_FROM / max(evenness, EVEN_FROM)) ** EVEN_POWER
+    if not (automatic and few):
+        sites["grain2"] = GRAIN * cells["grain2"] * (sites["count"] > 1 if automatic else 1)
+    level = max(LEVEL_POINTS * grams.sum(), 0 if few else LEVEL_CELLS * weights.sum()) / n
+    evenness = _measure(sites, near, near2, float(level))
+    dispersion = (RANDOM_EVENNESS / max(evenness, RANDOM_EVENNESS)) ** 2
     sites["noise"] = dispersion * grams + LUMPINESS * (weights - grams)
-    return Landscape(sites, near, near2, table.centers, table.gain, dispersion)
+    renewals = float(table.state["next_id"][0]) / n
+    values, points, sums = map(np.zeros, [(3, n), (3, len(table.gain)), (4, 8, 2)])
+    known = sites, near, near2, table.centers, table.gain, dispersion, renewals
+    return Landscape(*known, np.zeros((2, n), np.int64), values, points, sums)
+
+
+@inner
+def distance2(land: Landscape, x: Floats, i: int) -> float:
+    """The squared distance from a point to the centre of cell `i`."""
+    return finish(x, land.centers[i], land.gain, 0, 0.0, np.inf)
 
 
 @lean_kernel
-def _measure(sites: Records, near: Ints, near2: Floats, level: float, fine: float) -> float:
+def _measure(sites: Records, near: Ints, near2: Floats, level: float) -> float:
     """Fill in the sites' lengths, and return how evenly spaced the points are.
 
     That is the volume within a point's first neighbour as a share of that within its fourth: a
@@ -101,11 +105,11 @@ def _measure(sites: Records, near: Ints, near2: Floats, level: float, fine: floa
     even = total = 0.0
     for i in range(len(sites)):
         site, row, row2 = sites[i], near[i], near2[i]
-        site.span2 = _mean_square(sites, row, row2, SPAN_POINTS, True) + SPAN_FLOOR * site.grain2
-        floor = LEVEL_FLOOR * site.grain2 + TINY
+        site.span2 = _mean_square(sites, row, row2, SPAN_POINTS, True) + site.grain2
+        floor = site.grain2 / SPAN_POINTS + TINY
         site.level = 0.5 * math.log(_mean_square(sites, row, row2, level, False) + floor)
-        site.broad = 0.5 * math.log(_mean_square(sites, row, row2, BROAD * level, False) + floor)
-        site.fine = 0.5 * math.log(_mean_square(sites, row, row2, fine, False) + floor)
+        site.broad = 0.5 * math.log(_mean_square(sites, row, row2, 2 * level, False) + floor)
+        site.fine = 0.5 * math.log(_mean_square(sites, row, row2, level / 2, False) + floor)
         site.thinness = _thinness(sites, row, row2)
         total += site.count
         if site.count < 1.01 and len(row) >= FEW_CELLS and row2[4] > 0:

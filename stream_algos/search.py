@@ -80,19 +80,15 @@ def scan_head(table: Table, x: Floats, low: int, out: Floats) -> None:
 
 
 @inner
-def nearest(
-    table: Table, x: Floats, low: int, high: int, skip: int, scratch: Floats
-) -> tuple[int, float]:
-    """Return the nearest of the cells low..high-1 but `skip`, and its squared distance.
+def nearest(table: Table, x: Floats, low: int, high: int, scratch: Floats) -> tuple[int, float]:
+    """Return the nearest of the cells low..high-1, and its squared distance.
 
     With no such cell, return (-1, inf). Distances that agree to eleven digits may count as a tie.
     """
-    if high - low <= (low <= skip < high):
+    if high <= low:
         return -1, np.inf
     bounds = scratch[: high - low]
     scan_head(table, x, low, bounds)
-    if low <= skip < high:
-        bounds[skip - low] = np.inf
     # Non-negative floats order as their bits do, and a minimum of integers vectorises.
     bits = bounds.view(np.int64)
     least = 2**63 - 1
