@@ -27,7 +27,7 @@ from tests.service.processes import RedisServer, ShoalServer
 
 ARROW = "application/vnd.apache.arrow.stream"
 STORES = ("SQLite", "Redis")
-SECONDS = 4
+SECONDS = 3
 BATCH = 10_000
 
 
@@ -97,12 +97,13 @@ def warm_load(server, points, **options):
 def single():
     """One labelled point per POST, 64 connections. Target: 2x, and p99 under 3x the median."""
     points = stream_of(200_000, 2)
-    with empty_route() as server:
-        peer = warm_load(server, points)
+    with empty_route() as empty, shoal("SQLite") as sqlite, shoal("Redis") as redis:
+        rounds = [
+            [warm_load(server, points) for server in (empty, sqlite, redis)] for _ in range(3)
+        ]
+    peer, *results = (sorted(loads)[1] for loads in zip(*rounds, strict=True))  # the median runs
     print(f"  FastAPI, doing nothing  {peer}")
-    for store in STORES:
-        with shoal(store) as server:
-            ours = warm_load(server, points)
+    for store, ours in zip(STORES, results, strict=True):
         ratios = f"{ours.rate / peer.rate:.2f}x; p99 {ours.p99_ms / ours.median_ms:.1f}x the median"
         print(f"  Shoal on {store:14} {ours}: {ratios}")
 
@@ -142,7 +143,7 @@ def clusters():
     from river.cluster import DenStream as River
 
     points = stream_of(100_300, 2)
-    river = River(decaying_factor=1 / 5000, beta=0.3, mu=10, epsilon=0.012, stream_speed=1)
+    river = River(decaying_factor=1 / 5000, beta=0.3, mu=10, epsilon=0.008, stream_speed=1)
     for point in points:
         river.learn_one(dict(enumerate(point)))
         if len(river.p_micro_clusters) >= 225:

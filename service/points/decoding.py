@@ -1,6 +1,7 @@
 """A request's body as points, by its Content-Type."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from service.errors import MalformedBody, UnsupportedFormat, quoted
@@ -20,6 +21,7 @@ class OnePoint(NamedTuple):
     row: Any
 
 
+@lru_cache(maxsize=64)
 def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 

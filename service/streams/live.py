@@ -14,7 +14,7 @@ from service.points.table import Table
 from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
 from service.streams.admission import Accepted, Admission, Submission, admit
 from service.streams.entries import Entry, Mark
-from service.streams.pacing import INTERVAL_SECONDS, RefreshBudget
+from service.streams.pacing import RefreshBudget, pause_after
 from service.streams.replica import Committed, Replica
 from service.streams.state import StreamState
 
@@ -36,7 +36,7 @@ class LiveStream:
         self._lock = asyncio.Lock()  # held by whoever uses the replica
         self._waiting: deque[Submission] = deque()
         self._writer: asyncio.Task[None] | None = None
-        self._marked_at = 0.0
+        self._paused_until = 0.0
 
     @property
     def busy(self) -> bool:
@@ -83,8 +83,7 @@ class LiveStream:
 
     def refresh_due(self, at_once: bool = False) -> bool:
         """Whether there is time for a refresh that no reader of the clusters has asked for."""
-        waited = at_once or time.monotonic() - self._marked_at >= INTERVAL_SECONDS
-        return waited and self._budget.allows()
+        return (at_once or time.monotonic() >= self._paused_until) and self._budget.allows()
 
     def submit(self, submission: Submission) -> asyncio.Future[Accepted]:
         """Store and learn points. Requests that arrive during an append share the next one."""
@@ -103,14 +102,19 @@ class LiveStream:
                 raise
 
     def _note_mark(self, committed: Committed) -> None:
-        self._marked_at = time.monotonic()
+        self._paused_until = time.monotonic() + pause_after(committed.seconds)
         self._budget.charge(committed.seconds)
 
     async def _write(self) -> None:
         try:
             while self._waiting:
                 async with self._lock:
-                    await self._write_group(self._next_group())
+                    await self._write_group(group := self._next_group())
+                if len(group) > 1:
+                    # Three turns of the loop send these answers and read the requests that they
+                    # prompt, which then share the next append instead of needing one of their own.
+                    for _ in range(3):
+                        await asyncio.sleep(0)
                 if self.replica.snapshot_due():
                     await self.save()
         finally:

@@ -4,7 +4,14 @@ import time
 
 SHARE = 0.1
 BURST_SECONDS = 0.25
-INTERVAL_SECONDS = 0.25  # between a stream's refreshes, while single points arrive
+
+
+def pause_after(seconds: float) -> float:
+    """How long single points go without a refresh, after one that took `seconds`.
+
+    Writers wait for a refresh, so where it can the pause keeps them under 1% of the time.
+    """
+    return min(max(150 * seconds, 0.25), 1.5)
 
 
 class RefreshBudget:
