@@ -102,8 +102,11 @@ class LiveStream:
                 raise
 
     def _note_mark(self, committed: Committed) -> None:
-        self._paused_until = time.monotonic() + pause_after(committed.seconds)
         self._budget.charge(committed.seconds)
+        self._pause(committed)
+
+    def _pause(self, refreshed: Committed) -> None:
+        self._paused_until = time.monotonic() + pause_after(refreshed.seconds)
 
     async def _write(self) -> None:
         try:
@@ -182,8 +185,11 @@ class LiveStream:
             if mark := (batches and 8 * points >= seq) or self.refresh_due(at_once=batches):
                 entries.append(Mark())
             committed = await self.replica.commit(entries, receipts, labels)
+            models = self.replica.state.models
             if mark:
                 self._note_mark(committed)
+            elif models and models.denstream.stale < points:  # the fold has just refreshed itself
+                self._pause(committed)
             seq = committed.seq
             if labels and committed.labels:
                 columns = [column.tolist() for column in committed.labels]
