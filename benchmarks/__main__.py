@@ -1,0 +1,13 @@
+"""Runs the comparisons with peers, each in a process of its own.
+
+python -m benchmarks              online, serving, batch and files
+python -m benchmarks online       some of them; also quality, endless and crowd
+"""
+
+import subprocess
+import sys
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("online", "serving", "batch", "files"):
+        print(f"\n== {name} ==", flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

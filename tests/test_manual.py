@@ -1,0 +1,83 @@
+"""The commands in the manual work as printed, and the examples find what they say."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.service.processes import ShoalServer, program
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with ShoalServer(tmp_path_factory.mktemp("manual"), job_workers=1) as server:
+        yield server
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def run(command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def example(name, server):
+    return run([sys.executable, ROOT / "examples" / name, server.url])
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md", "docs/api.md"])
+def test_the_commands_work(page, server, tmp_path):
+    """Runs every shell block but those that set up or start a server."""
+    commands = [b for b in blocks(page, "sh") if not re.match(r"make|docker|git|pip|\. ", b)]
+    script = "".join(commands).replace("http://127.0.0.1:8000", server.url)
+    assert script.count("curl ") >= 3
+    strict = f'set -e\ncurl() {{ {program("curl")} --fail-with-body --noproxy "*" "$@"; }}\n'
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PATH": path, "SHOAL_URL": server.url}
+    run([program("bash"), "-c", strict + script], cwd=tmp_path, env=env)
+
+
+def test_the_readmes_python_prints_what_it_says(capsys):
+    (code,) = blocks("README.md", "python")
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print.*  # (.*)", code)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_hot_spots_come_and_go_and_keep_their_ids(server):
+    morning, afternoon, night = (
+        {(round(float(lat), 2), round(float(lon), 2)): spot for spot, lat, lon in found}
+        for part in example("gps_hot_spots.py", server).split("At ")[1:]
+        for found in [re.findall(r"spot (\d+): (\S+), (\S+),", part)]
+    )
+    assert (len(morning), len(afternoon), len(night)) == (3, 2, 3)
+    assert morning[40.75, -73.99] == afternoon[40.75, -73.99] == night[40.75, -73.99]
+    assert night[40.72, -73.96] not in morning.values()
+
+
+def test_the_planted_faults_are_the_worst_readings(server):
+    worst = re.findall(r"reading (\d+):", example("sensor_anomalies.py", server))
+    assert set(worst[:3]) == {"2500", "3300", "3900"}
+
+
+def test_each_topic_is_about_one_thing(server):
+    if not os.environ.get("CI"):
+        pytest.importorskip("onnxruntime", reason="needs the `examples` extra, and a download")
+    topics = example("text_topics.py", server).split("Topic ")[1:]
+    subjects = ("refund|money", "password|login|passcode", "parcel|package|shipment|delivery")
+    found = {tuple(subject for subject in subjects if re.search(subject, t)) for t in topics}
+    assert found == {(subject,) for subject in subjects}
