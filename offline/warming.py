@@ -24,7 +24,6 @@ def warm_up() -> None:
     """Import the libraries, and compile or load every kernel by running small jobs."""
     import stream_algos
 
-    stream_algos.warm_up()
     for module in ("sklearn.cluster", *(f"offline.methods.{n}" for n in REGISTRY)):
         importlib.import_module(module)
     rng = np.random.default_rng(0)
@@ -32,3 +31,4 @@ def warm_up() -> None:
     points = rng.normal(size=(450, 2))
     for algorithm, params in _JOBS:
         cluster(points, algorithm, **params)
+    stream_algos.warm_up()  # last, since a starting server is compiling these meanwhile

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
@@ -25,6 +26,7 @@ from service.stores.opening import open_store
 log = logging.getLogger("shoal")
 
 DRAIN_SECONDS = 20
+_LOAD_SECONDS = 2
 
 
 def serve(config: Config) -> None:
@@ -37,8 +39,7 @@ def serve(config: Config) -> None:
     _allow_open_files()
     _check_address(config)
     asyncio.run(_check_store(config))
-    log.info("Loading the kernels. The first start compiles them, which takes about a minute.")
-    stream_algos.warm_up()
+    _load_kernels(config)
 
     # Each worker builds its own application from the environment.
     for name, value in config:
@@ -93,6 +94,22 @@ def _allow_open_files() -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         with suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, hard)), hard))
+
+
+def _load_kernels(config: Config) -> None:
+    """A slow load means a first start: then the jobs' kernels are compiled too, on another core."""
+
+    def compile_for_jobs() -> None:
+        log.info("Compiling the kernels. Only the first start does, for about half a minute.")
+        if config.job_workers:
+            subprocess.run([sys.executable, "-P", "-c", "import offline; offline.warm_up()"])
+
+    slow = threading.Timer(_LOAD_SECONDS, compile_for_jobs)
+    slow.daemon = True
+    slow.start()
+    stream_algos.warm_up()
+    slow.cancel()
+    slow.join()
 
 
 def _check_address(config: Config) -> None:
