@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_algos.jit import inner, lean_kernel
+from stream_algos.jit import inlined, inner, lean_kernel
 from stream_algos.points import Floats, Ints
 from stream_algos.scoring import score, score_and_learn
 from stream_algos.search import nearest
@@ -35,12 +35,12 @@ RULES = np.dtype(
     align=True,
 )
 
-NOVELTY = 0.1
+NOVELTY = 0.07
 """Automatic epsilon is the distance to the nearest centre that this share of points exceeds."""
 STEP = 0.1
 """The share by which one point can move it. Steps multiply, so it follows any change of unit."""
 ROOMY = 0.15
-"""While a seventh of the budget is free, points join only within this share of epsilon."""
+"""While the budget has room to spare, points join only within this share of epsilon."""
 FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
 
@@ -147,7 +147,8 @@ def _follow(state: Any, rule: Any, distance2: float) -> bool:
     if state.epsilon == 0 or state.next_id < FIRST_POINTS:
         state.epsilon = min(state.epsilon, distance) if state.epsilon else distance
         return False
-    limit = state.epsilon * (ROOMY if 7 * state.count < 6 * rule.budget else 1.0)
+    crowded = state.next_id >= rule.budget and 3 * state.count >= 2 * rule.budget
+    limit = state.epsilon * (1.0 if crowded else ROOMY)
     state.epsilon *= 1 + STEP * ((distance > state.epsilon) - NOVELTY)
     return bool(distance <= limit)
 
@@ -170,7 +171,7 @@ def _start(table: Table, x: Floats, weight: float, closest: int, distance2: floa
     return int(i)
 
 
-@inner
+@inlined
 def _after_feeding(table: Table, rule: Any, i: int, promotable: bool) -> None:
     """Promote the micro-cluster that took the point if it is due, and set when it expires."""
     state, cell = table.state[0], table.cells[i]

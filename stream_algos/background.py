@@ -26,6 +26,8 @@ BAND = 0.7
 """The bandwidth of the histogram of levels, in log density: a factor of two."""
 PLATEAU = 3.0
 """Standard errors by which a mode in that histogram must stand out."""
+BLENDING = 0.08
+"""A group is background if this share of its neighbours are like noise, or far denser clusters."""
 BINS = 64
 
 
@@ -41,7 +43,11 @@ def settle_edges(land: Landscape, order: Ints, owners: Ints, mu: float) -> Ints:
     labels = np.where(stands[owners], owners, -1)
     _attach(land, order, labels)
     _drop_background(sites, np.lexsort((sites["fine"], labels)), labels, np.empty((BINS, 2)))
-    kept = np.bincount(labels + 1, weights, n + 1)[1:] >= least
+    totals = np.bincount(labels + 1, weights, n + 1)
+    levels = np.bincount(labels + 1, weights * sites["level"], n + 1) / np.maximum(totals, TINY)
+    _blending(land, labels, levels[labels + 1], own)
+    blending = np.bincount(labels + 1, weights * own, n + 1)
+    kept = (totals[1:] >= least) & (blending <= BLENDING * totals)[1:]
     return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[labels]
 
 
@@ -67,6 +73,23 @@ def _own_company(land: Landscape, owners: Ints, own: Floats) -> None:
             if held >= COMPANY:
                 break
         own[i] = 1 - foreign / COMPANY
+
+
+@lean_kernel
+def _blending(land: Landscape, labels: Ints, levels: Floats, shares: Floats) -> None:
+    """Find the share of each cell's neighbours that suggest its group is only background.
+
+    Those are noise that is about as dense as the group, and clusters that stand out from it.
+    """
+    sites = land.sites
+    for i in range(len(sites)):
+        shares[i] = 0.0
+        for slot in range(1, min(int(COMPANY) + 1, land.near.shape[1])):
+            j = land.near[i, slot]
+            above = levels[i] - sites[j].level
+            telling = above > -BAND * sites[i].thinness / 2 if labels[j] < 0 else above > NEAR
+            close = land.near2[i, slot] <= 4 * sites[i].span2
+            shares[i] += (labels[j] != labels[i] and telling and close) / COMPANY
 
 
 @lean_kernel

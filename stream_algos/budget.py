@@ -8,9 +8,9 @@ from stream_algos.points import Ints
 from stream_algos.search import finish
 from stream_algos.table import Table, add_point, fade, selected, size, weights_now
 
-FREED = 1 / 8
+FREED = 1 / 4
 """The share of the budget that is freed at once, which spreads the cost of finding what to free."""
-CANDIDATES = 4
+CANDIDATES = 3
 """A micro-cluster may merge with one of this many neighbours."""
 
 
@@ -25,11 +25,12 @@ def make_room(table: Table, budget: int, automatic: bool) -> Table:
     """
     n = size(table)
     if n < budget:
-        return selected(table, np.arange(n), min(max(n + n // 2, 8), budget))
+        return selected(table, np.arange(n), min(max(2 * n, 8), budget))
     wanted, weights = max(int(n * FREED), 1), weights_now(table)
     if not automatic:
         return selected(table, np.sort(np.argsort(weights, kind="stable")[wanted:]), n)
-    near, near2 = (found[:, 1:] for found in nearest_neighbours(table, CANDIDATES + 1))
+    near, near2 = nearest_neighbours(table, CANDIDATES + 1)
+    near, near2 = near[:, 1:], near2[:, 1:]
     cells, others = table.cells, weights[near]
     errors = weights * cells["radius2"]
     with np.errstate(all="ignore"):

@@ -289,7 +289,7 @@ class DenStream(OnlineModel):
             params.max_micro_clusters,
             WARM_UP if params.epsilon is None else min(np.ceil(params.mu), WARM_UP),
             params.beta * params.mu,
-            params.t_max or (2.5 * half_life if half_life else NEVER),
+            params.outlier_life(half_life) or NEVER,
             length_from_user(params.epsilon or 0.0, self._metric) ** 2,
         )
         state["rate"] = 1 / half_life if half_life and not halving else 0

@@ -1,7 +1,7 @@
 """Evidence along the line between two groups' means, which separates blobs that overlap.
 
-One line, fixed by all the points, shows far shallower valleys than a search among places can. Weight
-is counted in slabs across it: one at each mean, and three between. Lengths are in units of the line.
+One line, fixed by all the points, shows far shallower valleys than a search among places can.
+Weight is counted in slabs across it: one at each mean, and three between. The line has length 1.
 """
 
 import math
@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from stream_algos.heap import heapify, pop
-from stream_algos.jit import inner
+from stream_algos.jit import inlined, inner
 from stream_algos.landscape import TINY, Landscape, distance2
 from stream_algos.points import Floats, Ints
 from stream_algos.search import finish
@@ -27,15 +27,21 @@ SIDEWAYS = 3.0
 """Slabs reach this many standard deviations beyond the mean squared distance from the line."""
 SMEAR = 3.0
 """A micro-cluster thickens a slab by its own extent: this many variances, as on a line."""
+STOUT = 0.025
+"""Blobs within six standard deviations lie at least this far from the line, in mean square."""
+BLUR = 0.23
+BLUR_COST = 15.0
+"""Two blobs spread less than BLUR along the line; two halves of one spread 0.38, and pay."""
 
 _LIGHT, _HEAVY, _AROUND = 1, 2, 3
 
 
 @inner
-def dip(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
-    """By how many standard errors the weight dips between the means; negative if it bulges.
+def dip(land: Landscape, light: Ints, heavy: Ints, border: Ints, share: float) -> float:
+    """By how many standard errors the weight dips below a `share` of that at the means.
 
-    This suits only compact groups, so it is 0 if either has no point near its mean, as an arc.
+    A bulge is negative. This suits only compact groups, so it is 0 for an arc, which has no point
+    near its mean, and at most 0 for two lengths of a band.
     """
     sites, cells, marks = land.sites, land.cells[0], land.cells[1]
     start, end, saddle = land.points[0], land.points[1], land.points[2]
@@ -56,11 +62,14 @@ def dip(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
         own2 = site.radius2 / length2
         aside2[count] = distance2(land, saddle, i) / length2 - (at - saddle_at) ** 2 + own2
         if side < 2:
-            share = site.weight / weights[side]
-            moments[side, 0] += share * (off + own2)
-            moments[side, 1] += share * (off + own2) ** 2
-            solid[side, 0] += ((at - side) ** 2 + off) * length2 <= site.span2
-            at += (1 - 2 * side) * min(share * off, 0.5)  # undo its own pull on the line
+            part = site.weight / weights[side]
+            moments[side, 0] += part * (off + own2)
+            moments[side, 1] += part * (off + own2) ** 2
+            solid[side, 1] += part * (at - side) ** 2
+            solid[side, 0] += ((at - side) ** 2 + off) * length2 <= site.span2 * (
+                1.5 if share < 1 else 3.0
+            )
+            at += (1 - 2 * side) * min(part * off, 0.5)  # undo its own pull on the line
         cells[count], along[count], off2[count] = i, at, off + own2
         count += 1
     width2 = np.inf
@@ -69,11 +78,16 @@ def dip(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
             return 0.0
         spread = math.sqrt(max(moments[side, 1] - moments[side, 0] ** 2, 0.0))
         width2 = min(width2, moments[side, 0] + SIDEWAYS * spread + 0.01)
-    return _deepest(land, count, length2, width2)
+    banded = max(moments[0, 0], moments[1, 0]) < STOUT
+    blur = math.sqrt((solid[0, 1] + solid[1, 1]) / 2)
+    depth = _deepest(land, count, length2, width2, share)
+    if share < 1 and depth > 0:
+        depth = max(depth - BLUR_COST * max(blur - BLUR, 0.0), 0.0)
+    return min(depth, 0.0 if banded else np.inf)
 
 
 @inner
-def _deepest(land: Landscape, count: int, length2: float, width2: float) -> float:
+def _deepest(land: Landscape, count: int, length2: float, width2: float, of_peak: float) -> float:
     """Compare slabs 0 and 1, at the means, with three pairs: on the line and beside the saddle."""
     along, off2, aside2, slabs = land.values[0], land.values[1], land.values[2], land.sums[0]
     slabs[:] = 0.0
@@ -92,7 +106,7 @@ def _deepest(land: Landscape, count: int, length2: float, width2: float) -> floa
     for s in range(2, 8, 2):
         low = s + int(slabs[s + 1, 0] > slabs[s, 0])
         error = math.sqrt(slabs[peak, 1] + slabs[low, 1] + TINY)
-        deepest = max(deepest, (slabs[peak, 0] - slabs[low, 0]) / error)
+        deepest = max(deepest, (of_peak * slabs[peak, 0] - slabs[low, 0]) / error)
     return deepest
 
 
@@ -125,13 +139,13 @@ def _take(land: Landscape, i: int, mark: int, share: float) -> None:
         marks[j] = marks[j] if marks[j] else _AROUND
 
 
-@inner
+@inlined
 def _blend(mean: Floats, x: Floats, share: float) -> None:
     for j in range(len(mean)):
         mean[j] = x[j] if share == 1 else mean[j] + share * (x[j] - mean[j])
 
 
-@inner
+@inlined
 def _project(land: Landscape, x: Floats, length2: float) -> tuple[float, float]:
     """Where `x` lies along the line, from 0 to 1, and its squared distance from it."""
     from_start = finish(x, land.points[0], land.gain, 0, 0.0, np.inf) / length2

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_algos.jit import inner
+from stream_algos.jit import inlined, inner
 from stream_algos.landscape import Landscape, distance2
 from stream_algos.points import Ints
 
@@ -12,11 +12,10 @@ EXTENT = 1.7
 """How many radii a micro-cluster's points reach from its centre: the root of 3 on a line."""
 FRONT = 0.3
 """A cell faces the gap if it is at most this share further from the other side than the nearest."""
-FRONT_POWER = 0.7
+FRONT_POWER = 0.6
 """Cells along a front see overlapping parts of the gap, so they add less than their number."""
 SMALL_GROUP = 30.0
 """A cluster's edge breaks into sparse groups, so one of fewer points must be dense by itself."""
-EDGE = 2.0
 
 
 @inner
@@ -52,7 +51,7 @@ def gap(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
             )
             facing += clearance[i] <= (1 + FRONT) * width
         # A cell on the edge has points on one side only, so it stands for twice as many.
-        usual = min(math.exp(logs / weight), EDGE * math.exp(edge_logs / edge_weight)) - 1
+        usual = min(math.exp(logs / weight), 2 * math.exp(edge_logs / edge_weight)) - 1
         missing = missing if small else max(missing, usual)
         small = count < SMALL_GROUP
         behind = (
@@ -62,7 +61,7 @@ def gap(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
     return float(missing * max(front, 1.0) ** FRONT_POWER / land.dispersion)
 
 
-@inner
+@inlined
 def _points_within(land: Landscape, i: int, width2: float) -> float:
     within = 0.0
     for slot in range(land.near.shape[1]):

@@ -1,6 +1,6 @@
 """A binary heap in two arrays, for kernels that may not allocate."""
 
-from stream_algos.jit import inner
+from stream_algos.jit import inlined, inner
 from stream_algos.points import Floats, Ints
 
 
@@ -11,14 +11,14 @@ def heapify(heap: Ints, keys: Floats, size: int) -> None:
         _sink(heap, keys, size, place, heap[place], keys[place])
 
 
-@inner
+@inlined
 def pop(heap: Ints, keys: Floats, size: int) -> int:
     """Remove the first item, and return the new size."""
     _sink(heap, keys, size - 1, 0, heap[size - 1], keys[size - 1])
     return size - 1
 
 
-@inner
+@inlined
 def _sink(heap: Ints, keys: Floats, size: int, place: int, item: int, key: float) -> None:
     while 2 * place + 1 < size:
         child = 2 * place + 1

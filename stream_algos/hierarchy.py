@@ -28,6 +28,10 @@ APART_SPANS = 8.0
 RANK_COST = 0.3
 LENGTH_COST = 0.5
 """A link waits for its rank among the neighbours, and for its log length beyond this."""
+OLD_BORDER_COST = 1.0
+"""One between old clusters waits until those have formed again, and are tested whole."""
+REGROWTH = 1.15
+"""Groups found apart are tested again only when they have this many times the cells."""
 
 GROUP = np.dtype(
     [
@@ -87,6 +91,8 @@ def _find_basins(
                 low, high = min(sites[i].level, sites[j].level), max(sites[i].level, sites[j].level)
                 stretch = max(0.5 * math.log(near2[i, slot] + TINY) - low - LENGTH_COST, 0.0)
                 heights[found] = high + stretch + RANK_COST * slot / LINKS
+                was = sites[groups[owners[i]].peak].before, sites[groups[owners[j]].peak].before
+                heights[found] += OLD_BORDER_COST * (was[0] != was[1] and min(was) >= 0)
                 found += 1
     return found
 
@@ -101,8 +107,8 @@ def _merge(
     border: Ints,
     members: Ints,
 ) -> None:
-    """Merge groups along the sorted `links`. `tested` spares a pair a second, identical test."""
-    sites, settled = land.sites, 0
+    """Merge groups along the sorted `links`. `tested` is a link's pair's size at its last test."""
+    sites = land.sites
     for link in range(len(links)):
         i, j = links[link, 0], links[link, 1]
         a, b = owners[i], owners[j]
@@ -110,7 +116,7 @@ def _merge(
             a, b = b, a
         light, heavy = groups[a], groups[b]
         cells = light.cells + heavy.cells
-        if a == b or tested[link] == cells:
+        if a == b or tested[link] * REGROWTH > cells:
             continue
         length2 = distance2(land, land.centers[i], j)
         if light.count < SPAN_POINTS:  # too few points to be evidence of anything
@@ -119,15 +125,10 @@ def _merge(
         elif min(light.cells, heavy.cells) >= CLIMB or not _is_step(
             sites[i], sites[j], 2 * length2
         ):
-            while owners[links[settled, 0]] == owners[links[settled, 1]]:
-                settled += 1
-            length = listed = 0
-            for other in range(settled, len(links)):
-                first, second = owners[links[other, 0]], owners[links[other, 1]]
-                if ((first == a) & (second == b)) | ((first == b) & (second == a)):
-                    border[length, 0], border[length, 1] = links[other, 0], links[other, 1]
-                    tested[other] = cells
-                    length += 1
+            length = _find_border(owners, links, a, b, cells, tested, border)
+            if not length:
+                continue
+            listed = 0
             for owner in (a, b):
                 for cell in range(len(owners)):
                     members[listed] = cell
@@ -137,6 +138,27 @@ def _merge(
         _absorb(sites, heavy, light)
         for cell in range(len(owners)):
             owners[cell] = b if owners[cell] == a else owners[cell]
+
+
+@inner
+def _find_border(
+    owners: Ints, links: Ints, a: int, b: int, cells: int, tested: Ints, border: Ints
+) -> int:
+    """List the links between two groups and return how many, or 0 if no new test is due."""
+    length = latest = 0
+    for link in range(len(links)):
+        first, second = owners[links[link, 0]], owners[links[link, 1]]
+        if ((first == a) & (second == b)) | ((first == b) & (second == a)):
+            border[length, 0] = link
+            length += 1
+    for n in range(length):
+        latest = max(latest, tested[border[n, 0]])
+    due = latest * REGROWTH <= cells
+    for n in range(length):
+        link = border[n, 0]
+        tested[link] = cells if due else latest
+        border[n, 0], border[n, 1] = links[link, 0], links[link, 1]
+    return length if due else 0
 
 
 @inner

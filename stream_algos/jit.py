@@ -39,6 +39,12 @@ def inner(function: F) -> F:
     return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: F) -> F:
+    """As `inner`, for a small function in a hot loop, where passing arrays costs more than it."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(F, numba.njit(**options)(function))
+
+
 def _cached(function: F, **options: bool) -> F:
     compiled = numba.njit(**_OPTIONS, **options)(function)
     compiled._cache = _Cache(function)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_algos.jit import inner, lean_kernel
+from stream_algos.jit import inlined, inner, lean_kernel
 from stream_algos.neighbours import nearest_neighbours
 from stream_algos.points import Floats, Ints
 from stream_algos.search import finish
@@ -23,7 +23,7 @@ SPAN_POINTS = 5.0
 LEVEL_POINTS = 15.0
 LEVEL_CELLS = 6.0
 """A level is measured over this many points or average micro-clusters, whichever weighs more."""
-LUMPINESS = 0.03
+LUMPINESS = 0.04
 """A micro-cluster's weight lies on the wrong side of a boundary with this relative variance."""
 GRAIN = 0.25
 """The share of epsilon squared below which squared distances mean nothing."""
@@ -89,7 +89,7 @@ def survey(table: Table, mu: float, automatic: bool) -> Landscape:
     return Landscape(*known, np.zeros((2, n), np.int64), values, points, sums)
 
 
-@inner
+@inlined
 def distance2(land: Landscape, x: Floats, i: int) -> float:
     """The squared distance from a point to the centre of cell `i`."""
     return finish(x, land.centers[i], land.gain, 0, 0.0, np.inf)

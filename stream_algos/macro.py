@@ -43,8 +43,11 @@ def find_groups(table: Table, params: DenStreamParams, link: Link) -> tuple[Ints
     halving = params.rules == "halving"
     if link == "auto" and n and not halving:  # halved weights say nothing about density
         return link_by_density(table, params.mu, params.epsilon is None)
-    members = potential(table, params)
-    radii = np.sqrt(table.cells["radius2"][members])
+    # An automatic epsilon leaves a small stream as single points: not potential, and of radius 0.
+    members = np.arange(n) if params.epsilon is None else potential(table, params)
+    radii = np.sqrt(table.cells["radius2"][members]) + (
+        epsilon / 2 if params.epsilon is None else 0
+    )
     spans = radii if link == "radii" else np.full(len(members), epsilon)
     mass = np.ones(len(members)) if halving else weights_now(table)[members]
     groups = np.full(n, -1)

@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from stream_algos.geometry import embed, length_to_user, to_user
 from stream_algos.params import Metric, Scale, StreamParams
-from stream_algos.points import Floats, Ints, by_name, check_points, check_times, check_weights
+from stream_algos.points import (
+    Floats,
+    Ints,
+    by_name,
+    check_points,
+    check_times,
+    check_weights,
+    pack_row,
+)
 from stream_algos.scaling import Scaler
 from stream_algos.state import DamagedState, UnknownFormat, pack, require, unpack
 from stream_algos.table import Table, dump_table, load_table, new_table, settle, size
@@ -43,6 +51,7 @@ class OnlineModel(ABC):
         self._metric = metric
         self._names = self.stream.features
         self._width = len(self._names or ())
+        self._keys: list[Any] | None = None
         self._timed = False
         self._seen = 0
         self._scaler: Scaler | None = None
@@ -90,7 +99,7 @@ class OnlineModel(ABC):
     def learn_one(self, x: Point, w: float | None = None, time: float | None = None) -> None:
         """Learn one point: a dict of features, or a sequence."""
         if self._names is None and not self._seen and isinstance(x, Mapping):
-            self._learn_first_named([str(name) for name in x], [list(x.values())], w, time)
+            self._learn_first_named([str(name) for name in x], pack_row(x.values()), w, time)
         else:
             self.learn(self._one_row(x), w, time, labels=False)
 
@@ -165,9 +174,15 @@ class OnlineModel(ABC):
     def _one_row(self, x: Point) -> Any:
         if type(x) is np.ndarray:
             return x[None]
-        if isinstance(x, Mapping):
-            return [by_name(x, self._names) if self._names else list(x.values())]
-        return [x]
+        if type(x) is not dict and not isinstance(x, Mapping):
+            return [x]
+        keys = list(x)
+        if keys != self._keys:
+            values = by_name(x, self._names) if self._names else list(x.values())
+            if tuple(map(str, keys)) == self._names:
+                self._keys = keys  # later points with these keys in this order need no look-up
+            return pack_row(values)
+        return pack_row(x.values())
 
     def _read(self, X: Any) -> Floats:
         """Check points against the metric and the model's features, and embed them."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stream_algos.jit import inner, lean_kernel
+from stream_algos.jit import inlined, lean_kernel
 from stream_algos.points import Floats, Ints
-from stream_algos.search import finish, scan_head
+from stream_algos.search import RUN, any_below, finish, scan_head
 from stream_algos.table import HEAD, Table, size
 
 
@@ -20,12 +20,12 @@ def nearest_neighbours(table: Table, k: int) -> tuple[Ints, Floats]:
 def _search(
     table: Table, indices: Ints, distances2: Floats, guides: Ints, guides2: Floats, bounds: Floats
 ) -> None:
-    """Each search starts from the result of the nearest cell already done, which is nearly right."""
+    """Each search starts from the result for the nearest cell already done."""
     n, k = indices.shape
     centers, gain = table.centers, table.gain
     for i in range(n):
         x, found, found2 = centers[i], indices[i], distances2[i]
-        scan_head(table, x, 0, bounds)
+        scan_head(table, x, HEAD, 0, bounds)
         found[0], found2[0], bounds[i] = i, 0.0, np.inf
         held = 1
         for slot in range(k if guides[i] >= 0 else 0):
@@ -35,18 +35,20 @@ def _search(
                 held = _insert(found, found2, held, j, distance2)
                 bounds[j] = np.inf
         limit = found2[k - 1]
-        for j in range(n):
-            if bounds[j] < limit:
-                distance2 = finish(x, centers[j], gain, HEAD, bounds[j], limit)
-                if distance2 < limit:
-                    held = _insert(found, found2, held, j, distance2)
-                    limit = found2[k - 1]
+        for first in range(0, n, RUN):
+            run = bounds[first : first + RUN]
+            for j in range(len(run) if any_below(run, limit) else 0):
+                if run[j] < limit:
+                    distance2 = finish(x, centers[first + j], gain, HEAD, run[j], limit)
+                    if distance2 < limit:
+                        held = _insert(found, found2, held, first + j, distance2)
+                        limit = found2[k - 1]
         for slot in range(k):
             if found2[slot] < guides2[found[slot]]:
                 guides[found[slot]], guides2[found[slot]] = i, found2[slot]
 
 
-@inner
+@inlined
 def _insert(found: Ints, found2: Floats, held: int, j: int, distance2: float) -> int:
     """Put `j` in its place among the `held` found so far, and return how many there are now."""
     place = min(held, len(found) - 1)

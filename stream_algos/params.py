@@ -1,5 +1,6 @@
 """Every setting of the online models, declared once."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -65,7 +66,7 @@ class DenStreamParams(_Frozen):
         gt=0,
         le=MAX_SPAN,
         description="Age at which an outlier micro-cluster is deleted, in the half-life's unit. "
-        "Null: 2.5 half-lives.",
+        "Null: 2.5 half-lives, or with a given epsilon the time that beta * mu takes to lose 1.",
     )
     max_micro_clusters: int = Field(
         1000, ge=2, le=20_000, description="Most micro-clusters kept, which bounds memory."
@@ -101,6 +102,13 @@ class DenStreamParams(_Frozen):
         elif self.min_points != 1:
             raise ValueError("min_points applies only to the halving rules: set mu instead")
         return self
+
+    def outlier_life(self, half_life: float | None) -> float | None:
+        """The `t_max` in force. With a given epsilon, its default is the paper's period Tp."""
+        if self.t_max or not half_life:
+            return self.t_max
+        promotion = self.beta * self.mu
+        return half_life * (math.log2(promotion / (promotion - 1)) if self.epsilon else 2.5)
 
 
 class KMeansParams(_Frozen):

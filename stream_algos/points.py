@@ -1,7 +1,8 @@
 """What counts as a point, and how arrays, data frames and dicts become rows of floats."""
 
 import math
-from collections.abc import Mapping, Sequence
+import struct
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -99,6 +100,16 @@ def by_name(point: Mapping[Any, Any], features: Sequence[str]) -> list[Any]:
             if named.keys() == set(features):
                 return [named[name] for name in features]
     raise ValueError(f"expected the features {list(features)}, and got {list(point)}")
+
+
+def pack_row(values: Collection[Any]) -> Floats:
+    """Make a matrix of one row from the values of a dict."""
+    row = np.empty((1, len(values)))
+    try:
+        struct.pack_into(f"{len(values)}d", row.data, 0, *values)
+    except (struct.error, OverflowError) as error:
+        raise ValueError(f"a point's features must be numbers: {error}") from error
+    return row
 
 
 def _matrix(X: ArrayLike, metric: Metric) -> Floats:

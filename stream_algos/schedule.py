@@ -7,7 +7,7 @@ from stream_algos.table import NEVER
 
 SHORTEST, LONGEST = 8, 16_384
 """Bounds on the number of points between two refreshes."""
-GROWTH = 0.25
+GROWTH = 0.5
 """A young stream refreshes each time that it has grown by this share."""
 FORGETTING = 4
 """After a silence of this many half-lives, a stream is young again."""

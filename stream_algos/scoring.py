@@ -8,7 +8,7 @@ threshold serves any unit and dimension. No refresh plays a part, so reads canno
 import math
 from typing import Any
 
-from stream_algos.jit import inner
+from stream_algos.jit import inlined, inner
 from stream_algos.table import Table
 
 OUTLIER_THRESHOLD = 0.9
@@ -20,6 +20,8 @@ PACE = 0.05
 """How far one point moves a quantile, as a share of the distance between the two."""
 NARROWEST = 0.05
 """The least distance between the quantiles, in natural logarithms."""
+STALE = 25.0
+"""A usual squared distance this many times the point's own dates from an emptier time."""
 MEMORY = 0.25
 """The weight of the latest distance in a micro-cluster's usual distance."""
 
@@ -34,7 +36,7 @@ def score(table: Table, i: int, distance2: float, floor2: float) -> float:
     return _squash(_excess(table, i, distance2 + floor2))
 
 
-@inner
+@inlined
 def score_and_learn(table: Table, i: int, distance2: float, floor2: float) -> float:
     """Score a point, then update the quantiles and the cell's usual distance."""
     if i < 0 or distance2 + floor2 == 0:
@@ -51,11 +53,11 @@ def score_and_learn(table: Table, i: int, distance2: float, floor2: float) -> fl
     return result
 
 
-@inner
+@inlined
 def _excess(table: Table, i: int, distance2: float) -> float:
     """Log strangeness on a scale where the median is 0 and the upper quantile is 1."""
     state = table.state[0]
-    strangeness = math.sqrt(distance2 + table.cells[i].spacing2)
+    strangeness = math.sqrt(distance2 + min(table.cells[i].spacing2, STALE * distance2))
     return float(math.log(min(max(strangeness / state.usual, 1e-300), 1e300)) / state.width)
 
 

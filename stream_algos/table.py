@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_algos.jit import inner
+from stream_algos.jit import inlined, inner
 from stream_algos.points import Floats, Ints
 from stream_algos.state import require, restore
 
@@ -89,9 +89,8 @@ def selected(table: Table, keep: Ints, capacity: int) -> Table:
     """A table of the given capacity with only the cells at the ascending indices `keep`."""
     new = new_table(capacity, len(table.gain))._replace(state=table.state, gain=table.gain)
     n = len(keep)
-    new.cells[:n] = table.cells[keep]
-    new.centers[:n] = table.centers[keep]
-    new.variances[:n] = table.variances[keep]
+    for name in ("cells", "centers", "variances"):
+        getattr(table, name).take(keep, axis=0, out=getattr(new, name)[:n], mode="clip")
     new.head[:, :n] = table.head[:, keep]
     new.state["count"] = n
     new.state["potentials"] = np.searchsorted(keep, table.state["potentials"][0])
@@ -149,13 +148,13 @@ def load_table(arrays: Mapping[str, NDArray[Any]], d: int, most: int) -> Table:
     return table
 
 
-@inner
+@inlined
 def left_after(age: float, rate: float) -> float:
     """The share of a weight that is left at this age."""
     return 1.0 if age * rate == 0 else np.exp2(-min(age * rate, 300.0))
 
 
-@inner
+@inlined
 def arrive(state: Any, weights: Floats, times: Floats, row: int) -> float:
     """Advance the clock to a point, count it, and return its weight, faded if it is late."""
     time = times[row] if len(times) else float(state.seen)
@@ -165,7 +164,7 @@ def arrive(state: Any, weights: Floats, times: Floats, row: int) -> float:
     return max(weight * left_after(state.clock - time, state.rate), LIGHTEST)
 
 
-@inner
+@inlined
 def fade(cell: Any, state: Any) -> None:
     """Bring a cell's weight up to the clock."""
     left = left_after(state.clock - cell.stamp, state.rate)
@@ -189,7 +188,7 @@ def start_cell(table: Table, i: int, x: Floats, weight: float) -> None:
         table.head[j, i] = x[j]
 
 
-@inner
+@inlined
 def add_point(table: Table, i: int, x: Floats, weight: float, distance2: float) -> None:
     """Add a point to cell `i`, whose weight is up to date."""
     cell = table.cells[i]

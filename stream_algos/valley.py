@@ -18,16 +18,18 @@ LEAST_CELLS = 2.5
 """The finest scale holds this many points or typical micro-clusters, whichever weighs more."""
 PENALTY = 0.4
 """What a scale pays, in standard errors, for the root of the log of the places it could look."""
-VFLOOR = 0.5
 
 
 @inner
-def valley(land: Landscape, both: Ints, light: Any, heavy: Any, border: Ints) -> float:
+def valley(
+    land: Landscape, both: Ints, light: Any, heavy: Any, border: Ints, slack: float
+) -> float:
     """By how many standard errors the border is sparser than both peaks, at the best scale.
 
     `both` lists the cells of the groups `light` and `heavy`, and `border` their links, densest
     first. Scales halve from half the lighter group's weight. Finer ones have more places for
     chance to make a valley, and pay for that (as in Dumbgen and Spokoiny's multiscale test, 2001).
+    The first `slack` of depth, in log squared distance, does not count.
     """
     weight, coarsest = light.weight + heavy.weight, light.weight / 2
     lump = (light.lumps + heavy.lumps) / weight
@@ -46,7 +48,9 @@ def valley(land: Landscape, both: Ints, light: Any, heavy: Any, border: Ints) ->
                 _profile(land, both, heavy.peak, heavy.peak, finest, floor, other)
             top, deepest = other if second else peak, 0.0
             for s in range(scales):
-                depth = (saddle[s, 0] - top[s, 0]) / math.sqrt(saddle[s, 1] + top[s, 1] + TINY)
+                depth = (saddle[s, 0] - top[s, 0] - slack) / math.sqrt(
+                    saddle[s, 1] + top[s, 1] + TINY
+                )
                 places = math.log(weight / (finest * 2**s))
                 depths[s] = min(depths[s], depth - PENALTY * math.sqrt(places))
                 deepest = max(deepest, depths[s])
@@ -84,9 +88,7 @@ def _profile(
             mean = (total + (wanted - held) * x) / wanted
             out[s, 0] = math.log(mean) + math.log(unit)
             out[s, 1] = max(noise * x * x - 2 * noise1 * x + noise2, 0.0) / (wanted * mean) ** 2
-            out[s, 1] += (
-                VFLOOR * sites[a].thinness ** 2 * sites[i].noise / wanted
-            )  # the last cell's
+            out[s, 1] += sites[a].thinness ** 2 * sites[i].noise / wanted  # the last cell's
             s, wanted = s + 1, 2 * wanted
         variance = weight * sites[i].noise
         held, total = held + weight, total + weight * x

@@ -13,7 +13,7 @@ from stream_algos.landscape import Landscape
 from stream_algos.points import Ints
 from stream_algos.valley import valley
 
-GAP = 22.0
+GAP = 20.0
 """Missing points. Chance leaves about 2 ln n missing from a curve of n."""
 VALLEY = 4.2
 """Standard errors. Peak and border were both searched for, so chance gives up to about 3."""
@@ -23,17 +23,27 @@ DIP_PEAKED = 0.7
 FLAT = 0.35
 PEAKED = 0.65
 """The standard deviation of log density in a uniform shape, and in a Gaussian blob."""
-SKIRT = 0.3
+SKIRT = 0.45
 """More dip is needed for each e-fold by which the lighter group is sparser, or lighter."""
+SHALLOWEST = 0.87
+"""However many points there are, a new dip must go below this share of the peak."""
 DIP_CELLS = 10
 """Fewer micro-clusters than this do not show the shape of a group."""
 BULGE = 3.0
 """A bulge of this many standard errors cancels a sufficient valley."""
 KEEP = 0.85
-KEEP_DIP = 1.5
+KEEP_DIP = 2.0
 """Clusters that were apart need this share of the evidence, and blobs this much less of a dip."""
-WARY = 0.2
-"""Each renewal of the micro-clusters gives chance another try at splitting a cluster."""
+THIN = 0.5
+"""Any chance hole cuts a curve, and counts as gap and valley at once. This much more is needed."""
+MINOR = 0.06
+"""So is this much for each e-fold by which a group is the lighter: there are many such pieces."""
+WARY = 0.35
+SLACK0 = 0.3
+YOUNG = 2.0
+"""Each renewal of the micro-clusters, after YOUNG, gives chance another try at a split."""
+SLACK = 0.2
+"""In many dimensions, summarising makes a link look sparser than a cell by up to this much."""
 
 
 @inner
@@ -41,23 +51,28 @@ def are_apart(land: Landscape, light: Any, heavy: Any, both: Ints, border: Ints)
     """`both` lists the cells of `light`, then of `heavy`; `border` their links, densest first."""
     first, second = land.sites[light.peak].before, land.sites[heavy.peak].before
     were_apart = first != second and min(first, second) >= 0
-    needed = KEEP if were_apart else 1.0
-    if first == second:
-        needed += WARY * math.sqrt(math.log(max(land.renewals / 3, 1.0)))
+    weight = light.weight + heavy.weight
+    thinness = (light.thinness + heavy.thinness) / weight
+    minor = max(math.log(weight / light.weight / 2), 0.0)
+    wary = 0.0 if were_apart else math.sqrt(math.log(max(land.renewals / YOUNG, 1.0)))
+    summarised = 1 - len(both) / (light.count + heavy.count)
+    wary *= min(0.2 + summarised, 1.0)
+    needed = KEEP if were_apart else 1 + WARY * wary + MINOR * minor
+    needed *= 1 + THIN * max(2 * thinness - 1, 0.0)
+
     lighter, heavier = both[: light.cells], both[light.cells :]
     empty = gap(land, lighter, heavier, border) / GAP
     if empty > needed:
         return True
-    evidence = empty**2 + (valley(land, both, light, heavy, border) / VALLEY) ** 2
+    slack = SLACK * summarised * max(1 - 2 * thinness, 0.0) * max(wary, SLACK0)
+    evidence = empty**2 + (valley(land, both, light, heavy, border, slack) / VALLEY) ** 2
     if min(light.cells, heavy.cells) >= DIP_CELLS:
-        weight = light.weight + heavy.weight
-        dimension = min(weight / (light.thinness + heavy.thinness), 3.0)
+        dimension = min(1 / thinness, 3.0)
         relief = dimension * math.sqrt((light.relief + heavy.relief) / weight)
         peaked = min(max((relief - FLAT) / (PEAKED - FLAT), 0.0), 1.0)
-        minor = dimension * max(light.level - heavy.level, 0.0)
-        minor += max(math.log(weight / light.weight / 2), 0.0)
-        enough = DIP_FLAT + peaked * (DIP_PEAKED - DIP_FLAT) + SKIRT * minor
-        depth = dip(land, lighter, heavier, border)
+        sparser = dimension * max(light.level - heavy.level, 0.0)
+        enough = DIP_FLAT + peaked * (DIP_PEAKED - DIP_FLAT) + SKIRT * (minor + sparser)
+        depth = dip(land, lighter, heavier, border, 1.0 if were_apart else SHALLOWEST)
         if depth != 0:
             depth += were_apart * peaked * KEEP_DIP
         evidence += (depth / enough) ** 2 if depth > 0 else -((depth / BULGE) ** 2)

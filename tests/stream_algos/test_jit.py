@@ -1,0 +1,44 @@
+"""The kernel cache, seen from fresh processes."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from stream_algos import jit
+
+SOURCES = {
+    "__init__": "",
+    "callee": "from toy.jit import kernel\n@kernel\ndef value(): return 1\n",
+    "caller": "from toy.callee import value\nfrom toy.jit import kernel\n"
+    "@kernel\ndef call(): return value()\n",
+}
+CALL = "from toy.caller import call; print(call(), sum(call.stats.cache_hits.values()))"
+READ_ONLY = """
+import tempfile
+def refuse(*args, **kwargs): raise PermissionError
+tempfile.TemporaryFile = refuse  # how numba asks whether it may write
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "toy").mkdir()
+    (tmp_path / "toy/jit.py").symlink_to(jit.__file__)
+    for name, source in SOURCES.items():
+        (tmp_path / f"toy/{name}.py").write_text(source)
+    env = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "home")}
+
+    def run(before=""):
+        command = [sys.executable, "-B", "-c", before + CALL]
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
+
+    return run
+
+
+def test_the_cache_needs_no_writable_folder_and_notices_a_changed_callee(run, tmp_path):
+    assert run() == ["1", "0"]
+    assert run(READ_ONLY) == ["1", "1"]
+    (tmp_path / "toy/callee.py").write_text(SOURCES["callee"].replace("1", "2"))
+    assert run(READ_ONLY) == ["2", "0"]
