@@ -8,6 +8,7 @@ from offline.catalogue.declaration import Algorithm
 from offline.data import Data
 from offline.errors import BadRequest
 from offline.options import Options
+from offline.places import find_coordinates
 
 
 def natural_metric(data: Data) -> str:
@@ -42,7 +43,13 @@ def select(
         raise BadRequest(f"No column is left to cluster. {name!r} is left out because {reason}.")
     nominal = {name: column for name, column in data.nominal.items() if name not in left_out}
     kept = [j for j, name in enumerate(data.numeric_names) if name not in left_out]
-    if data.numeric is not None and len(kept) < len(data.numeric_names):
+    if options.metric == "haversine" and (pair := find_coordinates([names[j] for j in kept])):
+        pair = [kept[i] for i in pair]
+        if len(kept) == 2 or not strict:
+            others = [names[j] for j in kept if j not in pair]
+            left_out |= dict.fromkeys(others, "haversine measures only latitude and longitude")
+            kept = pair
+    if data.numeric is not None and kept != list(range(len(data.numeric_names))):
         numeric = data.numeric[:, kept] if kept else None
         data = replace(data, numeric=numeric, numeric_names=[names[j] for j in kept])
     return replace(data, nominal=nominal), left_out, sum(levels[name] for name in nominal)

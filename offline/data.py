@@ -160,8 +160,11 @@ def _checked_matrix(values: Any, name: str) -> Floats:
 
 
 def _checked_weights(weights: Floats) -> Floats | None:
-    valid = (weights > 0) & (weights <= LARGEST)
+    valid = (weights >= 1 / LARGEST) & (weights <= LARGEST)  # no product of two is 0 or inf
     if not valid.all():
         row = int(valid.argmin())
-        raise BadRequest(f"The weight of row {row} is {weights[row]}; it must be finite and > 0.")
+        raise BadRequest(
+            f"The weight of row {row} is {weights[row]}; it must be finite and > 0, "
+            f"from {1 / LARGEST:g} to {LARGEST:g}."
+        )
     return None if (weights == 1).all() else weights

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import msgspec
 
+from offline.places import find_coordinates
 from service import limits
 from service.errors import InvalidPoint, TooLarge, quoted
 from service.points.table import BARE, Column, Names, Table, name_key
@@ -18,8 +19,6 @@ _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "time": TIME_NAMES,
     "weight": (),
 }
-_LATITUDE = ("lat", "latitude")
-_LONGITUDE = ("lon", "lng", "long", "longitude")
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -131,12 +130,10 @@ def _declared(features: tuple[str, ...], table: Table, names: Names) -> list[Fie
 
 
 def _coordinates(fields: list[Field]) -> list[Field]:
-    """Latitude and longitude: by their usual names, then as in "pickup_lat", then by position."""
-    keys = {field: name_key(field.name) for field in fields if field.width is None}
-    for words in (keys, {field: key.rpartition("_")[2] for field, key in keys.items()}):
-        found = [[f for f, word in words.items() if word in n] for n in (_LATITUDE, _LONGITUDE)]
-        if [len(matches) for matches in found] == [1, 1]:
-            return [found[0][0], found[1][0]]
+    """Latitude and longitude: by their usual names, or else by position."""
+    single = [field for field in fields if field.width is None]
+    if pair := find_coordinates([field.name for field in single]):
+        return [single[i] for i in pair]
     if (count := sum(field.width or 1 for field in fields)) != 2:
         raise InvalidPoint(
             f"Row 0: haversine needs a latitude and a longitude, but the point has {count} numbers "

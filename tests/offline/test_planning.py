@@ -180,3 +180,17 @@ for X, y in (blobs(500), blobs(30, 60)):
 assert len(before) > 20 and signatures() == before, set(signatures().items()) - set(before.items())
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_haversine_finds_its_columns_by_name():
+    # At 80 degrees north, 0.01 degrees is 193 m eastwards and 1,112 m northwards.
+    places = {"speed": [1, 50, 99], "Pickup Lon": [10, 10.01, 10], "lat": [80, 80, 80.01]}
+    result = cluster(places, "components", threshold=500, metric="haversine").to_dict()
+    assert list(result["labels"]) == [0, 0, 1]
+    assert (result["used"]["features"], [*result["left_out"]]) == (["lat", "Pickup Lon"], ["speed"])
+
+
+def test_weights_too_small_to_multiply_are_refused():
+    assert list(cluster([0, 1, 9], "kmeans", k=2, weights=[1e-100] * 3).labels) == [0, 0, 1]
+    with pytest.raises(BadRequest, match="row 0 is 1e-300"):
+        cluster([0, 1, 9], "kmeans", k=2, weights=[1e-300] * 3)
