@@ -59,8 +59,10 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
         defaults: dict[str, Any] = {}
         if layout.fields and not (job.features and data.nominal):
             defaults = {"metric": job.metric or settings.metric}
-        if "scale" not in job.model_fields_set and job.metric != "haversine":
-            defaults["scale"] = scale
+        if job.scale == "auto":
+            defaults["scale"] = "none" if job.metric in ("cosine", "haversine") else scale
+        if job.feature_weights:
+            defaults["feature_weights"] = points.factors(job.feature_weights)
         context |= {"seq": seq, "window": window.extent}
         return Task(_plan(data, job.model_copy(update=defaults)), context)
 
@@ -180,6 +182,11 @@ class _Points:
         )
         ids = self.batch.attributes.get(self.roles.field("id", self.names) or "")
         return data, {"ids": ids, "label": label if isinstance(label, str) else None}
+
+    def factors(self, given: dict[str, float]) -> dict[str, float]:
+        """Feature weights under the columns' own names. A vector's goes to each of its values."""
+        found = {self.find(name): factor for name, factor in given.items()}
+        return {f: factor for name, factor in found.items() for f in self.vectors.get(name, [name])}
 
     def find(self, name: str) -> str:
         if (found := self.names.find(name)) is None:

@@ -1,6 +1,6 @@
 """What a client may ask of a batch job."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -33,7 +33,11 @@ class StreamJob(_Job):
     label: FieldName | None = Field(
         None, description="The field of true classes, to score against. Omitted: the stream's."
     )
-    scale: Scale = Field("none", description="Rescales each column. Omitted: as the stream does.")
+    scale: Literal["auto", Scale] = Field(  # type: ignore[assignment]
+        "auto",
+        description="Rescales each column. Auto: as the stream does, but not under cosine or "
+        "haversine.",
+    )
 
 
 class InlineJob(_Job):

@@ -52,6 +52,14 @@ def test_a_job_can_choose_its_own_columns_and_scale(http, people):
     assert agreement("kmedoids", features=["town", "age"]) == 1
 
 
+def test_a_job_names_its_scale_and_columns_as_a_stream_does(http, people):
+    def used(**request):
+        return run_job(http, people.path, "kmeans", {"k": 2}, **request)["used"]
+
+    assert (used(scale="auto")["scale"], used(metric="cosine")["scale"]) == ("standard", "none")
+    assert used(feature_weights={"AGE": 2})["feature_weights"] == {"age": 2}
+
+
 def test_methods_for_nominal_data_take_the_attributes(http, people):
     assert run_job(http, people.path, "cobweb")["used"]["attributes"] == ["town"]
 
@@ -82,6 +90,8 @@ def test_a_streams_weights_metric_and_means_reach_the_job(http):
     places.post([{"lon": lon, "lat": 0} for lon in (179.9999, -179.9999, 0, 0.0001)])
     result = run_job(http, places.path, "dbscan", {"eps": 50, "min_samples": 2})
     assert result["labels"] == [0, 0, 1, 1]
+    swapped = run_job(http, places.path, "kmeans", {"k": 2}, features=["lon", "lat"])
+    assert swapped["used"]["features"] == ["lat", "lon"]
 
 
 def test_reduce_labels_every_point_of_a_pinned_window(http):
