@@ -181,11 +181,14 @@ def explain(errors: Any) -> str:
         reason = error["msg"].removeprefix("Value error, ")
         if error["type"] == "int_type" and "constrained-int" in error["loc"]:
             continue  # the branch for floats says it better
+        if error["type"] == "string_type" and "constrained-str" in error["loc"]:
+            continue
         if error["type"] == "extra_forbidden":
             reason = "there is no such key"
         elif error["type"] == "string_pattern_mismatch" and _DURATION in reason:
             reason = 'a time such as "15m" (ms, s, m, h, d, w)'
         reasons.setdefault(".".join(path)[:100], []).append(reason)
     return "; ".join(
-        f"{path}: {', or '.join(found)}".removeprefix(": ") for path, found in reasons.items()
+        f"{path}: {', or '.join(dict.fromkeys(found))}".removeprefix(": ")
+        for path, found in reasons.items()
     )

@@ -66,6 +66,8 @@ def install(app: FastAPI) -> None:
 
 def _invalid(error: RequestValidationError) -> ShoalError:
     errors = [{**found, "loc": found["loc"][1:] or found["loc"]} for found in error.errors()]
+    if errors[0]["type"] == "value_error" and errors[0]["loc"] == ("body",):
+        errors[0]["loc"] = ()  # a rule across settings names them itself
     if errors[0]["type"] == "json_invalid":
         return MalformedBody(f"The body is not valid JSON: {errors[0]['ctx']['error']}.")
     detail = explain(errors).replace(

@@ -1,19 +1,23 @@
 """Creating a stream with settings, empty or replayed from another stream's window."""
 
 from contextlib import suppress
+from typing import Any
+
+import msgspec
 
 from service.errors import Conflict, InvalidRequest, StreamNotFound
 from service.points.array_column import ArrayColumn
 from service.points.batch import Batch
 from service.points.columns import columns_of
 from service.points.json_rows import JsonColumn
-from service.points.layout import Layout
-from service.points.table import Column, Table
+from service.points.layout import Field, Layout, Roles
+from service.points.table import Column, Names, Table
 from service.settings import Source, StreamSettings, parse
 from service.streams.admission import Submission
 from service.streams.live import LiveStream
 from service.streams.pins import open_window
 from service.streams.registry import NameTaken, Streams
+from service.streams.state import StreamState
 
 
 async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple[LiveStream, bool]:
@@ -46,8 +50,21 @@ def _reading_as(other: StreamSettings, settings: StreamSettings) -> StreamSettin
     """`settings`, with those that describe the points taken from `other` unless they are given."""
     given = {name: getattr(settings, name) for name in settings.model_fields_set}
     taken = {name: getattr(other, name) for name in ("features", "missing", "dates")}
-    columns = {"columns": other.columns | settings.columns}
-    return parse(StreamSettings, taken | given | columns)
+    columns = other.columns | settings.columns
+    roles = Names([name for name in columns.values() if name])
+    taken["features"] = [name for name in other.features or () if not roles.find(name)] or None
+    return parse(StreamSettings, taken | given | {"columns": columns})
+
+
+def _as_read(state: StreamState) -> tuple[StreamSettings, Layout]:
+    """Settings that declare what the first point decided, which a later window may not show."""
+    settings, layout = state.settings, state.facts.layout or Layout(())
+    declared: dict[str, Any] = {}
+    if not settings.features and (not layout.bare or not layout.closed or state.facts.attributes):
+        declared["features"] = [field.name for field in layout.fields]
+    if not layout.time and Roles(settings).field("time", Names(state.facts.attributes)):
+        declared["columns"] = settings.columns | {"time": None}
+    return settings.model_copy(update=declared), layout
 
 
 async def _replayed(
@@ -55,10 +72,8 @@ async def _replayed(
 ) -> LiveStream:
     origin = await streams.get(source.stream)
     window = await open_window(origin, source.window)
-    theirs, layout = await origin.view(lambda state: (state.settings, state.facts.layout))
-    layout = layout or Layout(())
-    if not layout.closed and not theirs.features:
-        theirs = theirs.model_copy(update={"features": [field.name for field in layout.fields]})
+    theirs, layout = await origin.view(_as_read)
+    layout = _spread(layout, Names(list(settings.features or ())))
     async with streams.draft(name, _reading_as(theirs, settings)) as stream:
         async for seq, batch in window.rows():
             table = _as_sent(batch, layout, theirs.columns.get("weight"))
@@ -69,6 +84,15 @@ async def _replayed(
                     f"The source's points from seq {seq[0]} do not fit. {error.detail}"
                 ) from error
         return stream
+
+
+def _spread(layout: Layout, wanted: Names) -> Layout:
+    """The layout with a field for each value of a vector, if any of them is wanted by name."""
+    fields: list[Field] = []
+    for field in layout.fields:
+        fields += map(Field, field.features) if any(map(wanted.find, field.features)) else [field]
+    same = tuple(fields) == layout.fields
+    return layout if same else msgspec.structs.replace(layout, fields=tuple(fields), bare=False)
 
 
 def _as_sent(batch: Batch, layout: Layout, weight: str | None) -> Table:

@@ -131,3 +131,36 @@ def test_a_replay_that_fails_leaves_no_stream(client):
     assert "zero vector" in problem["detail"]
     replay.refusal("PUT", "", {"source": {"stream": "absent"}}, 404)
     replay.refusal("GET", "", status=404)
+
+
+def test_a_replay_keeps_the_features_and_times_that_the_first_point_fixed(client):
+    source = Stream(client, "source", missing="mean", columns={"weight": "n"})
+    source.post({"a": 1, "b": 2, "size": "large", "n": 2})
+    source.post([{"a": 3, "size": 7, "time": "noon"}, {"a": 4, "b": 5, "size": 8}])
+    later = {"stream": "source", "window": {"from": 1}}
+    for name, columns, features in [
+        ("same", {}, ["a", "b"]),
+        ("unweighted", {"weight": None}, ["a", "b"]),
+        ("reweighted", {"weight": "a"}, ["b"]),
+    ]:
+        replay = Stream(client, name, source=later, columns=columns)
+        assert (replay.get()["features"], replay.get()["seen"]) == (features, 2)
+        assert replay.send("PUT", "", {"source": later, "columns": columns}).status_code == 200
+
+
+def test_a_replay_can_pick_values_of_a_vector(client):
+    Stream(client, "source").post([[1, 2, 3], [4, 5, 6]])
+    replay = Stream(client, "replay", source={"stream": "source"}, features=["x2"])
+    assert replay.get()["features"] == ["x2"]
+    assert [row["x2"] for row in replay.rows()] == [3, 6]
+
+
+@pytest.mark.parametrize(
+    ("settings", "detail"),
+    [
+        ({"half_life": 0}, "half_life: Input should be greater than 0."),
+        ({"metric": "cosine", "scale": "minmax"}, "the cosine metric is never scaled"),
+    ],
+)
+def test_a_bad_setting_is_explained_once(client, settings, detail):
+    assert Stream(client).refusal("PUT", "", settings)["detail"].startswith(detail)
