@@ -1,6 +1,7 @@
 """Reading stored points back: a window's rows, a cluster's typical members, the worst outliers."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
@@ -28,6 +29,7 @@ PAGE_VALUES = 2_000_000
 CENTRAL_ROWS = 10
 
 _FILES = {export.CSV: "csv", export.ARROW: "arrow", export.PARQUET: "parquet"}
+_ZONE = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # a query turns its + into a space
 _Seq = Annotated[int, Field(ge=0, le=2**53)]
 
 
@@ -47,6 +49,8 @@ class PointsQuery(Frozen):
 
     def as_window(self) -> Window:
         bounds = self.model_dump(include={"last", "first", "to", "since", "until"})
+        for name in ("since", "until"):
+            bounds[name] = bounds[name] and _ZONE.sub(r"\1+", bounds[name])
         return parse(Window, bounds | {"name": self.window})
 
 

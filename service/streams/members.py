@@ -11,7 +11,7 @@ from service.errors import InvalidRequest, NotFound, quoted
 from service.points.batch import Batch, Integers
 from service.points.columns import Columns, columns_of
 from service.points.layout import Layout
-from service.points.table import Floats
+from service.points.table import Floats, Names
 from service.streams.entries import AttributeType, Model
 from service.streams.live import LiveStream
 from service.streams.models import Models
@@ -79,12 +79,15 @@ class Labeller:
         (seq, batch), cluster = members
         first: Columns = {"seq": seq, "cluster": cluster, **more}
         columns = columns_of(batch, self.layout, list(self.attributes), self.weight, first)
-        if unknown := [name for name in fields or () if name not in columns]:
+        if not fields:
+            return columns
+        names = Names(columns)
+        if unknown := [name for name in fields if names.find(name) is None]:
             raise InvalidRequest(
                 f"The points have no field {quoted(unknown[0])}. They have: "
                 f"{', '.join(list(columns)[:30])}."
             )
-        return {name: columns[name] for name in fields} if fields else columns
+        return {name: columns[name] for name in filter(None, map(names.find, fields))}
 
     def types(self) -> dict[str, str]:
         """The type of each attribute, under the name of its column."""

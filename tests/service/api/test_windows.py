@@ -160,3 +160,8 @@ def test_csv_spreads_vectors_and_keeps_text_from_becoming_formulas(client):
     header, *rows = csv.reader(io.StringIO(response.text))
     assert header == ["e0", "e1", "'=head"]
     assert rows == [["-1.5", "0.1", "'" * (text != texts[-1]) + text] for text in texts]
+
+
+def test_a_query_takes_a_zone_as_typed_and_fields_in_any_case(client):
+    page = counting(client).send("GET", "/points?since=1970-01-01T02:18:18+02:00&fields=V").json()
+    assert page["points"] == [{"v": 98}, {"v": 99}]
