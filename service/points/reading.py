@@ -8,6 +8,7 @@ import numpy as np
 
 from service import limits
 from service.points.batch import Batch
+from service.points.json_rows import is_batch
 from service.points.layout import Field, Layout, Roles
 from service.points.table import BARE, Column, Fault, Floats, Names, Table, check_size
 from service.points.times import read_times
@@ -78,12 +79,20 @@ class _Pass:
         found = [self.names.find(field.name) for field in self.layout.fields]
         if not any(found) and (vector := self.only_vector()):
             return self.take(vector, count)
+        if not any(found) and len(self.left) == 1:
+            self.refuse_wrapped_batch(*self.left)
         parts = [
             part
             for field, name in zip(self.layout.fields, found, strict=True)
             for part in self.field_parts(field, name)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def refuse_wrapped_batch(self, name: str) -> None:
+        """{"points": [[1, 2], [3, 4]]} is not one point whose features are all missing."""
+        cells = self.left[name].values()
+        rows = [row for row, cell in enumerate(cells) if cell and is_batch(cell)]
+        self.note(name, dict.fromkeys(rows, "holds a batch. Send a batch as a plain array"))
 
     def field_parts(self, field: Field, name: str | None) -> list[Floats]:
         if name is None and field.width:  # a file spreads a vector over columns x0, x1...

@@ -192,3 +192,10 @@ def test_points_that_a_metric_cannot_measure_are_refused(client):
     directions = Stream(client, "directions", metric="cosine", missing="mean")
     assert "zero vector" in directions.refuses([[1, 0], [0, 0]])["detail"]
     assert "zero vector" in directions.refuses([[1, 0], [0, None]])["detail"]
+
+
+@pytest.mark.parametrize("missing", ["error", "skip", "mean"])
+def test_a_batch_inside_an_object_is_not_a_point_with_missing_features(client, missing):
+    stream = Stream(client, missing=missing)
+    stream.post({"a": 1, "b": 2})
+    assert "plain array" in stream.refuses({"points": [{"a": 3, "b": 4}]})["detail"]
