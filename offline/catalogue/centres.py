@@ -134,5 +134,6 @@ class MaxMin(Algorithm):
     )
 
     def need(self, size: Size) -> Need:
-        centres = 60 if self.fraction is None else max(2 / self.fraction, 1) ** min(size.d, 6)
+        across = min(max(2 / (self.fraction or 1), 1), size.n)
+        centres = 60 if self.fraction is None else across ** min(size.d, 6)
         return Need(48 * size.n, 3 * size.n * min(centres, size.n) * size.pair)

@@ -46,7 +46,7 @@ def external(labels: Ints, classes: Ints, weights: Floats) -> dict[str, float | 
         "rand": _ratio(every + 2 * both - clustered - classed, every, "there is only one point"),
         "adjusted_rand": 1.0
         if identical
-        else (both - chance) / ((clustered + classed) / 2 - chance),
+        else _ratio(both - chance, (clustered + classed) / 2 - chance, "weights are too uneven"),
         "jaccard": _ratio(both, clustered + classed - both, "no two points are together"),
         "pair_precision": _ratio(both, clustered, "no two points share a cluster"),
         "pair_recall": _ratio(both, classed, "no two points share a class"),

@@ -194,3 +194,7 @@ def test_weights_too_small_to_multiply_are_refused():
     assert list(cluster([0, 1, 9], "kmeans", k=2, weights=[1e-100] * 3).labels) == [0, 0, 1]
     with pytest.raises(BadRequest, match="row 0 is 1e-300"):
         cluster([0, 1, 9], "kmeans", k=2, weights=[1e-300] * 3)
+
+
+def test_the_estimate_survives_a_tiny_fraction():
+    assert set(cluster([[0, 0], [1, 1], [5, 5]], "max_min", fraction=1e-300).labels) == {0, 1, 2}

@@ -141,3 +141,10 @@ def test_chi_squared_by_hand():
 def test_tendency_can_be_undefined_or_turned_off():
     assert "numeric" in score(WEATHER, [0] * 14)["tendency"]["undefined"]
     assert score(*blobs(), tendency=False)["tendency"] is None
+
+
+def test_weights_that_swamp_the_other_pairs_leave_an_index_undefined():
+    result = cluster([0, 1], "given", labels=[0, 1], truth=["a", "a"], weights=[1e-9, 1e9])
+    validity = result.to_dict()["validity"]
+    assert (validity["adjusted_rand"], validity["accuracy"]) == (None, 1)
+    assert "uneven" in validity["undefined"]["adjusted_rand"]
