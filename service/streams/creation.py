@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from offline.places import find_coordinates
 from service.errors import Conflict, InvalidRequest, StreamNotFound
 from service.points.array_column import ArrayColumn
 from service.points.batch import Batch
@@ -49,10 +50,13 @@ async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
 def _reading_as(other: StreamSettings, settings: StreamSettings) -> StreamSettings:
     """`settings`, with those that describe the points taken from `other` unless they are given."""
     given = {name: getattr(settings, name) for name in settings.model_fields_set}
-    taken = {name: getattr(other, name) for name in ("features", "missing", "dates")}
+    taken = {name: getattr(other, name) for name in ("missing", "dates")}
     columns = other.columns | settings.columns
     roles = Names([name for name in columns.values() if name])
-    taken["features"] = [name for name in other.features or () if not roles.find(name)] or None
+    features = [name for name in other.features or () if not roles.find(name)]
+    if settings.metric == "haversine" and (pair := find_coordinates(features)):
+        features = [features[i] for i in sorted(pair)]
+    taken["features"] = features or None
     return parse(StreamSettings, taken | given | {"columns": columns})
 
 

@@ -164,3 +164,11 @@ def test_a_replay_can_pick_values_of_a_vector(client):
 )
 def test_a_bad_setting_is_explained_once(client, settings, detail):
     assert Stream(client).refusal("PUT", "", settings)["detail"].startswith(detail)
+
+
+def test_a_replay_under_haversine_keeps_only_the_coordinates(client):
+    Stream(client, "source").post({"speed": 30, "lon": -74, "lat": 40.7})
+    settings = {"source": {"stream": "source"}, "metric": "haversine"}
+    replay = Stream(client, "replay", **settings)
+    assert (replay.get()["features"], replay.get()["attributes"]) == (["lat", "lon"], ["speed"])
+    assert replay.send("PUT", "", settings).status_code == 200
