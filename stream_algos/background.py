@@ -44,7 +44,7 @@ def settle_edges(land: Landscape, order: Ints, owners: Ints, mu: float) -> Ints:
     _attach(land, order, labels)
     _drop_background(sites, np.lexsort((sites["fine"], labels)), labels, np.empty((BINS, 2)))
     totals = np.bincount(labels + 1, weights, n + 1)
-    levels = np.bincount(labels + 1, weights * sites["level"], n + 1) / np.maximum(totals, TINY)
+    levels = np.bincount(labels + 1, weights * sites["fine"], n + 1) / np.maximum(totals, TINY)
     _blending(land, labels, levels[labels + 1], own)
     blending = np.bincount(labels + 1, weights * own, n + 1)
     kept = (totals[1:] >= least) & (blending <= BLENDING * totals)[1:]
@@ -86,7 +86,7 @@ def _blending(land: Landscape, labels: Ints, levels: Floats, shares: Floats) -> 
         shares[i] = 0.0
         for slot in range(1, min(int(COMPANY) + 1, land.near.shape[1])):
             j = land.near[i, slot]
-            above = levels[i] - sites[j].level
+            above = levels[i] - sites[j].fine
             telling = above > -BAND * sites[i].thinness / 2 if labels[j] < 0 else above > NEAR
             close = land.near2[i, slot] <= 4 * sites[i].span2
             shares[i] += (labels[j] != labels[i] and telling and close) / COMPANY

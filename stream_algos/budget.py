@@ -1,5 +1,7 @@
 """Making room in a full table of micro-clusters."""
 
+import math
+
 import numpy as np
 
 from stream_algos.jit import lean_kernel
@@ -10,6 +12,8 @@ from stream_algos.table import Table, add_point, fade, selected, size, weights_n
 
 FREED = 1 / 4
 """The share of the budget that is freed at once, which spreads the cost of finding what to free."""
+SEARCHED = 0.6
+"""Partners are sought only for this share of the micro-clusters, those with the least error."""
 CANDIDATES = 3
 """A micro-cluster may merge with one of this many neighbours."""
 
@@ -29,24 +33,25 @@ def make_room(table: Table, budget: int, automatic: bool) -> Table:
     wanted, weights = max(int(n * FREED), 1), weights_now(table)
     if not automatic:
         return selected(table, np.sort(np.argsort(weights, kind="stable")[wanted:]), n)
-    near, near2 = nearest_neighbours(table, CANDIDATES + 1)
-    near, near2 = near[:, 1:], near2[:, 1:]
-    cells, others = table.cells, weights[near]
-    errors = weights * cells["radius2"]
+    grain2, errors = table.cells["grain2"], weights * table.cells["radius2"]
     with np.errstate(all="ignore"):
-        options = errors[:, None] + errors[near] + near2 / (1 / weights[:, None] + 1 / others)
-        options /= np.maximum(cells["grain2"][:, None], cells["grain2"][near])
-    partners, costs = near[np.arange(n), options.argmin(axis=1)], options.min(axis=1)
-    fates = np.zeros(n, np.int64)
-    _merge_pairs(table, np.argsort(costs, kind="stable"), partners, wanted, fates)
+        least = np.argsort(errors / np.maximum(grain2, 1e-300), kind="stable")
+        sources = np.sort(least[: math.ceil(n * SEARCHED)])
+        near, near2 = nearest_neighbours(table, sources, CANDIDATES + 1)
+        own, near, near2 = near[:, :1], near[:, 1:], near2[:, 1:]
+        costs = errors[own] + errors[near] + near2 / (1 / weights[own] + 1 / weights[near])
+        costs /= np.maximum(grain2[own], grain2[near])
+    order = np.argsort(costs.min(axis=1), kind="stable")
+    partners, fates = near[order, costs.argmin(axis=1)[order]], np.zeros(n, np.int64)
+    _merge_pairs(table, sources[order], partners, wanted, fates)
     return selected(table, np.flatnonzero(fates >= 0), n)
 
 
 @lean_kernel
-def _merge_pairs(table: Table, order: Ints, partners: Ints, wanted: int, fates: Ints) -> None:
+def _merge_pairs(table: Table, sources: Ints, partners: Ints, wanted: int, fates: Ints) -> None:
     """Merge `wanted` cells into their partners. `fates` becomes -1 if gone and 1 if grown."""
-    for i in order:
-        j = partners[i]
+    for pair in range(len(sources)):
+        i, j = sources[pair], partners[pair]
         if fates[i] != 0 or fates[j] < 0:
             continue
         source, target = table.cells[i], table.cells[j]

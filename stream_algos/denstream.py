@@ -15,7 +15,7 @@ from stream_algos.identity import Event, carry_ids
 from stream_algos.macro import Summary, empty_summary, find_groups, potential, summarise
 from stream_algos.model import Cluster, OnlineModel, Point
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Scale
-from stream_algos.points import Floats, Ints
+from stream_algos.points import NO_LABELS, Floats, Ints
 from stream_algos.schedule import Schedule
 from stream_algos.state import require, restore
 from stream_algos.table import NEVER, Table, size, weights_now
@@ -114,7 +114,7 @@ class DenStream(OnlineModel):
         """
         rows, weights, times = self._accept(X, sample_weight, time)
         n, schedule = len(rows), self._schedule
-        clusters, scores = np.empty(n if labels else 0, np.int64), np.empty(n)
+        clusters, scores = np.empty(n, np.int64) if labels else NO_LABELS, np.empty(n)
         start = labelled = 0
         while start < n:
             due = (

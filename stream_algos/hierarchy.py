@@ -28,7 +28,7 @@ APART_SPANS = 8.0
 RANK_COST = 0.3
 LENGTH_COST = 0.5
 """A link waits for its rank among the neighbours, and for its log length beyond this."""
-OLD_BORDER_COST = 1.0
+OLD_BORDER_COST = 0.4
 """One between old clusters waits until those have formed again, and are tested whole."""
 REGROWTH = 1.15
 """Groups found apart are tested again only when they have this many times the cells."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from stream_algos.jit import lean_kernel
 from stream_algos.model import Cluster, OnlineModel, Point
 from stream_algos.params import DEFAULT_HALF_LIFE, KMeansParams, Metric, Scale
-from stream_algos.points import Floats, Ints
+from stream_algos.points import NO_LABELS, Floats, Ints
 from stream_algos.search import nearest
 from stream_algos.seeding import fit_sample, uniform
 from stream_algos.state import require, restore
@@ -96,7 +96,7 @@ class OnlineKMeans(OnlineModel):
             start = stop
             if self._seen == self._due:
                 self._review()
-        return _nearest_centers(self._table, rows)[0] if labels else np.empty(0, np.int64)
+        return _nearest_centers(self._table, rows)[0] if labels else NO_LABELS
 
     def assign(self, X: Any) -> Ints:
         """Return each row's nearest centre, from 0 to k - 1; or -1 before any learning."""

@@ -23,12 +23,12 @@ SPAN_POINTS = 5.0
 LEVEL_POINTS = 15.0
 LEVEL_CELLS = 6.0
 """A level is measured over this many points or average micro-clusters, whichever weighs more."""
-LUMPINESS = 0.04
+LUMPINESS = 0.035
 """A micro-cluster's weight lies on the wrong side of a boundary with this relative variance."""
 GRAIN = 0.25
 """The share of epsilon squared below which squared distances mean nothing."""
-RANDOM_EVENNESS = 0.28
-"""Random points measure a quarter (see `_measure`), and seldom more than this."""
+RANDOM_EVENNESS = 0.27
+"""Random points measure a quarter (see `_evenness`), and seldom more than this."""
 FEW_CELLS = 16
 TINY = 1e-300
 
@@ -69,7 +69,7 @@ def survey(table: Table, mu: float, automatic: bool) -> Landscape:
     """Measure the density around every cell."""
     n = size(table)
     cells, sites, weights = table.cells[:n], np.zeros(n, SITE), weights_now(table)
-    near, near2 = nearest_neighbours(table, NEIGHBOURS)
+    near, near2 = nearest_neighbours(table, np.arange(n), NEIGHBOURS)
     # Copies of a point are one piece of evidence where all points have copies. Where few do, or
     # there are few distinct points at all, they count in full.
     grams = np.clip(cells["grams"] * fading(table), LIGHTEST, weights)
@@ -80,7 +80,8 @@ def survey(table: Table, mu: float, automatic: bool) -> Landscape:
     if not (automatic and few):
         sites["grain2"] = GRAIN * cells["grain2"] * (sites["count"] > 1 if automatic else 1)
     level = max(LEVEL_POINTS * grams.sum(), 0 if few else LEVEL_CELLS * weights.sum()) / n
-    evenness = _measure(sites, near, near2, float(level))
+    _measure(sites, near, near2, float(level))
+    evenness = 0.0 if few else _evenness(sites, near2)
     dispersion = (RANDOM_EVENNESS / max(evenness, RANDOM_EVENNESS)) ** 2
     sites["noise"] = dispersion * grams + LUMPINESS * (weights - grams)
     renewals = float(table.state["next_id"][0]) / n
@@ -96,13 +97,8 @@ def distance2(land: Landscape, x: Floats, i: int) -> float:
 
 
 @lean_kernel
-def _measure(sites: Records, near: Ints, near2: Floats, level: float) -> float:
-    """Fill in the sites' lengths, and return how evenly spaced the points are.
-
-    That is the volume within a point's first neighbour as a share of that within its fourth: a
-    quarter for random points, and more for a grid or for points placed by hand.
-    """
-    even = total = 0.0
+def _measure(sites: Records, near: Ints, near2: Floats, level: float) -> None:
+    """Fill in the sites' lengths."""
     for i in range(len(sites)):
         site, row, row2 = sites[i], near[i], near2[i]
         site.span2 = _mean_square(sites, row, row2, SPAN_POINTS, True) + site.grain2
@@ -111,9 +107,23 @@ def _measure(sites: Records, near: Ints, near2: Floats, level: float) -> float:
         site.broad = 0.5 * math.log(_mean_square(sites, row, row2, 2 * level, False) + floor)
         site.fine = 0.5 * math.log(_mean_square(sites, row, row2, level / 2, False) + floor)
         site.thinness = _thinness(sites, row, row2)
-        total += site.count
-        if site.count < 1.01 and len(row) >= FEW_CELLS and row2[4] > 0:
-            even += (row2[1] / row2[4]) ** (0.5 / site.thinness)
+
+
+@lean_kernel
+def _evenness(sites: Records, near2: Floats) -> float:
+    """The mean volume within a point's first neighbour, as a share of that within its fourth.
+
+    It is a quarter for random points, and more for a grid or for points placed by hand. The
+    dimension at this scale comes from the fourth and twelfth neighbours.
+    """
+    growth = even = total = 0.0
+    for i in range(len(sites)):
+        growth += min(math.log((near2[i, 12] + TINY) / (near2[i, 4] + TINY)), 4.0)
+        total += sites[i].count
+    power = 1.187 * len(sites) / (growth + TINY)  # 1/4 + ... + 1/11 is the mean log volume ratio
+    for i in range(len(sites)):
+        if sites[i].count < 1.01:  # otherwise it took in a point, which was not evenly spaced
+            even += (near2[i, 1] / (near2[i, 4] + TINY)) ** power
     return even / total
 
 

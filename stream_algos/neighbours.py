@@ -8,23 +8,30 @@ from stream_algos.search import RUN, any_below, finish, scan_head
 from stream_algos.table import HEAD, Table, size
 
 
-def nearest_neighbours(table: Table, k: int) -> tuple[Ints, Floats]:
-    """Return each cell's nearest cells, itself first: indices and squared distances (n, k)."""
+def nearest_neighbours(table: Table, cells: Ints, k: int) -> tuple[Ints, Floats]:
+    """Return the nearest cells of each of `cells`, itself first: indices and squared distances."""
     n = size(table)
-    indices, distances2 = np.zeros((n, min(k, n)), np.int64), np.full((n, min(k, n)), np.inf)
-    _search(table, indices, distances2, np.full(n, -1), np.full(n, np.inf), np.empty(n))
+    shape = len(cells), min(k, n)
+    indices, distances2 = np.zeros(shape, np.int64), np.full(shape, np.inf)
+    _search(table, cells, indices, distances2, np.full(n, -1), np.full(n, np.inf), np.empty(n))
     return indices, distances2
 
 
 @lean_kernel
 def _search(
-    table: Table, indices: Ints, distances2: Floats, guides: Ints, guides2: Floats, bounds: Floats
+    table: Table,
+    cells: Ints,
+    indices: Ints,
+    distances2: Floats,
+    guides: Ints,
+    guides2: Floats,
+    bounds: Floats,
 ) -> None:
     """Each search starts from the result for the nearest cell already done."""
-    n, k = indices.shape
+    n, k = len(bounds), indices.shape[1]
     centers, gain = table.centers, table.gain
-    for i in range(n):
-        x, found, found2 = centers[i], indices[i], distances2[i]
+    for row, i in enumerate(cells):
+        x, found, found2 = centers[i], indices[row], distances2[row]
         scan_head(table, x, HEAD, 0, bounds)
         found[0], found2[0], bounds[i] = i, 0.0, np.inf
         held = 1
@@ -45,7 +52,7 @@ def _search(
                         limit = found2[k - 1]
         for slot in range(k):
             if found2[slot] < guides2[found[slot]]:
-                guides[found[slot]], guides2[found[slot]] = i, found2[slot]
+                guides[found[slot]], guides2[found[slot]] = row, found2[slot]
 
 
 @inlined

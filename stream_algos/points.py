@@ -21,6 +21,7 @@ MAX_WEIGHT = 1e12
 
 ABSENT: Floats = np.empty(0)
 """Stands for weights or times that were not given, so that kernels have one signature."""
+NO_LABELS: Ints = np.empty(0, np.int64)
 
 _FLOAT = np.dtype(np.float64)
 _PLAIN = {float, int}

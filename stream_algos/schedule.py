@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from stream_algos.table import NEVER
 
-SHORTEST, LONGEST = 8, 16_384
+SHORTEST, LONGEST = 8, 32_768
 """Bounds on the number of points between two refreshes."""
-GROWTH = 0.5
-"""A young stream refreshes each time that it has grown by this share."""
+SMALL = 1000
+"""A young stream refreshes when it has grown by half, and beyond this size when it has doubled."""
 FORGETTING = 4
 """After a silence of this many half-lives, a stream is young again."""
 
@@ -32,4 +32,5 @@ class Schedule:
                 self.since = seen
         elif half_life:
             longest = min(longest, half_life)
-        self.count = seen + max(int(min(GROWTH * (seen - self.since), longest)), SHORTEST)
+        age = seen - self.since
+        self.count = seen + max(int(min(age / 2 if age < SMALL else age, longest)), SHORTEST)

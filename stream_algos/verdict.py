@@ -15,8 +15,11 @@ from stream_algos.valley import valley
 
 GAP = 20.0
 """Missing points. Chance leaves about 2 ln n missing from a curve of n."""
-VALLEY = 4.2
+VALLEY = 3.5
 """Standard errors. Peak and border were both searched for, so chance gives up to about 3."""
+BAND_VALLEY = 0.5
+BAND_FROM = 0.05
+"""A band, this much thinner than a plane, has no way round a chance valley, and needs more."""
 DIP_FLAT = 2.8
 DIP_PEAKED = 0.7
 """Standard errors. Where density is flat, chance makes dips; within one blob it makes a bulge."""
@@ -29,17 +32,16 @@ SHALLOWEST = 0.87
 """However many points there are, a new dip must go below this share of the peak."""
 DIP_CELLS = 10
 """Fewer micro-clusters than this do not show the shape of a group."""
-BULGE = 3.0
-"""A bulge of this many standard errors cancels a sufficient valley."""
+BULGE = 1.4
+"""In many dimensions, a bulge of this many standard errors cancels a sufficient valley."""
 KEEP = 0.85
 KEEP_DIP = 2.0
 """Clusters that were apart need this share of the evidence, and blobs this much less of a dip."""
-THIN = 0.5
+THIN = 0.7
 """Any chance hole cuts a curve, and counts as gap and valley at once. This much more is needed."""
 MINOR = 0.06
 """So is this much for each e-fold by which a group is the lighter: there are many such pieces."""
 WARY = 0.35
-SLACK0 = 0.3
 YOUNG = 2.0
 """Each renewal of the micro-clusters, after YOUNG, gives chance another try at a split."""
 SLACK = 0.2
@@ -64,8 +66,10 @@ def are_apart(land: Landscape, light: Any, heavy: Any, both: Ints, border: Ints)
     empty = gap(land, lighter, heavier, border) / GAP
     if empty > needed:
         return True
-    slack = SLACK * summarised * max(1 - 2 * thinness, 0.0) * max(wary, SLACK0)
-    evidence = empty**2 + (valley(land, both, light, heavy, border, slack) / VALLEY) ** 2
+    roomy = max(1 - 2 * thinness, 0.0)  # 0 up to two dimensions, and nearly 1 in many
+    slack = SLACK * summarised * roomy * max(wary, 0.3)
+    deep = VALLEY * (1 + BAND_VALLEY * min(max((thinness - 0.5) / BAND_FROM, 0.0), 1.0))
+    evidence = empty**2 + (valley(land, both, light, heavy, border, slack) / deep) ** 2
     if min(light.cells, heavy.cells) >= DIP_CELLS:
         dimension = min(1 / thinness, 3.0)
         relief = dimension * math.sqrt((light.relief + heavy.relief) / weight)
@@ -75,5 +79,7 @@ def are_apart(land: Landscape, light: Any, heavy: Any, both: Ints, border: Ints)
         depth = dip(land, lighter, heavier, border, 1.0 if were_apart else SHALLOWEST)
         if depth != 0:
             depth += were_apart * peaked * KEEP_DIP
-        evidence += (depth / enough) ** 2 if depth > 0 else -((depth / BULGE) ** 2)
+        evidence += (depth / enough) ** 2 if depth > 0 else -((roomy * depth / BULGE) ** 2)
+    elif not were_apart:  # too few cells for a bulge to speak against the valley
+        needed += roomy * summarised * minor
     return bool(evidence > needed**2)

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 from sklearn.cluster import KMeans
 
 from stream_algos import OnlineKMeans
@@ -16,7 +15,7 @@ def centers(model):
 def test_one_centre_is_the_mean():
     ((number, center, weight, radius),) = OnlineKMeans(1).partial_fit([[0], [10], [20]]).clusters()
     assert (number, center, weight) == (0, [10], 3)
-    assert radius == approx((200 / 3) ** 0.5)
+    assert radius == pytest.approx((200 / 3) ** 0.5)
 
 
 def test_first_seeds_follow_macqueens_rule():
@@ -27,7 +26,7 @@ def test_first_seeds_follow_macqueens_rule():
         counts[i] += 1
         expected[i] += (x - expected[i]) / counts[i]
     model = OnlineKMeans(4, init="first").partial_fit(points)
-    assert centers(model) == approx(expected)
+    assert centers(model) == pytest.approx(expected)
     assert [cluster.weight for cluster in model.clusters()] == counts.tolist()
 
 
@@ -39,7 +38,7 @@ def test_automatic_seeds_come_close_to_batch_kmeans(order):
     model = OnlineKMeans(25).partial_fit(points)
     error = ((points - centers(model)[model.predict(points)]) ** 2).sum()
     assert error < 1.2 * KMeans(25, n_init=5, random_state=0).fit(points).inertia_
-    assert sum(cluster.weight for cluster in model.clusters()) == approx(8000)
+    assert sum(cluster.weight for cluster in model.clusters()) == pytest.approx(8000)
 
 
 def test_ids_survive_new_seeds():
@@ -55,7 +54,7 @@ def test_ids_survive_new_seeds():
 def test_a_centre_that_fades_away_is_seeded_again(init):
     model = OnlineKMeans(2, half_life=20, fade=True, init=init)
     model.partial_fit([[0], [-1000]] * 50).partial_fit(blobs(600, [[100], [200]])[0])
-    assert sorted(centers(model)[:, 0]) == approx([100, 200], abs=1)
+    assert sorted(centers(model)[:, 0]) == pytest.approx([100, 200], abs=1)
 
 
 def test_it_is_ready_once_it_has_k_distinct_points():

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pytest import approx
 
 from stream_algos import OUTLIER_THRESHOLD, DenStream, DenStreamParams, KMeansParams, OnlineKMeans
 from tests.stream_algos.streams import (
@@ -105,9 +104,9 @@ def test_ids_neither_shift_nor_come_back(epsilon):
 
 def test_weights_count():
     model = OnlineKMeans(k=1).partial_fit([[0], [10]], sample_weight=[99, 1])
-    assert model.clusters()[0].center == approx([0.1])
+    assert model.clusters()[0].center == pytest.approx([0.1])
     model = DenStream(None, epsilon=5).partial_fit([[0], [10]], sample_weight=[99, 1])
-    assert model.micro_clusters().center[0] == approx([0.1])
+    assert model.micro_clusters().center[0] == pytest.approx([0.1])
 
 
 CHANGES = {
@@ -177,7 +176,7 @@ def test_centres_start_neither_at_the_origin_nor_together(init):
 
 def test_a_late_point_enters_faded():
     model = DenStream(60, epsilon=1).partial_fit([(0, 0), (50, 0)], time=[-1000, -1120])
-    assert model.micro_clusters().weight == approx([1, 0.25])
+    assert model.micro_clusters().weight == pytest.approx([1, 0.25])
 
 
 @pytest.mark.parametrize("epsilon", [1, None])

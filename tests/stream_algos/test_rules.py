@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from pytest import approx
 from sklearn.cluster import DBSCAN
 
 from stream_algos import DenStream
@@ -14,17 +13,17 @@ from tests.stream_algos.streams import agreement, blobs, with_noise
 def test_four_points_make_one_micro_cluster():
     model = DenStream(None, epsilon=2).partial_fit([(0, 0), (2, 0), (0, 2), (2, 2)])
     micro = model.micro_clusters()
-    assert micro.weight == approx([4])
-    assert micro.cf1[0] == approx([4, 4])
-    assert micro.cf2[0] == approx([8, 8])
-    assert micro.radius == approx([2**0.5])
+    assert micro.weight == pytest.approx([4])
+    assert micro.cf1[0] == pytest.approx([4, 4])
+    assert micro.cf2[0] == pytest.approx([8, 8])
+    assert micro.radius == pytest.approx([2**0.5])
 
 
 def test_weights_fade_while_points_arrive():
     model = DenStream(10, epsilon=5).partial_fit([(0, 0)] * 1000)
-    assert model.micro_clusters().weight == approx([14.93], abs=0.005)
+    assert model.micro_clusters().weight == pytest.approx([14.93], abs=0.005)
     model.partial_fit([(1, 0)] * 100)
-    assert model.micro_clusters().center[0] == approx([0.999, 0], abs=1e-4)
+    assert model.micro_clusters().center[0] == pytest.approx([0.999, 0], abs=1e-4)
 
 
 def test_halving_rules():
@@ -59,9 +58,9 @@ def test_touching_radii_make_one_cluster_in_every_order(order):
         points[:, 0], points[:, axis] = center, (-0.8, 0.8)
         model.learn(points, sample_weight=5, refresh=True)
     micro = model.micro_clusters()
-    assert micro.weight == approx([10] * 4)
-    assert micro.radius == approx([0.8] * 4)
-    assert [cluster.weight for cluster in model.clusters()] == approx([40])
+    assert micro.weight == pytest.approx([10] * 4)
+    assert micro.radius == pytest.approx([0.8] * 4)
+    assert [cluster.weight for cluster in model.clusters()] == pytest.approx([40])
 
 
 def by_the_paper(points, weights, times, half_life, epsilon, promotion, t_max):

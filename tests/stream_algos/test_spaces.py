@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pytest import approx
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import haversine_distances
 
@@ -20,9 +19,9 @@ def test_search_is_exact(d):
     model = OnlineKMeans(60, init="first", scale="standard").partial_fit(points[:60])
     distances = cdist(points * model.scaling, points[:60] * model.scaling)
     assert (model.assign(points) == distances.argmin(axis=1)).all()
-    indices, distances2 = nearest_neighbours(model._table, 12)
+    indices, distances2 = nearest_neighbours(model._table, np.arange(60), 12)
     assert (indices == distances[:60].argsort(axis=1)[:, :12]).all()
-    assert distances2 == approx(np.sort(distances[:60], axis=1)[:, :12] ** 2)
+    assert distances2 == pytest.approx(np.sort(distances[:60], axis=1)[:, :12] ** 2)
 
 
 def test_cosine_ignores_length():
@@ -35,10 +34,10 @@ def test_cosine_ignores_length():
 def test_haversine_is_in_metres_and_crosses_the_date_line():
     pair = np.array([(60, 179.999), (60, -179.999)])
     apart = haversine_distances(np.radians(pair))[0, 1] * EARTH_RADIUS
-    assert apart == approx(111.2, abs=0.1)
+    assert apart == pytest.approx(111.2, abs=0.1)
     micro = DenStream(None, "haversine", epsilon=56).partial_fit(pair).micro_clusters()
-    assert micro.radius == approx([apart / 2])
-    assert np.abs(micro.center[0]) == approx([60, 180])
+    assert micro.radius == pytest.approx([apart / 2])
+    assert np.abs(micro.center[0]) == pytest.approx([60, 180])
     assert len(DenStream(None, "haversine", epsilon=55).partial_fit(pair).micro_clusters().id) == 2
 
 
@@ -46,7 +45,7 @@ def test_distance_is_the_models_own():
     places = np.array([(51.5, -0.1), (-33.9, 151.2)])
     model = DenStream(metric="haversine").partial_fit(places)
     expected = haversine_distances(np.radians(places))[0] * EARTH_RADIUS
-    assert model.distance(places, places[0]) == approx(expected)
+    assert model.distance(places, places[0]) == pytest.approx(expected)
 
 
 def customers(n, seed=0):
@@ -59,9 +58,9 @@ def test_unlike_named_columns_are_standardised_and_reported_in_their_own_units(m
     points, truth = customers(3072)
     model = make(features=["age", "income"]).partial_fit(points)
     assert agreement(truth, model.predict(points)) > 0.98
-    assert model.scaling == approx(1 / points.std(axis=0), rel=0.01)
+    assert model.scaling == pytest.approx(1 / points.std(axis=0), rel=0.01)
     centers = sorted((cluster.center for cluster in model.clusters()), key=lambda c: c @ (3000, 1))
-    assert np.array(centers) == approx(np.array([(25, 4e4), (25, 7e4), (45, 4e4)]), rel=0.02)
+    assert np.array(centers) == pytest.approx(np.array([(25, 4e4), (25, 7e4), (45, 4e4)]), rel=0.02)
 
 
 def test_vectors_like_columns_and_given_epsilons_are_left_alone():
@@ -74,7 +73,7 @@ def test_vectors_like_columns_and_given_epsilons_are_left_alone():
 def test_minmax_uses_the_range():
     points, _ = customers(1024)
     model = DenStream(None, scale="minmax").partial_fit(points)
-    assert model.scaling == approx(1 / np.ptp(points, axis=0))
+    assert model.scaling == pytest.approx(1 / np.ptp(points, axis=0))
 
 
 @pytest.mark.parametrize("at", [0, 1, 20, 40, 1500])
@@ -83,7 +82,7 @@ def test_one_wild_value_hardly_moves_the_scaling(at):
     spread = points.std(axis=0)
     points[at, 0] = 1e9
     model = DenStream(scale="standard").partial_fit(points)
-    assert model.scaling == approx(1 / spread, rel=0.1)
+    assert model.scaling == pytest.approx(1 / spread, rel=0.1)
     assert agreement(truth, model.predict(points)) > 0.98
 
 
@@ -95,5 +94,5 @@ def test_scaling_follows_the_stream(scale, factor):
     before = model.scaling
     points *= (1, factor)
     model.partial_fit(points)
-    assert model.scaling == approx(before / (1, factor), rel=0.25)
+    assert model.scaling == pytest.approx(before / (1, factor), rel=0.25)
     assert agreement(truth[-300:], model.predict(points[-300:])) > 0.95
