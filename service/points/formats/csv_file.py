@@ -21,6 +21,7 @@ from service.points.formats.text_column import TextColumn
 from service.points.table import BARE, Fault, Table, check_size, refusal
 
 _TOTAL = r"((?i:(grand |sub)?totals?|summe|gesamt)|Sum|SUM):?$"
+_ONE_LINE_FROM_TEXT = re.compile(rb'[ \t",;|]*+[A-Za-z_][^\r\n\0]*+')
 _CELLS_AT_ONCE = 50_000  # held as Python strings
 
 
@@ -38,6 +39,11 @@ class UnclearNumber(InvalidPoint):
 
 def read(body: bytes, hints: Hints) -> Table:
     body = body.removeprefix(BOM)
+    if hints.header != "absent" and _ONE_LINE_FROM_TEXT.fullmatch(body):
+        raise MalformedBody(
+            "The CSV starts with text, as a header does, but has no line break. `curl -d` removes "
+            "them: use --data-binary. If it is one row, end it with a line break."
+        )
     if (dialect := sniff(body, hints)) is None:
         raise InvalidPoint("The body holds no points.")
     # Blank lines and line ends inside quotes are not rows, so this allows for some.

@@ -133,6 +133,7 @@ def test_one_bad_cell_is_named_by_row_and_column(row, cell):
         ('a,k\n1,"x\n2,y\n3,"z"\n', "Line 2 opens a quote"),
         ("a,b\n", "no points"),
         ("", "no points"),
+        ("a,b1,23,4", "--data-binary"),
         ('{"a": 1, "b": 2}\n{"a": 1, "b": 2}', "looks like JSON"),
     ],
 )
