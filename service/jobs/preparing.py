@@ -61,8 +61,7 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
             defaults = {"metric": job.metric or settings.metric}
         if job.scale == "auto":
             defaults["scale"] = "none" if job.metric in ("cosine", "haversine") else scale
-        if job.feature_weights:
-            defaults["feature_weights"] = points.factors(job.feature_weights)
+        defaults["feature_weights"] = points.factors(job)
         context |= {"seq": seq, "window": window.extent}
         return Task(_plan(data, job.model_copy(update=defaults)), context)
 
@@ -71,12 +70,18 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
 
 def inline_task(body: bytes) -> Task:
     value = json_rows.parse(body)
-    rows = value.pop("points", None) if type(value) is dict else None
+    if type(value) is not dict:
+        raise InvalidRequest(
+            'A job is an object: {"algorithm": "kmeans", "points": [[1, 2], ...]}.'
+        )
+    rows = value.pop("points", None)
     job = parse(InlineJob, value)
     if sum(given is not None for given in (rows, job.distances, job.similarities)) != 1:
         raise InvalidRequest("Give one of points, distances and similarities.")
     if rows is not None:
-        data, context = _inline_points(rows, job).data(job, job.label)
+        points = _inline_points(rows, job)
+        data, context = points.data(job, job.label)
+        job = job.model_copy(update={"feature_weights": points.factors(job)})
     elif job.features or job.weight or isinstance(job.label, str):
         raise InvalidRequest(
             "A matrix has no fields: leave out features and weight, and give label as a list."
@@ -116,11 +121,12 @@ def _inline_points(rows: Any, job: InlineJob) -> "_Points":
         names = filter(None, map(Names(table.columns).find, job.features))
         declared = [n for n in names if table.columns[n].kind() in ("number", "vector")] or None
     metric = job.metric if job.metric == "haversine" else "euclidean"
-    settings = parse(StreamSettings, {"features": declared, "metric": metric})
+    # Under "skip", the reason for an incomplete row comes without advice on a stream's settings.
+    settings = parse(StreamSettings, {"features": declared, "metric": metric, "missing": "skip"})
     now = time.time()
     layout = infer_layout(table, settings, now)
-    batch, faults, _ = Reader(settings, layout).read(table, (), now)
-    if faults:
+    batch, faults, incomplete = Reader(settings, layout).read(table, (), now)
+    if faults := incomplete | faults:
         raise refusal(min(faults), faults[min(faults)])
     return _Points(batch, layout, settings, batch.features)
 
@@ -183,9 +189,11 @@ class _Points:
         ids = self.batch.attributes.get(self.roles.field("id", self.names) or "")
         return data, {"ids": ids, "label": label if isinstance(label, str) else None}
 
-    def factors(self, given: dict[str, float]) -> dict[str, float]:
+    def factors(self, job: StreamJob | InlineJob) -> dict[str, float] | None:
         """Feature weights under the columns' own names. A vector's goes to each of its values."""
-        found = {self.find(name): factor for name, factor in given.items()}
+        if not job.feature_weights:
+            return None
+        found = {self.find(name): factor for name, factor in job.feature_weights.items()}
         return {f: factor for name, factor in found.items() for f in self.vectors.get(name, [name])}
 
     def find(self, name: str) -> str:

@@ -139,6 +139,15 @@ def test_bad_inline_data_is_refused(http, data, words):
     assert (response.status_code, words in response.json()["detail"]) == (422, True), response.text
 
 
+def test_inline_jobs_weigh_whole_vectors_and_give_no_advice_on_streams(http):
+    points = [{"v": [0, 1], "age": 5}, {"v": [2, 3], "age": 6}]
+    used = run_job(http, "/v1", "kmeans", points=points, feature_weights={"V": 2})["used"]
+    assert used["feature_weights"] == {"v0": 2, "v1": 2}
+    problem = http.post("/v1/offline", json={"algorithm": "kmeans", "points": [[1, None]]}).json()
+    assert (problem["field"], "stream" in problem["detail"]) == ("x1", False)
+    assert "is an object" in http.post("/v1/offline", json=[[1, 2]]).json()["detail"]
+
+
 def test_a_job_that_cannot_fit_is_refused_with_its_need(http):
     stream = Stream(http, "large")
     stream.post(np.random.default_rng(0).random((100_000, 2)), labels="false")
