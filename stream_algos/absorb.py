@@ -41,6 +41,8 @@ STEP = 0.1
 """The share by which one point can move it. Steps multiply, so it follows any change of unit."""
 ROOMY = 0.15
 """While the budget has room to spare, points join only within this share of epsilon."""
+STRAY = 12.0
+"""An established micro-cluster takes no point beyond this many times its squared radius."""
 FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
 
@@ -78,7 +80,7 @@ def absorb(
             if distance2 < least2:
                 closest, least2 = i, distance2
             if i >= 0 and rule.automatic:
-                joins = _follow(state, rule, distance2)
+                joins = _follow(state, rule, distance2) and not _repels(table.cells[i], distance2)
             elif i >= 0 and rule.halving:
                 joins = table.cells[i].weight + weight >= rule.promotion
             elif i >= 0:
@@ -151,6 +153,12 @@ def _follow(state: Any, rule: Any, distance2: float) -> bool:
     limit = state.epsilon * (1.0 if crowded else ROOMY)
     state.epsilon *= 1 + STEP * ((distance > state.epsilon) - NOVELTY)
     return bool(distance <= limit)
+
+
+@inner
+def _repels(cell: Any, distance2: float) -> bool:
+    """Whether a point is far outside a cell, as when a flood of noise has raised epsilon."""
+    return bool(cell.weight > FIRST_POINTS * cell.grams and distance2 > STRAY * cell.radius2 > 0)
 
 
 @inner

@@ -27,6 +27,8 @@ LUMPINESS = 0.035
 """A micro-cluster's weight lies on the wrong side of a boundary with this relative variance."""
 GRAIN = 0.25
 """The share of epsilon squared below which squared distances mean nothing."""
+GRAIN_RADII = 6.0
+"""The grain is at most this many times a micro-cluster's own squared radius."""
 RANDOM_EVENNESS = 0.27
 """Random points measure a quarter (see `_evenness`), and seldom more than this."""
 FEW_CELLS = 16
@@ -79,6 +81,10 @@ def survey(table: Table, mu: float, automatic: bool) -> Landscape:
     sites["radius2"], sites["before"] = cells["radius2"], cells["cluster"]
     if not (automatic and few):
         sites["grain2"] = GRAIN * cells["grain2"] * (sites["count"] > 1 if automatic else 1)
+    if automatic:  # noise may have raised epsilon far above the grain of a tight cluster
+        established = (cells["radius2"] > 0) & (sites["count"] > SPAN_POINTS)
+        finest = np.where(established, GRAIN_RADII * cells["radius2"], np.inf)
+        sites["grain2"] = np.minimum(sites["grain2"], finest)
     level = max(LEVEL_POINTS * grams.sum(), 0 if few else LEVEL_CELLS * weights.sum()) / n
     _measure(sites, near, near2, float(level))
     evenness = 0.0 if few else _evenness(sites, near2)
