@@ -14,13 +14,14 @@ HEADINGS = f"{'server MB':>11}{'Redis MB':>11}{'disk MB':>11}"
 
 
 @contextmanager
-def measured_server(store):
+def measured_server(store, **settings):
     """Gives the server, and a function that gives the three sizes under HEADINGS."""
     with ExitStack() as stack:
         folder, redis = Path(stack.enter_context(tempfile.TemporaryDirectory())), None
         if store == "redis":
             redis = stack.enter_context(RedisServer(folder / "data"))
-        server = stack.enter_context(ShoalServer(folder, redis_url=redis.url if redis else ""))
+            settings["redis_url"] = redis.url
+        server = stack.enter_context(ShoalServer(folder, **settings))
         yield server, lambda: np.array([_memory(server), _memory(redis), _disk(folder)]) / 1e6
 
 

@@ -20,24 +20,21 @@ from pathlib import Path
 import psutil
 import pyarrow as pa
 
+from benchmarks.footprint import STORES, measured_server
 from benchmarks.workloads import blobs
 from benchmarks.wrk import post_points
 from stream_algos import DenStream, OnlineKMeans
-from tests.service.processes import RedisServer, ShoalServer
+from tests.service.processes import ShoalServer
 
 ARROW = "application/vnd.apache.arrow.stream"
-STORES = ("SQLite", "Redis")
 SECONDS = 3
 BATCH = 10_000
 
 
 @contextmanager
-def shoal(store="SQLite", **settings):
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if store == "Redis":
-            settings["redis_url"] = stack.enter_context(RedisServer(folder / "redis")).url
-        yield stack.enter_context(ShoalServer(folder, **settings))
+def shoal(store, **settings):
+    with measured_server(store, **settings) as (server, _):
+        yield server
 
 
 @contextmanager
@@ -97,7 +94,7 @@ def warm_load(server, points, **options):
 def single():
     """One labelled point per POST, 64 connections. Target: 2x, and p99 under 3x the median."""
     points = stream_of(200_000, 2)
-    with empty_route() as empty, shoal("SQLite") as sqlite, shoal("Redis") as redis:
+    with empty_route() as empty, shoal("sqlite") as sqlite, shoal("redis") as redis:
         rounds = [
             [warm_load(server, points) for server in (empty, sqlite, redis)] for _ in range(3)
         ]
@@ -172,16 +169,13 @@ def clients():
             print(f"  {store:6} one client     {warm_load(server, points, connections=1)}")
             process = psutil.Process(server.process.pid)
             before = process.memory_info().rss
-            print(
-                f"  {store:6} 1,000 streams  {warm_load(server, points, streams=1000, name='many')}"
-            )
-            print(
-                f"  {store:6} memory         {(process.memory_info().rss - before) / 1e6:.0f} kB a stream"
-            )
+            many = warm_load(server, points, streams=1000, name="many")
+            each = (process.memory_info().rss - before) / 1000
+            print(f"  {store:6} 1,000 streams  {many}; {each / 1e3:.0f} kB a stream")
     for workers in (1, 2):
-        with shoal("Redis", workers=workers) as server:
+        with shoal("redis", workers=workers) as server:
             time.sleep(3)  # until every worker listens
-            print(f"  Redis  {workers} worker(s)    {warm_load(server, points)}")
+            print(f"  redis  {workers} worker(s)    {warm_load(server, points)}")
 
 
 def crowded():
