@@ -28,7 +28,7 @@ LUMPINESS = 0.035
 GRAIN = 0.25
 """The share of epsilon squared below which squared distances mean nothing."""
 GRAIN_RADII = 6.0
-"""The grain is at most this many times a micro-cluster's own squared radius."""
+"""The grain is at most this many times a cell's squared radius."""
 RANDOM_EVENNESS = 0.27
 """Random points measure a quarter (see `_evenness`), and seldom more than this."""
 FEW_CELLS = 16

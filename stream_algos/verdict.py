@@ -34,11 +34,13 @@ DIP_CELLS = 10
 """Fewer micro-clusters than this do not show the shape of a group."""
 BULGE = 1.4
 """In many dimensions, a bulge of this many standard errors cancels a sufficient valley."""
-KEEP = 0.85
+KEEP = 0.78
 KEEP_DIP = 2.0
 """Clusters that were apart need this share of the evidence, and blobs this much less of a dip."""
-THIN = 0.7
-"""Any chance hole cuts a curve, and counts as gap and valley at once. This much more is needed."""
+CURVE = 0.7
+THIN = 1.5
+"""Any chance hole cuts a curve, and counts as gap and valley at once. This much more is needed,
+from nothing at a thinness of CURVE to all of it on a line."""
 MINOR = 0.06
 """So is this much for each e-fold by which a group is the lighter: there are many such pieces."""
 WARY = 0.35
@@ -60,7 +62,7 @@ def are_apart(land: Landscape, light: Any, heavy: Any, both: Ints, border: Ints)
     summarised = 1 - len(both) / (light.count + heavy.count)
     wary *= min(0.2 + summarised, 1.0)
     needed = KEEP if were_apart else 1 + WARY * wary + MINOR * minor
-    needed *= 1 + THIN * max(2 * thinness - 1, 0.0)
+    needed *= 1 + THIN * max(thinness - CURVE, 0.0) / (1 - CURVE)
 
     lighter, heavier = both[: light.cells], both[light.cells :]
     empty = gap(land, lighter, heavier, border) / GAP
