@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from service.errors import Gone, InvalidRequest
 from service.points.batch import Batch, Integers
 from service.points.json_rows import JsonColumn
+from service.points.layout import Layout
 from service.points.times import read_times
 from service.settings import Window
 from service.stores.base import Record
@@ -81,11 +82,14 @@ class OpenWindow:
 
 async def open_range(stream: LiveStream, window: Window) -> OpenWindow:
     """A window of the log. A start that retention has dropped is an error."""
-    index, width = await stream.view(lambda s: (_copy(s.facts.index), len(s.features)))
+    index, layout = await stream.view(
+        lambda s: (_copy(s.facts.index), s.facts.layout or Layout(()))
+    )
+    width = len(layout.features)
     kept, seen = index.first, index.segments[-1].end
     parts = [Part(s.seq, s.end, partial(_load, stream, s, width)) for s in index.segments]
     if window.since is not None or window.until is not None:
-        return await _by_time(window, index, parts)
+        return await _by_time(window, index, parts, layout.day_first)
     first = kept if window.first is None else window.first
     to = seen if window.to is None else window.to
     if window.last is not None:
@@ -109,8 +113,11 @@ def _copy(index: LogIndex) -> LogIndex:
     return index
 
 
-async def _by_time(window: Window, index: LogIndex, parts: list[Part]) -> OpenWindow:
-    since, until = _time("since", window.since, -math.inf), _time("until", window.until, math.inf)
+async def _by_time(
+    window: Window, index: LogIndex, parts: list[Part], day_first: bool | None
+) -> OpenWindow:
+    since = -math.inf if window.since is None else _time("since", window.since, day_first)
+    until = math.inf if window.until is None else _time("until", window.until, day_first)
     if since > until:
         raise InvalidRequest("since must not be after until.")
     kept, seen = index.first, index.segments[-1].end
@@ -134,10 +141,8 @@ async def _by_time(window: Window, index: LogIndex, parts: list[Part]) -> OpenWi
     return replace(found, first=int(head.seq[0]), to=int(tail.seq[-1]) + 1)
 
 
-def _time(name: str, value: float | str | None, default: float) -> float:
-    if value is None:
-        return default
-    times, faults, _ = read_times(JsonColumn([value]), None, now=1e11)
+def _time(name: str, value: float | str, day_first: bool | None) -> float:
+    times, faults, _ = read_times(JsonColumn([value]), day_first, now=1e11)
     if faults:
         raise InvalidRequest(f"{name} {faults[0]}.")
     return float(times[0])

@@ -165,3 +165,9 @@ def test_csv_spreads_vectors_and_keeps_text_from_becoming_formulas(client):
 def test_a_query_takes_a_zone_as_typed_and_fields_in_any_case(client):
     page = counting(client).send("GET", "/points?since=1970-01-01T02:18:18+02:00&fields=V").json()
     assert page["points"] == [{"v": 98}, {"v": 99}]
+
+
+def test_a_windows_dates_are_read_in_the_streams_order(client):
+    stream = Stream(client, dates="day_first")
+    stream.post([{"v": 1, "time": "01/02/2026"}, {"v": 2, "time": "05/02/2026"}])
+    assert values(stream, since="03/02/2026") == [2]
