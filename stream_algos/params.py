@@ -66,7 +66,7 @@ class DenStreamParams(_Frozen):
         gt=0,
         le=MAX_SPAN,
         description="Age at which an outlier micro-cluster is deleted, in the half-life's unit. "
-        "Null: 2.5 half-lives, or with a given epsilon the time that beta * mu takes to lose 1.",
+        "Null: three half-lives, or with a given epsilon the time that beta * mu takes to lose 1.",
     )
     max_micro_clusters: int = Field(
         1000, ge=2, le=20_000, description="Most micro-clusters kept, which bounds memory."
@@ -108,7 +108,7 @@ class DenStreamParams(_Frozen):
         if self.t_max or not half_life:
             return self.t_max
         promotion = self.beta * self.mu
-        return half_life * (math.log2(promotion / (promotion - 1)) if self.epsilon else 2.5)
+        return half_life * (math.log2(promotion / (promotion - 1)) if self.epsilon else 3)
 
 
 class KMeansParams(_Frozen):

@@ -37,8 +37,8 @@ BULGE = 1.4
 KEEP = 0.78
 KEEP_DIP = 2.0
 """Clusters that were apart need this share of the evidence, and blobs this much less of a dip."""
-CURVE = 0.7
-THIN = 1.5
+CURVE = 0.82
+THIN = 1.2
 """Any chance hole cuts a curve, and counts as gap and valley at once. This much more is needed,
 from nothing at a thinness of CURVE to all of it on a line."""
 MINOR = 0.06

@@ -88,7 +88,7 @@ def test_no_structure_gives_one_cluster(n, d):
     for points in (rng.normal(size=(n, d)), rng.random((n, d))):
         model = DenStream()
         assert np.mean(model.learn(points, refresh=True).cluster >= 0) > 0.95
-        assert len(model.clusters()) == 1
+        assert len(model.clusters()) == 1, [cluster.weight for cluster in model.clusters()]
 
 
 @pytest.mark.parametrize("factor", [1e3, 1e-3])
