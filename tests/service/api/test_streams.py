@@ -85,7 +85,8 @@ def test_patch_changes_the_half_life_and_keeps_ids(client):
     stream.post(blobs([[0, 0], [9, 9]], 1000, seed=1)[0])
     after = stream.get("/clusters")["clusters"]
     assert [c["id"] for c in after] == [c["id"] for c in before]
-    assert sum(c["weight"] for c in after) == pytest.approx(200 / np.log(2), rel=0.15)
+    # Lone points are deleted at t_max, 2.5 half-lives, and take up to 18% of the weight along.
+    assert 0.75 < sum(c["weight"] for c in after) / (200 / np.log(2)) < 1.01
     assert "points and time" in stream.refusal("PATCH", "", {"half_life": "5m"})["detail"]
     stream.refusal("PATCH", "", {"metric": "cosine"})
 
