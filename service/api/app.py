@@ -77,7 +77,11 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     stack.push_async_callback(services.jobs.close)
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)
-    for background in (services.streams.keep_house(), services.load.end_stalled(), _drain(services)):
+    for background in (
+        services.streams.keep_house(),
+        services.load.end_stalled(),
+        _drain(services),
+    ):
         stack.callback(asyncio.create_task(background).cancel)
     gc.set_threshold(50_000)  # or decoding a large JSON batch is mostly collections
     gc.freeze()  # or every full collection walks all the imported modules, and stalls requests
