@@ -7,11 +7,11 @@ from typing import NamedTuple
 from tests.service.processes import program
 
 SCRIPT = """
-local requests, i = {}, 0
+local requests, i, headers = {}, 0, {["Content-Type"] = "application/json"}
 function init(args)
   for line in io.lines(args[1]) do
     local path, body = line:match("(%S+) (.*)")
-    requests[#requests + 1] = wrk.format("POST", path, {["Content-Type"] = "application/json"}, body)
+    requests[#requests + 1] = wrk.format("POST", path, headers, body)
   end
 end
 function request()
