@@ -81,7 +81,15 @@ def test_small_moons_nearly_always_survive_frequent_refreshes():
     assert found >= 9
 
 
-@pytest.mark.parametrize("d", [1, 2, 8, 32])
+@pytest.mark.parametrize("n", [200, 2000, 10_000])
+def test_one_feature_with_no_structure_gives_one_cluster_but_for_a_far_tail(n):
+    rng = np.random.default_rng(n + 1)
+    for points in (rng.normal(size=(n, 1)), rng.random((n, 1))):
+        found = DenStream().learn(points, refresh=True).cluster
+        assert np.bincount(found[found >= 0]).max() > 0.9 * n
+
+
+@pytest.mark.parametrize("d", [2, 3, 8, 32])
 @pytest.mark.parametrize("n", [200, 2000, 10_000])
 def test_no_structure_gives_one_cluster(n, d):
     rng = np.random.default_rng(n + d)
