@@ -19,17 +19,18 @@ SMALL_GROUP = 30.0
 
 
 @inner
-def gap(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
+def gap(land: Landscape, light: Ints, heavy: Ints, border: Ints, curve: bool) -> float:
     """How many points the space between two groups of cells would hold at their density.
 
     `border` lists the links between them. Chance leaves gaps in a curve, but only its two ends
     face each other across one. So a gap counts for more when a long front lies along it.
+    On a `curve`, strays that belong to neither group divide the gap into smaller ones.
     """
     sites, clearance = land.sites, land.values[0]
     for cells in (light, heavy):
         for i in cells:
             clearance[i] = np.inf
-    width = np.inf
+    width, narrowest = np.inf, 0
     for link in range(len(border)):
         a, b = border[link, 0], border[link, 1]
         clear = math.sqrt(distance2(land, land.centers[a], b))
@@ -37,13 +38,15 @@ def gap(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
         if clear <= 0:
             return 0.0
         clearance[a], clearance[b] = min(clearance[a], clear), min(clearance[b], clear)
-        width = min(width, clear)
+        if clear < width:
+            width, narrowest = clear, link
+    empty = width * (_widest_share(land, border[narrowest]) if curve else 1.0)
     missing, front, small = 0.0, np.inf, False
     for cells in (light, heavy):
         logs = weight = edge_logs = edge_weight = count = facing = 0.0
         for i in cells:
             site, on_edge = sites[i], clearance[i] < np.inf
-            within = site.weight * math.log(max(_points_within(land, i, width * width), 1.0))
+            within = site.weight * math.log(max(_points_within(land, i, empty * empty), 1.0))
             logs, weight, count = logs + within, weight + site.weight, count + site.count
             edge_logs, edge_weight = (
                 edge_logs + on_edge * within,
@@ -59,6 +62,21 @@ def gap(land: Landscape, light: Ints, heavy: Ints, border: Ints) -> float:
         )  # cells that face it from behind a curve's end
         front = min(front, facing / (1 + behind))
     return float(missing * max(front, 1.0) ** FRONT_POWER / land.dispersion)
+
+
+@inlined
+def _widest_share(land: Landscape, link: Ints) -> float:
+    """The share of a link that its longest stretch with no cell beside it takes up."""
+    a, b = link[0], link[1]
+    length2 = distance2(land, land.centers[a], b)
+    passed = widest = 0.0
+    for slot in range(1, land.near.shape[1]):
+        if land.near2[a, slot] >= length2:
+            break
+        if distance2(land, land.centers[b], land.near[a, slot]) < length2:
+            at = math.sqrt(land.near2[a, slot] / length2)
+            passed, widest = at, max(widest, at - passed)
+    return max(widest, 1 - passed)
 
 
 @inlined

@@ -25,6 +25,8 @@ STEP_SPANS = 3.0
 """A distance of up to this many spans is ordinary: no evidence, and within a cluster's reach."""
 APART_SPANS = 8.0
 """A distance of more than this many spans, seen from both ends, needs no other evidence."""
+LINE_APART_SPANS = 16.0
+"""With one feature, chance leaves holes wider than that, and nothing leads around them."""
 RANK_COST = 0.3
 LENGTH_COST = 0.5
 """A link waits for its rank among the neighbours, and for its log length beyond this."""
@@ -81,12 +83,12 @@ def _find_basins(
                 owners[i] = owners[near[i, slot]]
                 _absorb(sites, groups[owners[i]], group)
                 break
-    found = 0
+    found, apart = 0, APART_SPANS if len(land.gain) > 1 else LINE_APART_SPANS
     for i in range(len(sites)):
         for slot in range(1, min(LINKS + 1, near.shape[1])):
             j = near[i, slot]
             widest2 = max(sites[i].span2, sites[j].span2)
-            if owners[i] != owners[j] and near2[i, slot] <= APART_SPANS**2 * widest2:
+            if owners[i] != owners[j] and near2[i, slot] <= apart**2 * widest2:
                 links[found, 0], links[found, 1] = i, j
                 low, high = min(sites[i].level, sites[j].level), max(sites[i].level, sites[j].level)
                 stretch = max(0.5 * math.log(near2[i, slot] + TINY) - low - LENGTH_COST, 0.0)

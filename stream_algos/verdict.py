@@ -47,7 +47,9 @@ WARY = 0.35
 YOUNG = 2.0
 """Each renewal of the micro-clusters, after YOUNG, gives chance another try at a split."""
 SLACK = 0.2
-"""In many dimensions, summarising makes a link look sparser than a cell by up to this much."""
+YOUNG_SLACK = 0.6
+"""In many dimensions, summarising makes a link look sparser than a cell by up to SLACK, and by
+this share of it even in a young stream."""
 
 
 @inner
@@ -65,11 +67,11 @@ def are_apart(land: Landscape, light: Any, heavy: Any, both: Ints, border: Ints)
     needed *= 1 + THIN * max(thinness - CURVE, 0.0) / (1 - CURVE)
 
     lighter, heavier = both[: light.cells], both[light.cells :]
-    empty = gap(land, lighter, heavier, border) / GAP
+    empty = gap(land, lighter, heavier, border, thinness > CURVE) / GAP
     if empty > needed:
         return True
     roomy = max(1 - 2 * thinness, 0.0)  # 0 up to two dimensions, and nearly 1 in many
-    slack = SLACK * summarised * roomy * max(wary, 0.3)
+    slack = SLACK * summarised * roomy * max(wary, YOUNG_SLACK)
     deep = VALLEY * (1 + BAND_VALLEY * min(max((thinness - 0.5) / BAND_FROM, 0.0), 1.0))
     evidence = empty**2 + (valley(land, both, light, heavy, border, slack) / deep) ** 2
     if min(light.cells, heavy.cells) >= DIP_CELLS:

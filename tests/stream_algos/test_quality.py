@@ -81,15 +81,16 @@ def test_small_moons_nearly_always_survive_frequent_refreshes():
     assert found >= 9
 
 
-@pytest.mark.parametrize("n", [200, 2000, 10_000])
-def test_one_feature_with_no_structure_gives_one_cluster_but_for_a_far_tail(n):
-    rng = np.random.default_rng(n + 1)
-    for points in (rng.normal(size=(n, 1)), rng.random((n, 1))):
-        found = DenStream().learn(points, refresh=True).cluster
-        assert np.bincount(found[found >= 0]).max() > 0.9 * n
+@pytest.mark.parametrize(
+    ("kind", "n", "d"), [("normal", 10_000, 1), ("random", 3000, 1), ("normal", 3000, 128)]
+)
+def test_chance_holes_on_a_line_and_hubs_in_many_dimensions_split_nothing(kind, n, d):
+    for seed in range(6):
+        points = getattr(np.random.default_rng(seed), kind)(size=(n, d))
+        assert len(set(DenStream().partial_fit(points).predict(points)) - {-1}) == 1
 
 
-@pytest.mark.parametrize("d", [2, 3, 8, 32])
+@pytest.mark.parametrize("d", [1, 2, 3, 8, 32])
 @pytest.mark.parametrize("n", [200, 2000, 10_000])
 def test_no_structure_gives_one_cluster(n, d):
     rng = np.random.default_rng(n + d)
