@@ -3,7 +3,7 @@
 import math
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 Metric = Literal["euclidean", "cosine", "haversine"]
 Scale = Literal["auto", "none", "standard", "minmax"]
@@ -18,6 +18,13 @@ MAX_SPAN = 1e18
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_truth_values_as_numbers(cls, value: object, info: ValidationInfo) -> object:
+        if type(value) is bool and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("true and false are not allowed here")
+        return value
 
 
 class StreamParams(_Frozen):

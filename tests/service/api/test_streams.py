@@ -31,6 +31,7 @@ def test_put_creates_once(client):
         ({"half_life": "soon"}, '"15m"'),
         ({"half_life": "0s"}, "half_life"),
         ({"half_life": True}, "half_life"),
+        ({"kmeans": {"k": True}}, "kmeans.k"),
         ({"metric": "cosine", "scale": "standard"}, "never scaled"),
         ({"features": ["a", "a"]}, "twice"),
         ({"features": ["a"], "columns": {"time": "a"}}, "twice"),
