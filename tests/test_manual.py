@@ -78,6 +78,10 @@ def test_each_topic_is_about_one_thing(server):
     if not os.environ.get("CI"):
         pytest.importorskip("onnxruntime", reason="needs the `examples` extra, and a download")
     topics = example("text_topics.py", server).split("Topic ")[1:]
-    subjects = ("refund|money", "password|login|passcode", "parcel|package|shipment|delivery")
+    subjects = (
+        "refund|money|reimburse",
+        "password|login|passcode",
+        "parcel|package|shipment|delivery",
+    )
     found = {tuple(subject for subject in subjects if re.search(subject, t)) for t in topics}
     assert found == {(subject,) for subject in subjects}

@@ -47,10 +47,18 @@ def client(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """A real `shoal serve` that runs jobs. Tests share it, so each uses its own stream names."""
+def running_server(tmp_path_factory):
     with ShoalServer(tmp_path_factory.mktemp("server"), job_workers=1) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def server(running_server):
+    """A real `shoal serve` that runs jobs. A module's tests share it, and find it empty."""
+    with running_server.client() as client:
+        for stream in client.get("/v1/streams").json()["streams"]:
+            client.delete(f"/v1/streams/{stream['name']}")
+    return running_server
 
 
 @pytest.fixture(scope="session")

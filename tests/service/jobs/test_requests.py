@@ -86,7 +86,7 @@ def test_a_streams_weights_metric_and_means_reach_the_job(http):
     assert centre() == pytest.approx([2.55])
     assert "weights" in weighted.refusal("POST", "/offline", {"algorithm": "chameleon"})["detail"]
 
-    places = Stream(http, "places", metric="haversine")
+    places = Stream(http, "date-line", metric="haversine")
     places.post([{"lon": lon, "lat": 0} for lon in (179.9999, -179.9999, 0, 0.0001)])
     result = run_job(http, places.path, "dbscan", {"eps": 50, "min_samples": 2})
     assert result["labels"] == [0, 0, 1, 1]
