@@ -14,6 +14,7 @@ from service.errors import StartupError
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.sqlite_folder import FILE, Folder
+from service.stores.sqlite_log import append_to_log, replace_snapshot, stream_id
 from service.stores.sqlite_thread import SqliteThread
 
 T = TypeVar("T")
@@ -43,13 +44,13 @@ class SqliteStore(base.Store):
     async def _select_in(self, ref: Ref, query: str, *values: object) -> list[Any]:
         """Run a query whose first parameter is the stream."""
         return await self._call(
-            lambda db: db.execute(query, (_id(db, ref), *values)).fetchall(), writes=False
+            lambda db: db.execute(query, (stream_id(db, ref), *values)).fetchall(), writes=False
         )
 
     async def _change_in(self, ref: Ref, statement: str, *values: object) -> bool:
         """Run a statement whose first parameter is the stream; says whether a row changed."""
         return await self._call(
-            lambda db: db.execute(statement, (_id(db, ref), *values)).rowcount > 0
+            lambda db: db.execute(statement, (stream_id(db, ref), *values)).rowcount > 0
         )
 
     async def _free_space(self) -> None:
@@ -111,7 +112,7 @@ class SqliteStore(base.Store):
     async def append(self, ref: Ref, append: Append) -> Appended:
         if not append.frees:
             await self._require_room(sum(map(len, append.entries)))
-        return await self._call(lambda db: _append(db, ref, append))
+        return await self._call(lambda db: append_to_log(db, ref, append))
 
     async def head(self, ref: Ref) -> Cursor:
         rows = await self._select_in(ref, "SELECT position, token FROM streams WHERE id = ?")
@@ -124,7 +125,9 @@ class SqliteStore(base.Store):
                 "SELECT position, token, previous, data FROM log "
                 "WHERE stream = ? AND position BETWEEN ? AND ? ORDER BY position LIMIT ?"
             )
-            with closing(db.execute(query, (_id(db, ref), first, last, base.READ_RECORDS))) as rows:
+            with closing(
+                db.execute(query, (stream_id(db, ref), first, last, base.READ_RECORDS))
+            ) as rows:
                 for row in rows:
                     records.append(Record(*row))
                     if (size := size + len(row[3])) >= base.READ_BYTES:
@@ -140,7 +143,9 @@ class SqliteStore(base.Store):
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
         if needed_from <= 1:
             await self._require_room(len(snapshot.data))
-        return await self._call(lambda db: _save_snapshot(db, _id(db, ref), snapshot, needed_from))
+        return await self._call(
+            lambda db: replace_snapshot(db, stream_id(db, ref), snapshot, needed_from)
+        )
 
     async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
         rows = await self._select_in(
@@ -160,7 +165,7 @@ class SqliteStore(base.Store):
         size = sum(map(len, chunks))
 
         def pin(db: Connection) -> bool:
-            stream = _id(db, ref)
+            stream = stream_id(db, ref)
             sizes = dict(
                 db.execute(
                     "SELECT name, sum(length(data) * (chunk >= 0)) FROM pins "
@@ -227,90 +232,3 @@ def peek(folder: Path, key: str) -> bytes | None:
     except sqlite3.Error as error:
         raise StartupError(f"Cannot read the data folder {folder}: {error}.") from error
     return row[0] if row else None
-
-
-def _row(db: Connection, ref: Ref) -> Any:
-    row = db.execute(
-        "SELECT id, position, token, seen, fields, receipts FROM streams WHERE incarnation = ?",
-        (ref.incarnation,),
-    ).fetchone()
-    if row is None:
-        raise base.StreamGone
-    return row
-
-
-def _id(db: Connection, ref: Ref) -> int:
-    return int(_row(db, ref)[0])
-
-
-def _append(db: Connection, ref: Ref, append: Append) -> Appended:
-    stream, position, previous, seen, fields, issued = _row(db, ref)
-    if append.fields and fields != ("" if append.defines else append.fields):
-        raise base.FieldsDiffer
-    if append.receipts:
-        _issue(db, stream, issued, seen, append.receipts)
-    db.executemany(
-        "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
-        [
-            (stream, position + 1 + i, append.token, append.token if i else previous, data)
-            for i, data in enumerate(append.entries)
-        ],
-    )
-    db.execute(
-        "UPDATE streams SET position = ?, token = ?, seen = ?, fields = ?, receipts = ? "
-        "WHERE id = ?",
-        (
-            position + len(append.entries),
-            append.token,
-            seen + append.points,
-            append.fields or fields,
-            issued + len(append.receipts),
-            stream,
-        ),
-    )
-    return Appended(Cursor(position, previous), seen)
-
-
-def _issue(db: Connection, stream: int, issued: int, seen: int, new: Sequence[Receipt]) -> None:
-    """Store receipts unless a key is in use, and forget the oldest ones that are past a limit."""
-    used = db.execute(
-        "SELECT key, digest, seq, points FROM receipts "
-        f"WHERE stream = ? AND key IN ({','.join('?' * len(new))})",
-        (stream, *(receipt.key for receipt in new)),
-    ).fetchall()
-    if used:
-        raise base.Duplicates([Receipt(*row) for row in used])
-    now = time.time()
-    expires = now + limits.IDEMPOTENCY_SECONDS
-    db.executemany(
-        "INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (stream, n, r.key, r.digest, seen + r.seq, r.points, expires)
-            for n, r in enumerate(new, issued)
-        ],
-    )
-    db.execute(
-        "DELETE FROM receipts WHERE stream = :stream AND n < ("
-        "SELECT min(n) FROM receipts WHERE stream = :stream AND n >= :oldest AND expires > :now)",
-        {"stream": stream, "oldest": issued + len(new) - limits.IDEMPOTENCY_KEYS, "now": now},
-    )
-
-
-def _save_snapshot(db: Connection, stream: int, snapshot: Snapshot, needed_from: int) -> bool:
-    (older,) = db.execute(
-        "SELECT coalesce(max(position), 0) FROM snapshots WHERE stream = ?", (stream,)
-    ).fetchone()
-    logged = db.execute(
-        "SELECT 1 FROM log WHERE stream = ? AND position = ? AND token = ?",
-        (stream, *snapshot.cursor),
-    ).fetchone()
-    if not logged or snapshot.cursor.position <= older:
-        return False
-    db.execute("DELETE FROM snapshots WHERE stream = ? AND position < ?", (stream, older))
-    db.execute(
-        "DELETE FROM log WHERE stream = ? AND position < ?", (stream, min(older, needed_from))
-    )
-    db.execute(
-        "INSERT INTO snapshots VALUES (?, ?, ?, ?)", (stream, *snapshot.cursor, snapshot.data)
-    )
-    return True
