@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_algos.jit import inlined, inner, lean_kernel
+from stream_algos.jit import inlined, inner, point_kernel
 from stream_algos.points import Floats, Ints
 from stream_algos.scoring import score, score_and_learn
 from stream_algos.search import nearest
@@ -47,7 +47,7 @@ FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
 
 
-@lean_kernel
+@point_kernel
 def absorb(
     table: Table,
     rules: Records,
@@ -72,11 +72,11 @@ def absorb(
         weight = arrive(state, weights, times, row)
         if state.clock > state.next_expiry and not rule.halving:
             _expire(table, rule)
-        i, distance2 = nearest(table, x, 0, state.potentials, scratch)
+        i, distance2 = nearest(table, x, 0, state.potentials, scratch, row)
         closest, least2 = i, distance2
         joins = i >= 0 and _fits(table.cells[i], state, weight, distance2)
         if not joins:
-            i, distance2 = nearest(table, x, state.potentials, state.count, scratch)
+            i, distance2 = nearest(table, x, state.potentials, state.count, scratch, row)
             if distance2 < least2:
                 closest, least2 = i, distance2
             if i >= 0 and rule.automatic:
@@ -99,32 +99,32 @@ def absorb(
     return stop
 
 
-@lean_kernel
+@point_kernel
 def label(table: Table, rows: Floats, labels: Ints, scratch: Floats) -> None:
     """Give each row the cluster of the nearest micro-cluster, if it is within that one's reach."""
     for row in range(len(rows)):
-        labels[row] = _look_up(table, rows[row], scratch)[0]
+        labels[row] = _look_up(table, rows[row], scratch, row)[0]
 
 
-@lean_kernel
+@point_kernel
 def label_and_score(
     table: Table, rules: Records, rows: Floats, labels: Ints, scores: Floats, scratch: Floats
 ) -> None:
     """As `label`, and also score each row without learning it."""
     state = table.state[0]
     for row in range(len(rows)):
-        labels[row], i, distance2 = _look_up(table, rows[row], scratch)
+        labels[row], i, distance2 = _look_up(table, rows[row], scratch, row)
         scores[row] = 0.0
         if state.seen >= rules[0].warm_up:
             scores[row] = score(table, i, distance2, rules[0].floor2)
 
 
 @inner
-def _look_up(table: Table, x: Floats, scratch: Floats) -> tuple[int, int, float]:
+def _look_up(table: Table, x: Floats, scratch: Floats, turn: int) -> tuple[int, int, float]:
     state = table.state[0]
     closest, least2 = -1, np.inf
     for low, high in ((0, state.potentials), (state.potentials, state.count)):
-        i, distance2 = nearest(table, x, low, high, scratch)
+        i, distance2 = nearest(table, x, low, high, scratch, turn)
         if distance2 < least2:
             closest, least2 = i, distance2
             if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:

@@ -117,12 +117,7 @@ class DenStream(OnlineModel):
         clusters, scores = np.empty(n, np.int64) if labels else NO_LABELS, np.empty(n)
         start = labelled = 0
         while start < n:
-            due = (
-                min(schedule.count, self._scaler.due(self._seen))
-                if self._scaler
-                else schedule.count
-            )
-            table, stop = self._table, min(n, start + due - self._seen)
+            table, stop = self._table, self._stop(start, n, schedule.count)
             scratch = np.empty(len(table.cells))
             end = absorb(
                 table,
@@ -173,7 +168,7 @@ class DenStream(OnlineModel):
 
     def predict_one(self, x: Point) -> int:
         """Return a point's cluster id by the last refresh, which learning keeps recent."""
-        return int(_label(self._table, self._read(self._one_row(x)))[0])
+        return _label(self._table, self._read(self._one_row(x))).item()
 
     def score_one(self, x: Point) -> float:
         """Return a point's outlier score."""

@@ -34,6 +34,29 @@ def lean_kernel(function: F) -> F:
     return _cached(function, _nrt=False)
 
 
+def point_kernel(function: F) -> F:
+    """As `lean_kernel`, for one that Python may call for every point, always with the same types.
+
+    Choosing a signature takes longer than learning a point, so only the first call does. Under
+    bounds checking, every call does.
+    """
+    compiled: Any = lean_kernel(function)
+    entry: Callable[..., Any]
+
+    def first_call(*arguments: Any) -> Any:
+        nonlocal entry
+        entry = compiled.compile(tuple(map(numba.typeof, arguments)))
+        return entry(*arguments)
+
+    entry = first_call
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return entry(*arguments)
+
+    return cast(F, compiled if config.BOUNDSCHECK else call)
+
+
 def inner(function: F) -> F:
     """Compile a lean function that only kernels call."""
     return cast(F, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stream_algos.jit import lean_kernel
+from stream_algos.jit import point_kernel
 from stream_algos.model import Cluster, OnlineModel, Point
 from stream_algos.params import DEFAULT_HALF_LIFE, KMeansParams, Metric, Scale
 from stream_algos.points import NO_LABELS, Floats, Ints
@@ -30,7 +30,10 @@ from stream_algos.table import (
 
 SAMPLE_PER_CENTER, SMALLEST_SAMPLE, LARGEST_SAMPLE = 40, 512, 4096
 MARGIN = 1.1
-"""New seeds must fit the sample this much better, since they were fitted to it."""
+"""New seeds must fit the sample this much better, since they were fitted to it.
+
+Where the sample is short of SAMPLE_PER_CENTER, they flatter it more, and the margin compounds.
+"""
 FADED = 0.01
 """A centre has faded away when it weighs this share of the arriving point, or less."""
 
@@ -87,8 +90,7 @@ class OnlineKMeans(OnlineModel):
         rows, weights, times = self._accept(X, sample_weight, time)
         start, n, k = 0, len(rows), self.params.k
         while start < n:
-            due = min(self._due, self._scaler.due(self._seen)) if self._scaler else self._due
-            stop = min(n, start + due - self._seen)
+            stop = self._stop(start, n, self._due)
             if len(self._sample) < self._room or len(self._table.cells) < k:
                 self._grow(self._seen + stop - start)
             _move_centers(self._table, self._sample, rows, weights, times, start, stop, np.empty(k))
@@ -140,8 +142,9 @@ class OnlineKMeans(OnlineModel):
         weights /= weights.sum()
         before, distances2 = _nearest_centers(table, rows)
         error = float((weights * distances2).sum())
+        margin = MARGIN ** max(SAMPLE_PER_CENTER * self.params.k / self._room, 1)
         young = 2 * self._fitted_at <= seen <= 8 * self._room
-        if not young and error <= MARGIN * self._fitted_error:
+        if not young and error <= margin * self._fitted_error:
             return
         trial = new_table(*table.centers.shape)._replace(state=table.state, gain=table.gain)
         fit_sample(rows, weights, table.gain, trial.centers, seen)
@@ -149,7 +152,7 @@ class OnlineKMeans(OnlineModel):
         after, distances2 = _nearest_centers(trial, rows)
         self._fitted_at, self._fitted_error = seen, error
         better = float((weights * distances2).sum())
-        if better * (MARGIN if seen > self._room else 1.01) < error:
+        if better * (margin if seen > self._room else 1.01) < error:
             self._fitted_error = better
             self._adopt(trial.centers, rows, weights, before, after)
 
@@ -196,16 +199,16 @@ def _nearest_centers(table: Table, rows: Floats) -> tuple[Ints, Floats]:
     return labels, distances2
 
 
-@lean_kernel
+@point_kernel
 def _find_centers(
     table: Table, rows: Floats, labels: Ints, distances2: Floats, scratch: Floats
 ) -> None:
     count = table.state[0].count
     for row in range(len(rows)):
-        labels[row], distances2[row] = nearest(table, rows[row], 0, count, scratch)
+        labels[row], distances2[row] = nearest(table, rows[row], 0, count, scratch, row)
 
 
-@lean_kernel
+@point_kernel
 def _move_centers(
     table: Table,
     sample: Floats,
@@ -229,7 +232,7 @@ def _move_centers(
             for j in range(len(x)):
                 sample[slot, j] = x[j]
             sample[slot, len(x)], sample[slot, len(x) + 1] = weight, state.clock
-        i, distance2 = nearest(table, x, 0, state.count, scratch)
+        i, distance2 = nearest(table, x, 0, state.count, scratch, row)
         if state.count < k and distance2 > 0:
             state.count += 1
             start_cell(table, state.count - 1, x, weight)

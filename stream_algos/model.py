@@ -176,7 +176,7 @@ class OnlineModel(ABC):
             return x[None]
         if type(x) is not dict and not isinstance(x, Mapping):
             return [x]
-        keys = list(x)
+        keys = [*x]
         if keys != self._keys:
             values = by_name(x, self._names) if self._names else list(x.values())
             if tuple(map(str, keys)) == self._names:
@@ -218,6 +218,13 @@ class OnlineModel(ABC):
             scale = "none"
         if scale != "none" and self._metric == "euclidean":
             self._scaler = Scaler(scale, d, self._seen)
+
+    def _stop(self, start: int, n: int, due: int) -> int:
+        """The row at which `due` points will have been seen or scaling is due, or else `n`."""
+        if self._scaler:
+            due = min(due, self._scaler.due(self._seen))
+        stop = start + due - self._seen
+        return stop if stop < n else n
 
     def _advance(self, rows: Floats, weights: Floats, start: int, stop: int) -> None:
         """Count rows that a kernel has learnt, and rescale if that is due."""

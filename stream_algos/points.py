@@ -1,8 +1,9 @@
 """What counts as a point, and how arrays, data frames and dicts become rows of floats."""
 
+import functools
 import math
 import struct
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -107,10 +108,15 @@ def pack_row(values: Collection[Any]) -> Floats:
     """Make a matrix of one row from the values of a dict."""
     row = np.empty((1, len(values)))
     try:
-        struct.pack_into(f"{len(values)}d", row.data, 0, *values)
+        _packer(len(values))(row, 0, *values)
     except (struct.error, OverflowError) as error:
         raise ValueError(f"a point's features must be numbers: {error}") from error
     return row
+
+
+@functools.lru_cache(maxsize=64)
+def _packer(width: int) -> Callable[..., None]:
+    return struct.Struct(f"{width}d").pack_into
 
 
 def _matrix(X: ArrayLike, metric: Metric) -> Floats:

@@ -11,15 +11,25 @@ import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from stream_algos.jit import inlined
+from stream_algos.lanes import (
+    INDEX_BITS,
+    LANES,
+    below,
+    first_bit,
+    keep_least,
+    least_index,
+    load,
+    store,
+)
 from stream_algos.points import Floats
 from stream_algos.table import HEAD, Table
 
 _FEW = 64  # up to this many cells, vectorising across features is quicker than across cells
 _GLANCE = 6  # features that rule out most cells for a point in a cluster
-RUN = 64  # a run of cells with no candidate is passed over in one vectorised count
-_INDEX_BITS = (1 << 15) - 1  # enough for the largest budget
+RUN = 2 * LANES  # cells whose candidates are found at once, as the bits of an integer
 
 
 def _block_sum(width: int) -> Any:
@@ -72,24 +82,57 @@ def finish(a: Floats, b: Floats, gain: Floats, start: int, total: float, limit: 
 
 
 @inlined
-def scan_head(table: Table, x: Floats, width: int, low: int, out: Floats) -> None:
-    """Fill `out` with squared distances over `width` features, to the cells from `low` on."""
-    last = min(len(table.head), width) - 1
-    for j in range(0, last + 1, 2):
-        k = min(j + 1, last)
-        first, second = table.head[j, low:], table.head[k, low:]
-        x1, x2 = x[j], x[k]
-        gain1, gain2 = table.gain[j], table.gain[k] if k > j else 0.0
-        if j == 0:
-            for i in range(len(out)):
-                out[i] = ((first[i] - x1) * gain1) ** 2 + ((second[i] - x2) * gain2) ** 2
-        else:
-            for i in range(len(out)):
-                out[i] += ((first[i] - x1) * gain1) ** 2 + ((second[i] - x2) * gain2) ** 2
+def _squares(table: Table, x: Floats, feature: int, first: int, stop: int) -> Any:
+    """One feature's share of the squared distances to LANES cells, from `first` on."""
+    row, j = feature * table.head.shape[1], np.uint64(feature)
+    step = (load(table.head, row + first, row + stop) - x[j]) * table.gain[j]
+    return step * step
 
 
 @inlined
-def nearest(table: Table, x: Floats, low: int, high: int, scratch: Floats) -> tuple[int, float]:
+def _head_sums(table: Table, x: Floats, width: int, first: int, stop: int) -> Any:
+    """The squared distances over `width` features to LANES cells, summed two features at a time."""
+    total = _squares(table, x, 0, first, stop)
+    if width > 1:
+        total = total + _squares(table, x, 1, first, stop)
+    for j in range(2, width, 2):
+        pair = _squares(table, x, j, first, stop)
+        if j + 1 < width:
+            pair = pair + _squares(table, x, j + 1, first, stop)
+        total = total + pair
+    return total
+
+
+@inlined
+def scan_head(table: Table, x: Floats, width: int, low: int, out: Floats, turn: int) -> int:
+    """Fill `out` with squared distances over `width` features, to the cells from `low` on.
+
+    Returns the place of the least. Odd turns go backwards, starting with what is still in cache.
+    """
+    n, whole = len(out), len(out) & -LANES
+    total = _head_sums(table, x, width, low + whole, low + n)
+    store(out, whole, n, total)
+    least = keep_least(load(out, 0, 0), total, whole)
+    first, step = (whole - LANES, -LANES) if turn & 1 else (0, LANES)
+    for _ in range(whole // LANES):
+        total = _head_sums(table, x, width, low + first, low + first + LANES)
+        store(out, first, first + LANES, total)
+        least = keep_least(least, total, first)
+        first += step
+    return int(least_index(least))
+
+
+@inlined
+def run_below(values: NDArray[Any], first: int, limit: float) -> int:
+    """One bit for each of the RUN values from `first` on, set if it is below the limit."""
+    lower, upper = load(values, first, len(values)), load(values, first + LANES, len(values))
+    return int(below(lower, limit) | below(upper, limit) << LANES)
+
+
+@inlined
+def nearest(
+    table: Table, x: Floats, low: int, high: int, scratch: Floats, turn: int
+) -> tuple[int, float]:
     """Return the nearest of the cells low..high-1, and its squared distance.
 
     With no such cell, return (-1, inf). Distances that agree to eleven digits may count as a tie.
@@ -97,36 +140,27 @@ def nearest(table: Table, x: Floats, low: int, high: int, scratch: Floats) -> tu
     if high <= low:
         return -1, np.inf
     bounds = scratch[: high - low]
-    covered = HEAD
-    if len(bounds) <= _FEW and len(x) >= HEAD:
+    if len(x) < HEAD:
+        best = scan_head(table, x, len(x), low, bounds, turn)
+        return low + best, bounds[best]
+    if len(bounds) > _FEW:
+        best = scan_head(table, x, _GLANCE, low, bounds, turn)
+    else:
+        least = 2**63 - 1
         for i in range(len(bounds)):
             bounds[i] = _sum_16(x, table.centers[low + i], table.gain, 0)
-    else:
-        covered = _GLANCE if len(x) >= HEAD else HEAD
-        scan_head(table, x, covered, low, bounds)
-    # Non-negative floats order as their bits do, and a minimum of integers vectorises.
-    bits = bounds.view(np.int64)
-    least = 2**63 - 1
-    for i in range(len(bits)):
-        least = min(least, (bits[i] & ~_INDEX_BITS) | i)
-    guess = best = least & _INDEX_BITS
-    if len(x) <= covered:
-        return low + best, bounds[best]
-    distance2 = finish(x, table.centers[low + guess], table.gain, 0, 0.0, np.inf)
+            least = min(least, (int(np.float64(bounds[i]).view(np.int64)) & ~INDEX_BITS) | i)
+        best = least & INDEX_BITS
+        if len(x) == HEAD:
+            return low + best, bounds[best]
+    distance2 = finish(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
+    bounds[best] = np.inf
     for first in range(0, len(bounds), RUN):
-        run = bounds[first : first + RUN]
-        for i in range(len(run) if any_below(run, distance2) else 0):
-            if run[i] < distance2 and first + i != guess:
-                other = finish(x, table.centers[low + first + i], table.gain, 0, 0.0, distance2)
-                if other < distance2:
-                    best, distance2 = first + i, other
+        hits = run_below(bounds, first, distance2)
+        while hits:
+            i = first + first_bit(hits)
+            hits &= hits - 1
+            other = finish(x, table.centers[np.uint64(low + i)], table.gain, 0, 0.0, distance2)
+            if other < distance2:
+                best, distance2 = i, other
     return low + best, distance2
-
-
-@inlined
-def any_below(values: Floats, limit: float) -> bool:
-    """Whether any value is below the limit. It does not stop early, so that it vectorises."""
-    hits = 0
-    for i in range(len(values)):
-        hits += values[i] < limit
-    return hits > 0

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.jit import inlined, inner
+from stream_algos.lanes import aligned_zeros
 from stream_algos.points import Floats, Ints
 from stream_algos.state import require, restore
 
@@ -73,9 +74,9 @@ def new_table(capacity: int, d: int) -> Table:
     return Table(
         np.zeros(1, STATE),
         np.zeros(capacity, CELL),
+        aligned_zeros((capacity, d)),
         np.zeros((capacity, d)),
-        np.zeros((capacity, d)),
-        np.zeros((min(d, HEAD), capacity)),
+        aligned_zeros((min(d, HEAD), capacity)),
         np.ones(d),
     )
 

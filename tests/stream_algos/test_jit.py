@@ -42,3 +42,11 @@ def test_the_cache_needs_no_writable_folder_and_notices_a_changed_callee(run, tm
     assert run(READ_ONLY) == ["1", "1"]
     (tmp_path / "toy/callee.py").write_text(SOURCES["callee"].replace("1", "2"))
     assert run(READ_ONLY) == ["2", "0"]
+
+
+def test_a_point_kernel_gives_the_same_on_its_first_and_later_calls(run, tmp_path):
+    (tmp_path / "toy/bound.py").write_text(
+        "from toy.jit import config, point_kernel\nconfig.BOUNDSCHECK = 0\n"
+        "@point_kernel\ndef twice(x): return 2 * x\n"
+    )
+    assert run("from toy.bound import twice; print(twice(2), twice(5));")[:2] == ["4", "10"]

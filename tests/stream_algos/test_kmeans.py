@@ -1,8 +1,10 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
-from stream_algos import OnlineKMeans
+from stream_algos import OnlineKMeans, kmeans
 from tests.stream_algos.streams import blobs
 
 GRID = [(6 * x, 6 * y) for x in range(5) for y in range(5)]
@@ -39,6 +41,13 @@ def test_automatic_seeds_come_close_to_batch_kmeans(order):
     error = ((points - centers(model)[model.predict(points)]) ** 2).sum()
     assert error < 1.2 * KMeans(25, n_init=5, random_state=0).fit(points).inertia_
     assert sum(cluster.weight for cluster in model.clusters()) == pytest.approx(8000)
+
+
+def test_many_centres_are_not_seeded_again_and_again_to_fit_a_thin_sample(monkeypatch):
+    fit = Mock(wraps=kmeans.fit_sample)
+    monkeypatch.setattr(kmeans, "fit_sample", fit)
+    OnlineKMeans(400).partial_fit(blobs(40_000)[0])
+    assert 1 <= fit.call_count <= 8
 
 
 def test_ids_survive_new_seeds():

@@ -24,6 +24,33 @@ def test_search_is_exact(d):
     assert distances2 == pytest.approx(np.sort(distances[:60], axis=1)[:, :12] ** 2)
 
 
+AWKWARD = {
+    "plain": lambda points: points,
+    "tied": np.round,
+    "far from the origin": lambda points: points + 1e9,
+    "minute": lambda points: points * 1e-120,
+    "two specks": lambda points: points + 1e7 * (np.arange(len(points)) % 2)[:, None],
+    "one wild point": lambda points: np.vstack([points[:-1], points[-1] * 1e90]),
+    "every scale": lambda points: points * np.logspace(-30, 30, len(points))[:, None],
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+@pytest.mark.parametrize("d", [1, 2, 7, 16, 90])
+@pytest.mark.parametrize("n", [1, 33, 64, 301])
+def test_search_is_exact_where_single_precision_is_not(kind, d, n):
+    points = AWKWARD[kind](np.random.default_rng(d).normal(size=(n, d)))
+    model = OnlineKMeans(n, init="first").partial_fit(points)
+    centers = np.array([cluster.center for cluster in model.clusters()])
+    assert centers[model.assign(points)] == pytest.approx(points, rel=1e-12, abs=0)
+    expected = cdist(centers, centers, "sqeuclidean")
+    for k in (1, 4, 32):
+        indices, distances2 = nearest_neighbours(model._table, np.arange(len(centers)), k)
+        np.testing.assert_allclose(distances2, np.sort(expected)[:, :k], rtol=1e-12)
+        np.testing.assert_allclose(distances2, np.take_along_axis(expected, indices, 1), rtol=1e-12)
+        assert (np.diff(np.sort(indices)) > 0).all()
+
+
 def test_cosine_ignores_length():
     points, truth = blobs(600, np.eye(8)[:3], sigma=0.05)
     points *= 10.0 ** np.random.default_rng(0).uniform(-300, 90, (600, 1))

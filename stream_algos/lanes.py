@@ -1,0 +1,203 @@
+"""Vectors of LANES floats, for kernels that work on many cells at once.
+
+The compiler's own vectoriser cannot keep a sum in registers across features, nor turn comparisons
+into bits. Each lane does plain IEEE arithmetic, so results do not depend on the processor. Arrays
+are contiguous, and no lane touches memory from the given `stop` on.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+LANES = 32
+INDEX_BITS = (1 << 15) - 1  # enough for the largest budget
+
+_operation: Callable[[Callable[..., Any]], Any] = intrinsic
+_LINE = 64  # bytes
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_INTS = ir.VectorType(_I64, LANES)
+_STEPS = ir.Constant(_INTS, list(range(LANES)))
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    """The type of a vector in a kernel. It has +, - and *, with a vector or a float."""
+
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"Lanes({dtype})")
+        self.dtype = dtype
+        self.suffix = f"v{LANES}f{dtype.bitwidth}"
+
+
+@register_model(_Lanes)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        lane = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(lane, LANES))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
+    """An array that starts on a cache line, so that a vector spans the fewest lines."""
+    count = math.prod(shape)
+    room: NDArray[Any] = np.zeros(count + _LINE // 4, dtype)
+    skip = -room.ctypes.data % _LINE // room.itemsize
+    return room[skip : skip + count].reshape(shape)
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    """Repeat a scalar in every lane."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    one = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _I32(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_I32, LANES)(None))
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _window(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
+    """For an array, a start and a stop: the address, whether all lanes are inside, and which."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    vector = context.get_value_type(_Lanes(signature.args[0].dtype))
+    address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+    left = builder.sub(arguments[2], arguments[1])
+    inside = builder.icmp_signed("<", _STEPS, _spread(builder, left))
+    return address, builder.icmp_signed(">=", left, _I64(LANES)), inside
+
+
+@_operation
+def load(_: Any, values: Any, start: Any, stop: Any) -> Any:
+    """The values from the flat index `start` on, with infinity from `stop` on."""
+    kind = _Lanes(values.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, whole, inside = _window(context, builder, signature, arguments)
+        vector = context.get_value_type(kind)
+        result = cgutils.alloca_once(builder, vector)
+        with builder.if_else(whole, likely=True) as (plain, masked):
+            with plain:
+                builder.store(builder.load(address, align=4), result)
+            with masked:
+                rest = _spread(builder, vector.element(float("inf")))
+                name = f"llvm.masked.load.{kind.suffix}.p0"
+                builder.store(_call(builder, name, vector, address, _I32(4), inside, rest), result)
+        return builder.load(result)
+
+    return kind(values, types.int64, types.int64), generate
+
+
+@_operation
+def store(_: Any, values: Any, start: Any, stop: Any, vector: Any) -> Any:
+    """Overwrite the values from the flat index `start` on, short of `stop`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, whole, inside = _window(context, builder, signature, arguments)
+        with builder.if_else(whole, likely=True) as (plain, masked):
+            with plain:
+                builder.store(arguments[3], address, align=4)
+            with masked:
+                name = f"llvm.masked.store.{vector.suffix}.p0"
+                _call(builder, name, ir.VoidType(), arguments[3], address, _I32(4), inside)
+
+    return types.void(values, types.int64, types.int64, _Lanes(values.dtype)), generate
+
+
+@_operation
+def add_product(_: Any, total: Any, vector: Any, factor: Any) -> Any:
+    """`total + vector * factor`. Its rounding depends on the processor: use it only in bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        terms = arguments[1], _spread(builder, arguments[2]), arguments[0]
+        return _call(builder, f"llvm.fmuladd.{total.suffix}", arguments[0].type, *terms)
+
+    return total(total, total, total.dtype), generate
+
+
+@_operation
+def lesser(_: Any, a: Any, b: Any) -> Any:
+    """The lesser in each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+    return a(a, a), generate
+
+
+@_operation
+def below(_: Any, vector: Any, limit: Any) -> Any:
+    """One bit for each lane, set if it is below the limit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        hits = builder.fcmp_ordered("<", arguments[0], _spread(builder, arguments[1]))
+        return builder.zext(builder.bitcast(hits, ir.IntType(LANES)), _I64)
+
+    return types.int64(vector, vector.dtype), generate
+
+
+@_operation
+def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
+    """The lesser in each lane, once `vector` has its indices from `start` in its INDEX_BITS.
+
+    Non-negative floats order as their bits do, so one minimum finds a value and its index.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        old, new = (builder.bitcast(argument, _INTS) for argument in arguments[:2])
+        indices = builder.add(_STEPS, _spread(builder, arguments[2]))
+        new = builder.or_(builder.and_(new, _spread(builder, _I64(~INDEX_BITS))), indices)
+        kept = builder.select(builder.icmp_signed("<", new, old), new, old)
+        return builder.bitcast(kept, arguments[0].type)
+
+    return least(least, least, types.int64), generate
+
+
+@_operation
+def least_index(_: Any, least: Any) -> Any:
+    """The index of the least value that `keep_least` has seen."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], _INTS)
+        lowest = _call(builder, f"llvm.vector.reduce.smin.v{LANES}i64", _I64, bits)
+        return builder.and_(lowest, _I64(INDEX_BITS))
+
+    return types.int64(least), generate
+
+
+@_operation
+def count_bits(_: Any, bits: Any) -> Any:
+    """The number of bits that are set."""
+    return types.int64(types.int64), lambda _, builder, __, arguments: builder.ctpop(*arguments)
+
+
+@_operation
+def first_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+def _define(operation: Any, instruction: str) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(arguments[0], _spread(builder, arguments[1]))
+
+    apply = intrinsic(lambda _, a, b: (a(a, b), generate))
+    overload(operation, jit_options={"forceinline": True})(
+        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, _Lanes) else None
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
