@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_algos.jit import lean_kernel
 from stream_algos.neighbours import nearest_neighbours
+from stream_algos.order import stable_order
 from stream_algos.points import Ints
 from stream_algos.search import finish
 from stream_algos.table import Table, add_point, fade, selected, size, weights_now
@@ -32,16 +33,16 @@ def make_room(table: Table, budget: int, automatic: bool) -> Table:
         return selected(table, np.arange(n), min(max(2 * n, 8), budget))
     wanted, weights = max(int(n * FREED), 1), weights_now(table)
     if not automatic:
-        return selected(table, np.sort(np.argsort(weights, kind="stable")[wanted:]), n)
+        return selected(table, np.sort(stable_order(weights)[wanted:]), n)
     grain2, errors = table.cells["grain2"], weights * table.cells["radius2"]
     with np.errstate(all="ignore"):
-        least = np.argsort(errors / np.maximum(grain2, 1e-300), kind="stable")
+        least = stable_order(errors / np.maximum(grain2, 1e-300))
         sources = np.sort(least[: math.ceil(n * SEARCHED)])
         near, near2 = nearest_neighbours(table, sources, CANDIDATES + 1)
         own, near, near2 = near[:, :1], near[:, 1:], near2[:, 1:]
         costs = errors[own] + errors[near] + near2 / (1 / weights[own] + 1 / weights[near])
         costs /= np.maximum(grain2[own], grain2[near])
-    order = np.argsort(costs.min(axis=1), kind="stable")
+    order = stable_order(costs.min(axis=1))
     partners, fates = near[order, costs.argmin(axis=1)[order]], np.zeros(n, np.int64)
     _merge_pairs(table, sources[order], partners, wanted, fates)
     return selected(table, np.flatnonzero(fates >= 0), n)

@@ -132,8 +132,11 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         for folder in self._folders:
             with contextlib.suppress(OSError):
-                if (loaded := folder.load_overload(signature, context)) is not None:
-                    return loaded
+                try:
+                    if (loaded := folder.load_overload(signature, context)) is not None:
+                        return loaded
+                except (ImportError, AttributeError):  # a stale entry names a type that has moved
+                    folder.flush()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

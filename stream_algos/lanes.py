@@ -180,10 +180,10 @@ def count_bits(_: Any, bits: Any) -> Any:
 
 @_operation
 def first_bit(_: Any, bits: Any) -> Any:
-    """The place of the lowest bit that is set."""
+    """The place of the lowest bit that is set, or 64."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
+        return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.int64), generate
 

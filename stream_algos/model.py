@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from stream_algos.geometry import embed, length_to_user, to_user
 from stream_algos.params import Metric, Scale, StreamParams
 from stream_algos.points import (
+    ABSENT,
     Floats,
     Ints,
     by_name,
@@ -198,6 +199,8 @@ class OnlineModel(ABC):
     ) -> tuple[Floats, Floats, Floats]:
         """Check a batch that is to be learnt. The first one fixes the features and the clock."""
         rows = self._read(X)
+        if sample_weight is None and time is None and self._seen and not self._timed:
+            return rows, ABSENT, ABSENT
         weights, times = check_weights(sample_weight, len(rows)), check_times(time, len(rows))
         if not self._seen and len(rows):
             if self._names is None and hasattr(X, "columns"):

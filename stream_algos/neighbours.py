@@ -3,11 +3,13 @@
 import numpy as np
 
 from stream_algos.jit import inlined, lean_kernel
-from stream_algos.lanes import count_bits, first_bit
+from stream_algos.lanes import LANES, below, count_bits, first_bit, load
 from stream_algos.points import Floats, Ints
 from stream_algos.search import RUN, finish, run_below
 from stream_algos.sketch import BATCH, Singles, Sketch, compare, enclosing, key_limit, sketch_of
 from stream_algos.table import HEAD, Table, size
+
+_AT_ONCE = 6  # candidates listed between two branches, which are hard to predict
 
 
 def nearest_neighbours(table: Table, cells: Ints, k: int) -> tuple[Ints, Floats]:
@@ -20,7 +22,7 @@ def nearest_neighbours(table: Table, cells: Ints, k: int) -> tuple[Ints, Floats]
     shape = len(cells), min(k, n)
     indices, distances2 = np.zeros(shape, np.int64), np.full(shape, np.inf)
     guides, guides2, listed = np.full(n, -1), np.full(n, np.inf), np.empty(n + 1, np.int64)
-    sketch, pool, pool2 = sketch_of(table), np.empty((2, RUN), np.int64), np.zeros(RUN)
+    sketch, pool, pool2 = sketch_of(table), np.empty((3, RUN), np.int64), np.zeros(2 * RUN)
     _search(table, sketch, cells, indices, distances2, guides, guides2, listed, pool, pool2)
     return indices, distances2
 
@@ -47,7 +49,7 @@ def _search(
         limit = enclosing(sketch, keys, i, k)
         keys[i] = np.inf
         favoured = indices[max(guides[i], 0)][: k if guides[i] >= 0 else 0]
-        count = _list_below(keys, key_limit(sketch, i, limit), favoured, listed)
+        count = _candidates(keys, key_limit(sketch, i, limit), favoured, listed)
         pool[0, 0], pool2[0], held = i, 0.0, 1
         for slot in range(count):
             distance2 = _distance2(table, i, listed[slot], limit)
@@ -64,7 +66,7 @@ def _search(
 
 
 @inlined
-def _list_below(keys: Singles, limit: float, favoured: Ints, listed: Ints) -> int:
+def _candidates(keys: Singles, limit: float, favoured: Ints, listed: Ints) -> int:
     """List the cells whose keys are below the limit, the favoured first. Returns their number."""
     count = 0
     for slot in range(len(favoured)):
@@ -75,9 +77,10 @@ def _list_below(keys: Singles, limit: float, favoured: Ints, listed: Ints) -> in
     for first in range(0, len(keys), RUN):
         hits = run_below(keys, first, limit)
         while hits:
-            listed[np.uint64(count)] = first + first_bit(hits)
-            hits &= hits - 1
-            count += 1
+            for _ in range(_AT_ONCE):
+                listed[np.uint64(count)] = first + first_bit(hits)
+                count += hits != 0
+                hits &= hits - 1
     return count
 
 
@@ -107,14 +110,16 @@ def _keep_nearest(pool: Ints, pool2: Floats, held: int, found: Ints, found2: Flo
 
     A candidate's place is the count of nearer ones, which takes no branch. Ties keep their order.
     """
-    cells, ties = pool[0], pool[1]
+    cells, ranked, ties, ranked2 = pool[0], pool[1], pool[2], pool2[RUN:]
+    lower, upper = load(pool2, 0, held), load(pool2, LANES, held)
     for slot in range(RUN):
         ties[slot] = 0
     for slot in range(held):
-        nearer = count_bits(run_below(pool2, 0, pool2[slot]) << (RUN - held))
-        place = nearer + ties[nearer]
+        own2 = pool2[slot]
+        nearer = np.uint64(count_bits(below(lower, own2) | below(upper, own2) << LANES))
+        place = nearer + np.uint64(ties[nearer])
         ties[nearer] += 1
-        if place < len(found):
-            found[place], found2[place] = cells[slot], pool2[slot]
+        ranked[place], ranked2[place] = cells[slot], own2
     for slot in range(len(found)):
-        cells[slot], pool2[slot] = found[slot], found2[slot]
+        found[slot] = cells[slot] = ranked[slot]
+        found2[slot] = pool2[slot] = ranked2[slot]

@@ -50,3 +50,16 @@ def test_a_point_kernel_gives_the_same_on_its_first_and_later_calls(run, tmp_pat
         "@point_kernel\ndef twice(x): return 2 * x\n"
     )
     assert run("from toy.bound import twice; print(twice(2), twice(5));")[:2] == ["4", "10"]
+
+
+def test_a_stale_entry_for_a_type_that_has_moved_is_compiled_again(run, tmp_path):
+    use = "from toy.caller import Pair, first; print(first(Pair(7, 8)));"
+    for home in ("old", "new"):
+        (tmp_path / f"toy/{home}.py").write_text(
+            "from typing import NamedTuple\nclass Pair(NamedTuple):\n  a: int\n  b: int\n"
+        )
+        (tmp_path / "toy/caller.py").write_text(
+            f"{SOURCES['caller']}from toy.{home} import Pair\n@kernel\ndef first(p): return p.a\n"
+        )
+        assert run(use)[0] == "7"
+        (tmp_path / f"toy/{home}.py").unlink()
