@@ -18,7 +18,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 LANES = 32
-INDEX_BITS = (1 << 15) - 1  # enough for the largest budget
+_INDEX_BITS = (1 << 15) - 1  # enough for the largest budget
 
 _operation: Callable[[Callable[..., Any]], Any] = intrinsic
 _LINE = 64  # bytes
@@ -145,7 +145,7 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
 
 @_operation
 def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
-    """The lesser in each lane, once `vector` has its indices from `start` in its INDEX_BITS.
+    """The lesser in each lane, once `vector` has its indices from `start` in its _INDEX_BITS.
 
     Non-negative floats order as their bits do, so one minimum finds a value and its index.
     """
@@ -153,7 +153,7 @@ def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         old, new = (builder.bitcast(argument, _INTS) for argument in arguments[:2])
         indices = builder.add(_STEPS, _spread(builder, arguments[2]))
-        new = builder.or_(builder.and_(new, _spread(builder, _I64(~INDEX_BITS))), indices)
+        new = builder.or_(builder.and_(new, _spread(builder, _I64(~_INDEX_BITS))), indices)
         kept = builder.select(builder.icmp_signed("<", new, old), new, old)
         return builder.bitcast(kept, arguments[0].type)
 
@@ -167,7 +167,7 @@ def least_index(_: Any, least: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.bitcast(arguments[0], _INTS)
         lowest = _call(builder, f"llvm.vector.reduce.smin.v{LANES}i64", _I64, bits)
-        return builder.and_(lowest, _I64(INDEX_BITS))
+        return builder.and_(lowest, _I64(_INDEX_BITS))
 
     return types.int64(least), generate
 

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from stream_algos.jit import inlined
 from stream_algos.lanes import (
-    INDEX_BITS,
     LANES,
     below,
     first_bit,
@@ -146,11 +145,12 @@ def nearest(
     if len(bounds) > _FEW:
         best = scan_head(table, x, _GLANCE, low, bounds, turn)
     else:
-        least = 2**63 - 1
         for i in range(len(bounds)):
-            bounds[i] = _sum_16(x, table.centers[low + i], table.gain, 0)
-            least = min(least, (int(np.float64(bounds[i]).view(np.int64)) & ~INDEX_BITS) | i)
-        best = least & INDEX_BITS
+            bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
+        least = load(bounds, 0, 0)
+        for first in range(0, len(bounds), LANES):
+            least = keep_least(least, load(bounds, first, len(bounds)), first)
+        best = least_index(least)
         if len(x) == HEAD:
             return low + best, bounds[best]
     distance2 = finish(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
