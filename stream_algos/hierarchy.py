@@ -13,6 +13,7 @@ import numpy as np
 from stream_algos.background import settle_edges
 from stream_algos.jit import inner, lean_kernel
 from stream_algos.landscape import SPAN_POINTS, TINY, Landscape, distance2, survey
+from stream_algos.order import stable_order
 from stream_algos.points import Floats, Ints
 from stream_algos.table import Records, Table
 from stream_algos.verdict import are_apart
@@ -53,11 +54,11 @@ def link_by_density(table: Table, mu: float, automatic: bool) -> tuple[Ints, Flo
     """Return each cell's group from 0, or -1, and the squared distance that it labels within."""
     land = survey(table, mu, automatic)
     n = len(land.sites)
-    order = np.argsort(land.sites["level"], kind="stable")
+    order = stable_order(land.sites["level"])
     owners, groups = np.arange(n), np.zeros(n, GROUP)
     links, heights = np.empty((n * LINKS, 2), np.int64), np.empty(n * LINKS)
     found = _find_basins(land, order, owners, groups, links, heights)
-    links = links.take(np.argsort(heights[:found], kind="stable"), axis=0)
+    links = links.take(stable_order(heights[:found]), axis=0)
     tested, members = np.zeros(found, np.int64), np.empty(n + 1, np.int64)
     _merge(land, owners, groups, links, tested, np.empty_like(links), members)
     reach2 = STEP_SPANS**2 * land.sites["span2"]
