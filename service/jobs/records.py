@@ -15,6 +15,7 @@ from service.stores.base import Store
 
 KEEP_SECONDS = 86_400
 HEARTBEAT_SECONDS = 10.0
+SERVER_STOPPED = "The server that ran this job stopped. Submit it again."
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -54,7 +55,7 @@ class JobRecord:
             raise JobNotFound
         state = await self._get("outcome") or await self._get("heartbeat")
         if state is None:
-            await self.end("failed", "The server that ran this job stopped. Submit it again.")
+            await self.end("failed", SERVER_STOPPED)
             return await self.describe()
         if state["status"] == "done":
             if (result := await self._store.get(self._key("result"))) is None:

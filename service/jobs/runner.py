@@ -14,7 +14,7 @@ from service.config import Config
 from service.errors import Overloaded, StoreUnavailable, Unavailable
 from service.jobs.pool import JobFailed, Pool
 from service.jobs.preparing import JobTooLarge, Task
-from service.jobs.records import JobRecord, Status
+from service.jobs.records import SERVER_STOPPED, JobRecord, Status
 from service.stores.base import Store
 
 log = logging.getLogger("shoal.jobs")
@@ -109,7 +109,7 @@ class Jobs:
     async def _see_through(self, record: JobRecord, task: Task) -> None:
         began, result = time.monotonic(), b""
         status: Status = "failed"
-        error: str | None = "The server that ran this job stopped. Submit it again."
+        error: str | None = SERVER_STOPPED
         try:
             result = await self._run(record, task)
             status, error = "done" if result else "cancelled", None

@@ -10,9 +10,19 @@ import msgspec
 import numpy as np
 
 from service import limits
-from service.errors import MalformedBody, TooLarge, quoted
+from service.errors import MalformedBody, quoted
 from service.points.formats.media import BOM, NDJSON, count_lines, text_of
-from service.points.table import BARE, Column, Fault, Floats, Kind, Table, check_size, refusal
+from service.points.table import (
+    BARE,
+    Column,
+    Fault,
+    Floats,
+    Kind,
+    Table,
+    check_size,
+    refusal,
+    too_many_values,
+)
 
 _NUMBER = {int, float}
 _NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|Infinity|NaN')
@@ -60,10 +70,7 @@ def check_counts(body: bytes) -> None:
     codes = np.frombuffer(body, np.uint8)
     commas, arrays, objects = (np.count_nonzero(codes == ord(mark)) for mark in ",[{")
     if commas > limits.VALUES or arrays + objects > 4 * limits.ROWS:
-        raise TooLarge(
-            f"A request may hold {limits.ROWS:,} rows and {limits.VALUES:,} values. "
-            "Send smaller batches, as `shoal send` does."
-        )
+        raise too_many_values()
 
 
 def is_batch(value: Any) -> bool:

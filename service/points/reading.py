@@ -11,7 +11,7 @@ from service.points.batch import Batch
 from service.points.json_rows import is_batch
 from service.points.layout import Field, Layout, Roles
 from service.points.table import BARE, Column, Fault, Floats, Names, Table, check_size
-from service.points.times import read_times
+from service.points.times import MISSING_TIME, read_times
 from service.settings import StreamSettings
 from stream_algos import MAX_WEIGHT, bad_points
 
@@ -114,8 +114,7 @@ class _Pass:
             return np.full(self.table.rows, now) if arrived is None else arrived
         name = self.names.find(self.layout.time) or self.roles.field("time", self.names)
         if name not in self.left or name is None:
-            reason = "is missing. This stream's first point had a time, so every point needs one"
-            self.note(self.layout.time, dict.fromkeys(range(self.table.rows), reason))
+            self.note(self.layout.time, dict.fromkeys(range(self.table.rows), MISSING_TIME))
             return np.full(self.table.rows, now)
         order = self.layout.day_first if self.table.day_first is None else self.table.day_first
         times, reasons, _ = read_times(self.left.pop(name), order, now)

@@ -89,10 +89,14 @@ def check_size(rows: int, width: int) -> None:
             f"and {limits.ATTRIBUTES} attributes."
         )
     if rows > limits.ROWS or rows * width > limits.VALUES:
-        raise TooLarge(
-            f"A request may hold {limits.ROWS:,} rows and {limits.VALUES:,} values. "
-            "Send smaller batches, as `shoal send` does."
-        )
+        raise too_many_values()
+
+
+def too_many_values() -> TooLarge:
+    return TooLarge(
+        f"A request may hold {limits.ROWS:,} rows and {limits.VALUES:,} values. "
+        "Send smaller batches, as `shoal send` does."
+    )
 
 
 def refusal(row: int, fault: Fault, line_of: Callable[[int], int] | None = None) -> InvalidPoint:

@@ -15,6 +15,7 @@ from service import limits
 from service.errors import quoted
 from service.points.table import Column, Floats
 
+MISSING_TIME = "is missing. This stream's first point had a time, so every point needs one"
 TIME_NAMES = ("time", "timestamp", "ts")
 EARLIEST = datetime(1, 1, 2, tzinfo=UTC).timestamp()
 COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
@@ -109,7 +110,7 @@ def is_date(cell: Any) -> bool:
 
 def _unreadable(cell: Any, day_first: bool | None) -> str:
     if cell is None or cell == "":
-        return "is missing. This stream's first point had a time, so every point needs one"
+        return MISSING_TIME
     if day_first is not None:
         first = "day" if day_first else "month"
         return f"has {quoted(cell)}, but this stream's dates start with the {first}"

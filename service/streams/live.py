@@ -1,7 +1,6 @@
 """A stream in use: group commit for its writers, and consistent views for its readers."""
 
 import asyncio
-import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -19,8 +18,6 @@ from service.streams.replica import Committed, Replica
 from service.streams.state import StreamState
 
 T = TypeVar("T")
-
-log = logging.getLogger("shoal.streams")
 
 GROUP_REQUESTS = 1024
 GROUP_BYTES = 4 * limits.MIB

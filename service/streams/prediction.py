@@ -31,9 +31,8 @@ def _predict(state: StreamState, table: Table) -> Prediction:
     models, now = state.online(), time.time()
     layout = state.facts.layout or infer_layout(table, state.settings, now)
     if layout.time:  # a point that is not learnt needs no time
-        reader = Reader(state.settings, msgspec.structs.replace(layout, time=None))
-    else:
-        reader = state.reader if state.facts.layout else Reader(state.settings, layout)
+        layout = msgspec.structs.replace(layout, time=None)
+    reader = Reader(state.settings, layout)
     batch, faults, incomplete = reader.read(table, state.facts.attributes, now)
     if faults:
         raise refusal(min(faults), faults[min(faults)], table.line_of)
