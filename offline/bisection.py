@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from offline.arrays import Bools, Floats, Ints
-from stream_algos.jit import kernel
+from stream_algos.kernels.jit import kernel
 
 LEAST_SHARE = 0.25
 """Each side keeps at least this share of the vertices, where the graph allows."""

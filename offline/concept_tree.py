@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from offline.arrays import Floats, Ints, chunks
-from stream_algos.jit import inner, lean_kernel
+from stream_algos.kernels.jit import inner, lean_kernel
 
 PEAK = 1 / (2 * np.sqrt(np.pi))
 """The integral of a squared normal density, times its standard deviation."""

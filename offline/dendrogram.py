@@ -6,7 +6,7 @@ import numpy as np
 
 from offline.arrays import NOISE, Bools, Floats, Ints, renumber
 from offline.geometry.spanning import Edges
-from stream_algos.jit import kernel
+from stream_algos.kernels.jit import kernel
 
 
 @kernel

@@ -1,13 +1,13 @@
 """Online clustering models: arrays in, arrays out. No I/O, no clock, no HTTP."""
 
-from stream_algos.denstream import DenStream, Labels, MicroClusters
-from stream_algos.identity import Event
-from stream_algos.kmeans import OnlineKMeans
-from stream_algos.model import Cluster
+from stream_algos.base import Cluster
+from stream_algos.denstream.identity import Event
+from stream_algos.denstream.model import DenStream, Labels, MicroClusters
+from stream_algos.denstream.scoring import OUTLIER_THRESHOLD
+from stream_algos.kmeans.model import OnlineKMeans
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, KMeansParams, Metric, Scale
-from stream_algos.points import MAX_MAGNITUDE, MAX_WEIGHT, BadPoint, bad_points, check_points
-from stream_algos.scoring import OUTLIER_THRESHOLD
-from stream_algos.state import DamagedState, UnknownFormat
+from stream_algos.serialization import DamagedState, UnknownFormat
+from stream_algos.validation import MAX_MAGNITUDE, MAX_WEIGHT, BadPoint, bad_points, check_points
 from stream_algos.warm import warm_up
 
 __all__ = [

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stream_algos.denstream import DenStream
-from stream_algos.kmeans import OnlineKMeans
-from stream_algos.points import check_points
+from stream_algos.denstream.model import DenStream
+from stream_algos.kmeans.model import OnlineKMeans
+from stream_algos.validation import check_points
 
 
 def warm_up() -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints
 from offline.geometry.spanning import Edges
-from stream_algos.jit import inner, kernel
+from stream_algos.kernels.jit import inner, kernel
 
 _TILE = 256
 

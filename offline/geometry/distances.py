@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Floats, Ints
-from stream_algos.jit import inner, kernel, lean_kernel
+from stream_algos.kernels.jit import inner, kernel, lean_kernel
 
 EARTH_RADIUS = 6_371_008.8
 

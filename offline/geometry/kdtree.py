@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Bools, Floats, Ints
-from stream_algos.jit import inner, kernel, lean_kernel
+from stream_algos.kernels.jit import inner, kernel, lean_kernel
 
 LEAF = 32
 

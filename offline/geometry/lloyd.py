@@ -11,7 +11,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints, chunks, sample_rows
 from offline.geometry.space import Space
-from stream_algos.jit import kernel, lean_kernel
+from stream_algos.kernels.jit import kernel, lean_kernel
 
 
 class Solution(NamedTuple):

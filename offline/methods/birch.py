@@ -18,7 +18,7 @@ from offline.geometry import neighbours
 from offline.geometry.centre_linkage import centre_linkage
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
-from stream_algos.jit import inner, kernel
+from stream_algos.kernels.jit import inner, kernel
 
 _ROOT, _NODES, _ENTRIES, _SUBCLUSTERS = range(4)
 

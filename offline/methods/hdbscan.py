@@ -14,7 +14,7 @@ from offline.estimation import usual_neighbours
 from offline.geometry.neighbours import core_distances
 from offline.geometry.spanning import spanning_tree
 from offline.problem import Fit, Problem
-from stream_algos.jit import kernel
+from stream_algos.kernels.jit import kernel
 
 
 class _Condensed(NamedTuple):

@@ -14,7 +14,7 @@ from offline.geometry import lloyd
 from offline.geometry.neighbours import closest
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
-from stream_algos.jit import kernel
+from stream_algos.kernels.jit import kernel
 
 _TRIAL_POINTS = 1500
 _CANDIDATES = 64

@@ -6,7 +6,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints, by_label, chunks, sample_rows
 from offline.geometry.space import Space
-from stream_algos.jit import lean_kernel
+from stream_algos.kernels.jit import lean_kernel
 
 EXACT_POINTS = 20_000
 """Up to this many points, of up to 64 columns, every pair is measured."""

@@ -31,7 +31,7 @@ from service.streams.stored import (
     encode_snapshot,
 )
 from service.streams.windows import decode_points, read_segment
-from stream_algos.state import DamagedState, UnknownFormat, pack, require, unpack
+from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 
 MAGIC = b"SHOAL BACKUP 1\n"
 HEADER, DEFINITION, SNAPSHOT, ENTRY, RECEIPTS, CHUNK, PIN, END = (bytes([k]) for k in b"HDSERCPZ")

@@ -11,7 +11,7 @@ from service import limits
 from service.points.batch import Batch
 from service.points.layout import Layout
 from service.points.table import Floats
-from stream_algos.state import DamagedState, UnknownFormat
+from stream_algos.serialization import DamagedState, UnknownFormat
 
 FORMAT = 1
 ENTRY_BYTES = limits.MIB  # a batch is split into entries of about this size

@@ -15,7 +15,7 @@ from service.streams import entries
 from service.streams.live import LiveStream
 from service.streams.stored import reading_stream
 from service.streams.windows import OpenWindow, Part, Rows, decode_points, open_range
-from stream_algos.state import DamagedState, pack, require, unpack
+from stream_algos.serialization import DamagedState, pack, require, unpack
 
 
 class Pin(msgspec.Struct, frozen=True):

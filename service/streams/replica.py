@@ -17,7 +17,7 @@ from service.streams.entries import Change, Entry, Mark, Points, Start
 from service.streams.models import Labels
 from service.streams.state import StreamState
 from service.streams.stored import decode_snapshot, encode_snapshot, reading_stream
-from stream_algos.state import DamagedState
+from stream_algos.serialization import DamagedState
 
 log = logging.getLogger("shoal.streams")
 

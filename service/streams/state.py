@@ -28,7 +28,7 @@ from service.streams.entries import (
 from service.streams.log_index import LogIndex, later
 from service.streams.models import Labels, Models
 from service.streams.outliers import RecentOutliers
-from stream_algos.state import require
+from stream_algos.serialization import require
 
 
 class NoModels(Conflict):

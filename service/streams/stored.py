@@ -15,7 +15,7 @@ from service.streams.models import Models
 from service.streams.outliers import RecentOutliers
 from service.streams.state import Facts, StreamState
 from stream_algos import DenStream, OnlineKMeans
-from stream_algos.state import DamagedState, UnknownFormat, pack, require, unpack
+from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 
 FORMAT = 1
 

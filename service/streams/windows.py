@@ -22,7 +22,7 @@ from service.streams import entries
 from service.streams.live import LiveStream
 from service.streams.log_index import LogIndex, Segment
 from service.streams.stored import reading_stream
-from stream_algos.state import DamagedState, require
+from stream_algos.serialization import DamagedState, require
 
 
 class Rows(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 import redis
 
 from service.streams import log_index
-from stream_algos.state import pack, unpack
+from stream_algos.serialization import pack, unpack
 from tests.faults import inside
 from tests.service.conftest import serving
 from tests.service.samples import Stream, blobs

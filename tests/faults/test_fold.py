@@ -12,7 +12,7 @@ from service.streams.admission import Submission, admit
 from service.streams.entries import Change, Mark, Points, Rename
 from service.streams.state import StreamState
 from service.streams.stored import decode_snapshot, encode_snapshot
-from stream_algos.state import unpack
+from stream_algos.serialization import unpack
 
 SEEDS = range(24)
 COUNT = 400

@@ -15,7 +15,7 @@ import pytest
 from service.config import Config
 from service.streams import backup, entries
 from service.streams.stored import decode_snapshot, encode_snapshot
-from stream_algos.state import DamagedState, UnknownFormat, pack, unpack
+from stream_algos.serialization import DamagedState, UnknownFormat, pack, unpack
 from tests.faults import history, inside
 from tests.service.conftest import serving
 from tests.service.samples import Stream

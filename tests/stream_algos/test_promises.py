@@ -210,7 +210,7 @@ def test_nothing_compiles_after_warm_up():
     assert max(signatures().values()) == 1
 
 
-@pytest.mark.parametrize("module", ["denstream", "kmeans"])
+@pytest.mark.parametrize("module", ["denstream.model", "kmeans.model"])
 def test_the_examples_in_docstrings_run(module):
     result = doctest.testmod(sys.modules[f"stream_algos.{module}"])
     assert result.attempted > 0

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_algos import DamagedState, DenStream, OnlineKMeans, UnknownFormat
-from stream_algos.state import pack, unpack
+from stream_algos.serialization import pack, unpack
 from tests.stream_algos.streams import blobs
 
 POINTS, _ = blobs(100)

@@ -1,0 +1,225 @@
+"""Weighted summaries of points ("cells"), which are micro-clusters or k-means centres.
+
+A cell is a weight, a mean and a variance per feature. That says the same as w, CF1 and CF2, without
+their cancellation far from the origin. Fading moves neither mean nor variance, so a cell's weight
+is stored as of its `stamp` and brought up to date only when needed.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_algos.kernels.jit import inlined, inner
+from stream_algos.kernels.simd import aligned_zeros
+from stream_algos.serialization import require, restore
+from stream_algos.validation import Floats, Ints
+
+Records = NDArray[Any]
+
+NEVER = 1e300
+"""A time that no clock reaches. It is finite so that a stored state holds no infinity."""
+LIGHTEST = 1e-100
+"""Weights fade no further, so that none vanishes from a denominator."""
+HEAD = 16
+"""How many leading features are also stored feature-major, for the search."""
+
+STATE = np.dtype(
+    [
+        ("count", "<i8"),  # cells in use
+        ("potentials", "<i8"),  # with a given epsilon, this many cells come first and are potential
+        ("seen", "<i8"),
+        ("next_id", "<i8"),
+        ("clock", "<f8"),  # the greatest time so far, or the number of the last point
+        ("rate", "<f8"),  # halvings per unit of the clock
+        ("epsilon", "<f8"),
+        ("next_expiry", "<f8"),  # no cell expires before this
+        ("usual", "<f8"),  # the median strangeness of a point
+        ("width", "<f8"),  # the log of a rare strangeness over that
+        ("crowd", "<f8"),  # k-means: the fading number of points
+    ]
+)
+CELL = np.dtype(
+    [
+        ("id", "<i8"),
+        ("cluster", "<i8"),
+        ("weight", "<f8"),
+        (
+            "unit_weight",
+            "<f8",
+        ),  # the weighted mean weight of its points; it fades too
+        ("stamp", "<f8"),
+        ("created", "<f8"),
+        ("expires", "<f8"),  # not before this
+        ("radius2", "<f8"),  # this and all lengths below are scaled and squared
+        ("epsilon2", "<f8"),  # epsilon when it last took a point
+        ("reach2", "<f8"),  # a point this close shares its cluster
+        ("spacing2", "<f8"),  # the usual distance of the points that it was nearest to
+    ]
+)
+LENGTHS = ("radius2", "epsilon2", "reach2", "spacing2")
+
+
+class CFTable(NamedTuple):
+    """The arrays that kernels work on, with room for `len(cells)` cells of d features."""
+
+    state: Records  # (1,) of STATE
+    cells: Records  # (capacity,) of CELL
+    centers: Floats  # (capacity, d)
+    variances: Floats  # (capacity, d)
+    head: Floats  # (min(d, HEAD), capacity): the first columns of centers, transposed
+    gain: Floats  # (d,): each feature's factor in the distance
+
+
+def new_table(capacity: int, d: int) -> CFTable:
+    """An empty table."""
+    return CFTable(
+        np.zeros(1, STATE),
+        np.zeros(capacity, CELL),
+        aligned_zeros((capacity, d)),
+        np.zeros((capacity, d)),
+        aligned_zeros((min(d, HEAD), capacity)),
+        np.ones(d),
+    )
+
+
+def size(table: CFTable) -> int:
+    """The number of cells in use."""
+    return int(table.state["count"][0])
+
+
+def selected(table: CFTable, keep: Ints, capacity: int) -> CFTable:
+    """A table of the given capacity with only the cells at the ascending indices `keep`."""
+    new = new_table(capacity, len(table.gain))._replace(state=table.state, gain=table.gain)
+    n = len(keep)
+    for name in ("cells", "centers", "variances"):
+        getattr(table, name).take(keep, axis=0, out=getattr(new, name)[:n], mode="clip")
+    new.head[:, :n] = table.head[:, keep]
+    new.state["count"] = n
+    new.state["potentials"] = np.searchsorted(keep, table.state["potentials"][0])
+    return new
+
+
+def fading(table: CFTable) -> Floats:
+    """The share of each cell's stored weight that is left now."""
+    age = table.state["clock"][0] - table.cells["stamp"][: size(table)]
+    return np.asarray(np.exp2(-np.minimum(age * table.state["rate"][0], 300)))
+
+
+def weights_now(table: CFTable) -> Floats:
+    """Each cell's weight as of the clock."""
+    return np.asarray(np.maximum(table.cells["weight"][: size(table)] * fading(table), LIGHTEST))
+
+
+def settle(table: CFTable) -> None:
+    """Bring every cell's weight up to the clock."""
+    cells = table.cells[: size(table)]
+    cells["unit_weight"] = np.maximum(cells["unit_weight"] * fading(table), LIGHTEST)
+    cells["weight"] = weights_now(table)
+    cells["stamp"] = table.state["clock"][0]
+
+
+def dump_table(table: CFTable) -> dict[str, NDArray[Any]]:
+    """The arrays from which `load_table` rebuilds the table."""
+    n = size(table)
+    return {
+        "state": table.state.view(np.uint8),
+        "cells": table.cells[:n].view(np.uint8),
+        "centers": table.centers[:n],
+        "variances": table.variances[:n],
+        "gain": table.gain,
+    }
+
+
+def load_table(arrays: Mapping[str, NDArray[Any]], d: int, most: int) -> CFTable:
+    """Rebuild a table of at most `most` cells, checking all that a kernel indexes by."""
+    n = len(arrays["centers"])
+    require(n <= most and arrays["gain"].shape == (d,), "sizes")
+    require(arrays["centers"].shape == (n, d), "centres")
+    table = new_table(n, d)
+    for name in ("state", "cells", "centers", "variances", "gain"):
+        restore(arrays[name], getattr(table, name), name)
+    table.head[:] = table.centers[:, :HEAD].T
+    state, cells = table.state[0], table.cells
+    require(0 <= state["potentials"] <= state["count"] == n <= state["seen"] < 2**62, "counts")
+    require(state["rate"] >= 0 and state["epsilon"] >= 0 and state["usual"] >= 0, "lengths")
+    require(state["crowd"] >= 0 and (state["width"] > 0 or state["usual"] == 0), "quantiles")
+    require((table.gain > 0).all() and (table.variances >= 0).all(), "spreads")
+    require(all((cells[name] >= 0).all() for name in LENGTHS), "lengths")
+    require((cells["weight"] > 0).all() and (cells["unit_weight"] > 0).all(), "weights")
+    require((cells["stamp"] <= state["clock"]).all(), "times")
+    return table
+
+
+@inlined
+def left_after(age: float, rate: float) -> float:
+    """The share of a weight that is left at this age."""
+    return 1.0 if age * rate == 0 else np.exp2(-min(age * rate, 300.0))
+
+
+@inlined
+def arrive(state: Any, weights: Floats, times: Floats, row: int) -> float:
+    """Advance the clock to a point, count it, and return its weight, faded if it is late."""
+    time = times[row] if len(times) else float(state.seen)
+    state.clock = max(state.clock, time) if state.seen else time
+    state.seen += 1
+    weight = weights[row] if len(weights) else 1.0
+    return max(weight * left_after(state.clock - time, state.rate), LIGHTEST)
+
+
+@inlined
+def fade(cell: Any, state: Any) -> None:
+    """Bring a cell's weight up to the clock."""
+    left = left_after(state.clock - cell.stamp, state.rate)
+    cell.weight = max(cell.weight * left, LIGHTEST)
+    cell.unit_weight = max(cell.unit_weight * left, LIGHTEST)
+    cell.stamp = state.clock
+
+
+@inner
+def start_cell(table: CFTable, i: int, x: Floats, weight: float) -> None:
+    """Make cell `i` hold the one point `x`."""
+    cell = table.cells[i]
+    cell.weight = cell.unit_weight = weight
+    cell.stamp = cell.created = table.state[0].clock
+    cell.radius2 = 0.0
+    center, variance = table.centers[i], table.variances[i]
+    for j in range(len(x)):
+        center[j] = x[j]
+        variance[j] = 0.0
+    for j in range(len(table.head)):
+        table.head[j, i] = x[j]
+
+
+@inlined
+def add_point(table: CFTable, i: int, x: Floats, weight: float, distance2: float) -> None:
+    """Add a point to cell `i`, whose weight is up to date."""
+    cell = table.cells[i]
+    total = cell.weight + weight
+    share, rest = weight / total, cell.weight / total
+    cell.weight = total
+    cell.unit_weight = rest * cell.unit_weight + share * weight
+    cell.radius2 = rest * (cell.radius2 + share * distance2)
+    center, variance = table.centers[i], table.variances[i]
+    for j in range(len(x)):
+        step = x[j] - center[j]
+        center[j] += share * step
+        variance[j] = rest * (variance[j] + share * step * step)
+    for j in range(len(table.head)):
+        table.head[j, i] = center[j]
+
+
+@inner
+def swap_cells(table: CFTable, a: int, b: int) -> None:
+    """Exchange the places of two cells."""
+    words = table.cells.view(np.int64)
+    width = len(words) // len(table.cells)
+    for j in range(width):
+        words[a * width + j], words[b * width + j] = words[b * width + j], words[a * width + j]
+    for rows in (table.centers, table.variances):
+        first, second = rows[a], rows[b]
+        for j in range(len(first)):
+            first[j], second[j] = second[j], first[j]
+    for j in range(len(table.head)):
+        table.head[j, a], table.head[j, b] = table.head[j, b], table.head[j, a]

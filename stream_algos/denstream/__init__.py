@@ -1,0 +1,1 @@
+"""DenStream: micro-clusters, the clusters that they form, and their ids."""

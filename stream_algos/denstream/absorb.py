@@ -1,0 +1,233 @@
+"""DenStream's per-point step: expire, score, then join a micro-cluster or start one."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from stream_algos.cluster_features import (
+    LIGHTEST,
+    NEVER,
+    CFTable,
+    Records,
+    add_point,
+    arrive,
+    fade,
+    left_after,
+    start_cell,
+    swap_cells,
+)
+from stream_algos.denstream.scoring import score, score_and_learn
+from stream_algos.kernels.jit import inlined, inner, point_kernel
+from stream_algos.kernels.search import nearest
+from stream_algos.validation import Floats, Ints
+
+RULES = np.dtype(
+    [
+        ("automatic", "?"),  # epsilon follows the data
+        ("halving", "?"),
+        ("budget", "<i8"),
+        ("warm_up", "<i8"),  # points that score 0
+        ("promotion", "<f8"),  # beta * mu
+        ("t_max", "<f8"),
+        ("floor2", "<f8"),  # a given epsilon, squared: no point within it is strange
+    ],
+    align=True,
+)
+
+NOVELTY = 0.07
+"""Automatic epsilon is the distance to the nearest centre that this share of points exceeds."""
+STEP = 0.1
+"""The share by which one point can move it. Steps multiply, so it follows any change of unit."""
+ROOMY = 0.15
+"""While the budget has room to spare, points join only within this share of epsilon."""
+STRAY = 12.0
+"""An established micro-cluster takes no point beyond this many times its squared radius."""
+FIRST_POINTS = 8
+"""Until there are this many micro-clusters, epsilon is the least distance seen."""
+
+
+@point_kernel
+def absorb(
+    table: CFTable,
+    rules: Records,
+    rows: Floats,
+    weights: Floats,
+    times: Floats,
+    start: int,
+    stop: int,
+    until: float,
+    scores: Floats,
+    scratch: Floats,
+) -> int:
+    """Learn and score rows from `start`, and return the first row not learnt.
+
+    Stops early when the table is full, or before a point whose time is at least `until`.
+    """
+    state, rule = table.state[0], rules[0]
+    for row in range(start, stop):
+        if state.count == len(table.cells) or (len(times) and times[row] >= until):
+            return row
+        x = rows[row]
+        weight = arrive(state, weights, times, row)
+        if state.clock > state.next_expiry and not rule.halving:
+            _expire(table, rule)
+        i, distance2 = nearest(table, x, 0, state.potentials, scratch, row)
+        closest, least2 = i, distance2
+        joins = i >= 0 and _fits(table.cells[i], state, weight, distance2)
+        if not joins:
+            i, distance2 = nearest(table, x, state.potentials, state.count, scratch, row)
+            if distance2 < least2:
+                closest, least2 = i, distance2
+            if i >= 0 and rule.automatic:
+                joins = _follow(state, rule, distance2) and not _repels(table.cells[i], distance2)
+            elif i >= 0 and rule.halving:
+                joins = table.cells[i].weight + weight >= rule.promotion
+            elif i >= 0:
+                joins = _fits(table.cells[i], state, weight, distance2)
+        result = score_and_learn(table, closest, least2, rule.floor2)
+        scores[row] = result if state.seen > rule.warm_up else 0.0
+        if joins:
+            fade(table.cells[i], state)
+            repeats = table.cells[i].unit_weight + weight
+            add_point(table, i, x, weight, distance2)
+            if distance2 == 0:  # a copy adds weight, but no evidence
+                table.cells[i].unit_weight = min(repeats, table.cells[i].weight)
+        else:
+            i = _start(table, x, weight, closest, least2)
+        _after_feeding(table, rule, i, joins or not rule.halving)
+    return stop
+
+
+@point_kernel
+def label(table: CFTable, rows: Floats, labels: Ints, scratch: Floats) -> None:
+    """Give each row the cluster of the nearest micro-cluster, if it is within that one's reach."""
+    for row in range(len(rows)):
+        labels[row] = _look_up(table, rows[row], scratch, row)[0]
+
+
+@point_kernel
+def label_and_score(
+    table: CFTable, rules: Records, rows: Floats, labels: Ints, scores: Floats, scratch: Floats
+) -> None:
+    """As `label`, and also score each row without learning it."""
+    state = table.state[0]
+    for row in range(len(rows)):
+        labels[row], i, distance2 = _look_up(table, rows[row], scratch, row)
+        scores[row] = 0.0
+        if state.seen >= rules[0].warm_up:
+            scores[row] = score(table, i, distance2, rules[0].floor2)
+
+
+@inner
+def _look_up(table: CFTable, x: Floats, scratch: Floats, turn: int) -> tuple[int, int, float]:
+    state = table.state[0]
+    closest, least2 = -1, np.inf
+    for low, high in ((0, state.potentials), (state.potentials, state.count)):
+        i, distance2 = nearest(table, x, low, high, scratch, turn)
+        if distance2 < least2:
+            closest, least2 = i, distance2
+            if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:
+                return table.cells[i].cluster, i, distance2
+    return -1, closest, least2
+
+
+@inner
+def _fits(cell: Any, state: Any, weight: float, distance2: float) -> bool:
+    """Whether the cell's radius with the point would be at most epsilon."""
+    held = cell.weight * left_after(state.clock - cell.stamp, state.rate)
+    total = held + weight
+    return bool(held / total * (cell.radius2 + weight / total * distance2) <= state.epsilon**2)
+
+
+@inner
+def _follow(state: Any, rule: Any, distance2: float) -> bool:
+    """Move the automatic epsilon, and say whether a point at this distance joins."""
+    if distance2 == 0:
+        return True
+    distance = math.sqrt(distance2)
+    if state.epsilon == 0 or state.next_id < FIRST_POINTS:
+        state.epsilon = min(state.epsilon, distance) if state.epsilon else distance
+        return False
+    crowded = state.next_id >= rule.budget and 3 * state.count >= 2 * rule.budget
+    limit = state.epsilon * (1.0 if crowded else ROOMY)
+    state.epsilon *= 1 + STEP * ((distance > state.epsilon) - NOVELTY)
+    return bool(distance <= limit)
+
+
+@inner
+def _repels(cell: Any, distance2: float) -> bool:
+    """Whether a point is far outside a cell, as when a flood of noise has raised epsilon."""
+    return bool(
+        cell.weight > FIRST_POINTS * cell.unit_weight and distance2 > STRAY * cell.radius2 > 0
+    )
+
+
+@inner
+def _start(table: CFTable, x: Floats, weight: float, closest: int, distance2: float) -> int:
+    """Add a micro-cluster, in its neighbour's cluster if within reach of it."""
+    state = table.state[0]
+    i = state.count
+    start_cell(table, i, x, weight)
+    cell = table.cells[i]
+    cell.id, cell.cluster, cell.reach2, cell.spacing2 = state.next_id, -1, 0.0, 0.0
+    if closest >= 0:
+        neighbour = table.cells[closest]
+        cell.spacing2 = distance2
+        if distance2 <= neighbour.reach2:
+            cell.cluster, cell.reach2 = neighbour.cluster, neighbour.reach2
+    state.count += 1
+    state.next_id += 1
+    return int(i)
+
+
+@inlined
+def _after_feeding(table: CFTable, rule: Any, i: int, promotable: bool) -> None:
+    """Promote the micro-cluster that took the point if it is due, and set when it expires."""
+    state, cell = table.state[0], table.cells[i]
+    cell.epsilon2 = state.epsilon**2
+    if rule.automatic:
+        cell.expires = state.clock + rule.t_max
+    elif i >= state.potentials and cell.weight >= rule.promotion and promotable:
+        cell.expires = NEVER if rule.halving else _faded_at(cell, state, rule)
+        swap_cells(table, i, state.potentials)
+        i = state.potentials
+        state.potentials += 1
+    elif i >= state.potentials:
+        cell.expires = cell.created + rule.t_max
+    state.next_expiry = min(state.next_expiry, table.cells[i].expires)
+    if rule.halving:
+        for other in range(state.count):
+            if other != i:
+                table.cells[other].weight = max(table.cells[other].weight / 2, LIGHTEST)
+        _expire(table, rule)
+
+
+@inner
+def _faded_at(cell: Any, state: Any, rule: Any) -> float:
+    """When the cell's weight falls to beta * mu, if it takes no more points."""
+    if state.rate == 0:
+        return NEVER if cell.weight >= rule.promotion else -NEVER
+    return float(cell.stamp + math.log2(cell.weight / rule.promotion) / state.rate)
+
+
+@inner
+def _expire(table: CFTable, rule: Any) -> None:
+    """Delete the micro-clusters whose time has passed."""
+    state = table.state[0]
+    soonest = NEVER
+    for i in range(state.count - 1, -1, -1):
+        cell = table.cells[i]
+        if cell.expires < state.clock and (rule.automatic or i < state.potentials):
+            cell.expires = NEVER if rule.halving else _faded_at(cell, state, rule)
+        if cell.expires >= state.clock:
+            soonest = min(soonest, cell.expires)
+            continue
+        last = i
+        if i < state.potentials:
+            state.potentials -= 1
+            last = state.potentials
+            swap_cells(table, i, last)
+        state.count -= 1
+        swap_cells(table, last, state.count)
+    state.next_expiry = soonest

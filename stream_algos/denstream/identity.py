@@ -1,0 +1,78 @@
+"""Cluster ids that last from one refresh to the next, and the events that change them."""
+
+from collections import defaultdict
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from stream_algos.validation import Floats, Ints
+
+EventType = Literal["born", "merged", "split", "died"]
+
+
+class Event(NamedTuple):
+    """A change in the set of clusters.
+
+    `cluster` keeps its id, and `related` are those that it absorbed or that split off from it.
+    `seq` is the last point learnt before the change was seen. `weight` is the cluster's weight
+    then, or at the refresh before if it died.
+    """
+
+    seq: int
+    type: EventType
+    cluster: int
+    related: tuple[int, ...]
+    weight: float
+
+
+def carry_ids(
+    before: Ints, groups: Ints, weights: Floats, living: dict[int, float], next_id: int, seq: int
+) -> tuple[Ints, list[Event]]:
+    """Give each new group an id, by the micro-cluster weight that it shares with the old clusters.
+
+    `before` and `groups` hold each micro-cluster's old id and new group (from 0), or -1. `living`
+    maps the old ids to their last weights. An old cluster's heir is the group that holds most of
+    it, and a group takes the id of the heaviest cluster that it is heir to. Other groups get ids
+    from `next_id` on. Returns the id of each group, and the events.
+    """
+    count = int(groups.max(initial=-1)) + 1
+    totals = np.bincount(groups + 1, weights, count + 1)[1:].tolist()
+    pairs, which = np.unique((before + 1) * (count + 1) + groups + 1, return_inverse=True)
+    shared = np.bincount(which, weights, len(pairs))
+    heaviest = np.argsort(-shared, kind="stable")
+
+    heirs: dict[int, int] = {}
+    sources: dict[int, int] = {}
+    ancestors: dict[int, list[int]] = defaultdict(list)
+    dissolved = set()
+    for pair in pairs[heaviest].tolist():
+        old, group = (part - 1 for part in divmod(pair, count + 1))
+        if group >= 0:
+            sources.setdefault(group, old)
+        if old not in living or old in heirs:
+            continue
+        if group < 0:
+            dissolved.add(old)
+        elif old not in dissolved or not ancestors[group]:
+            # What has mostly become noise may live on in its core, but does not merge.
+            heirs[old] = group
+            ancestors[group].append(old)
+
+    ids = np.empty(count, np.int64)
+    events = [Event(seq, "died", old, (), living[old]) for old in living if old not in heirs]
+    offspring: dict[int, list[int]] = defaultdict(list)
+    for group in sorted(range(count), key=lambda group: -totals[group]):
+        if ancestors[group]:
+            ids[group], *absorbed = ancestors[group]
+            if absorbed:
+                events.append(Event(seq, "merged", int(ids[group]), (*absorbed,), totals[group]))
+            continue
+        ids[group] = next_id
+        if sources[group] in heirs:
+            offspring[heirs[sources[group]]].append(next_id)
+        else:
+            events.append(Event(seq, "born", next_id, (), totals[group]))
+        next_id += 1
+    for group, children in offspring.items():
+        events.append(Event(seq, "split", int(ids[group]), (*children,), totals[group]))
+    return ids, events

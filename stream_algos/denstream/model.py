@@ -1,0 +1,328 @@
+"""DenStream (Cao, Ester, Qian and Zhou, 2006), with automatic settings and lasting cluster ids."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stream_algos.base import Cluster, OnlineModel, Point
+from stream_algos.cluster_features import NEVER, CFTable, size, weights_now
+from stream_algos.denstream.absorb import RULES, absorb, label, label_and_score
+from stream_algos.denstream.budget import make_room
+from stream_algos.denstream.identity import Event, carry_ids
+from stream_algos.denstream.macro import Summary, empty_summary, find_groups, potential, summarise
+from stream_algos.denstream.schedule import Schedule
+from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Scale
+from stream_algos.preprocess.sphere import (
+    length_from_user,
+    length_to_user,
+    to_user,
+    variances_to_user,
+)
+from stream_algos.serialization import require, restore
+from stream_algos.validation import NO_LABELS, Floats, Ints
+
+WARM_UP = 32
+"""Points that an automatic epsilon needs before scores mean anything."""
+MAX_PENDING_EVENTS = 10_000
+"""If nobody takes the events, only this many of the latest are kept."""
+
+
+class Labels(NamedTuple):
+    """Each point's cluster id (-1 for noise) and outlier score in [0, 1]."""
+
+    cluster: Ints
+    outlier_score: Floats
+
+
+class MicroClusters(NamedTuple):
+    """One row per micro-cluster, by ascending id, in the user's units."""
+
+    id: Ints
+    potential: NDArray[np.bool_]
+    cluster: Ints
+    center: Floats
+    radius: Floats
+    weight: Floats
+    cf1: Floats
+    cf2: Floats
+    created: Floats
+
+
+class DenStream(OnlineModel):
+    """Density clustering of a stream, in bounded memory.
+
+    Points are summarised in fading micro-clusters, and a *refresh* groups those into clusters.
+    With `epsilon` given, micro-clusters follow the paper. Without it they adapt to the data
+    within `max_micro_clusters`. The default link is not the paper's DBSCAN but a density hierarchy
+    that needs no distance. For m micro-clusters a point costs O(m d), and a refresh O(m^2 d).
+
+    `half_life` and `t_max` count points, or are in the unit of `time` if that is passed when
+    learning. Other settings are those of DenStreamParams.
+
+    >>> model = DenStream().partial_fit([[0, 0]] * 10 + [[50, 0]] * 8)
+    >>> model.predict([[0, 0], [50, 0], [900, 900]])
+    array([ 0,  1, -1])
+    """
+
+    params: DenStreamParams
+
+    def __init__(
+        self,
+        half_life: float | None = DEFAULT_HALF_LIFE,
+        metric: Metric = "euclidean",
+        scale: Scale = "auto",
+        features: Iterable[str] | None = None,
+        **params: Any,
+    ) -> None:
+        super().__init__(half_life, metric, scale, features)
+        self.params = DenStreamParams(**params)
+        self._rules = np.zeros(1, RULES)
+        self._schedule = Schedule()
+        self._summary = empty_summary(0, 3)
+        self._events: deque[Event] = deque(maxlen=MAX_PENDING_EVENTS)
+        self._next_cluster = self._refreshed = 0
+        self._configure()
+
+    @property
+    def stale(self) -> int:
+        """The number of points learnt since the last refresh."""
+        return self._seen - self._refreshed
+
+    @property
+    def ready(self) -> bool:
+        """False while warming up: scores are 0, and clusters are provisional."""
+        return bool(self._seen >= self._rules["warm_up"][0])
+
+    @property
+    def epsilon(self) -> float:
+        """The epsilon in use: in the user's unit, or in scaled units when features are scaled."""
+        chord = self._table.state["epsilon"]
+        return self.params.epsilon or float(length_to_user(chord, self._metric)[0])
+
+    def learn(
+        self,
+        X: Any,
+        sample_weight: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        *,
+        refresh: bool = False,
+        labels: bool = True,
+    ) -> Labels:
+        """Learn the rows of `X` (n, d), with one extra refresh at the end if asked.
+
+        A row's score is from just before it was learnt. Its cluster is from after the batch, or
+        after its piece of a batch that outlasts a half-life. `labels=False` skips the clusters.
+        """
+        rows, weights, times = self._accept(X, sample_weight, time)
+        n, schedule = len(rows), self._schedule
+        clusters, scores = np.empty(n, np.int64) if labels else NO_LABELS, np.empty(n)
+        start = labelled = 0
+        while start < n:
+            table, stop = self._table, self._stop(start, n, schedule.count)
+            scratch = np.empty(len(table.cells))
+            end = absorb(
+                table,
+                self._rules,
+                rows,
+                weights,
+                times,
+                start,
+                stop,
+                schedule.time,
+                scores,
+                scratch,
+            )
+            self._advance(rows, weights, start, end)
+            start = end
+            overdue = end < stop and self._timed and times[end] >= schedule.time
+            if overdue or self._seen == schedule.count:
+                self.refresh()
+                clock = float(table.state["clock"][0])
+                coming = float(times[end]) if overdue else clock
+                schedule.plan(self._seen, clock, coming, self.stream.half_life, self._timed)
+                if labels and self._outlasts(times, labelled, end, n):
+                    label(table, rows[labelled:end], clusters[labelled:end], scratch)
+                    labelled = end
+            elif end < stop:
+                budget = self.params.max_micro_clusters
+                self._table = make_room(table, budget, self.params.epsilon is None)
+        if refresh:
+            self.refresh()
+        if labels and n:
+            scratch = np.empty(len(self._table.cells))
+            label(self._table, rows[labelled:], clusters[labelled:], scratch)
+        return Labels(clusters, scores)
+
+    def assign(self, X: Any) -> Labels:
+        """Label and score rows by the last refresh, changing nothing."""
+        rows = self._read(X)
+        clusters, scores = np.empty(len(rows), np.int64), np.empty(len(rows))
+        scratch = np.empty(len(self._table.cells))
+        label_and_score(self._table, self._rules, rows, clusters, scores, scratch)
+        return Labels(clusters, scores)
+
+    def predict(self, X: Any) -> Ints:
+        """Return each row's cluster id, or -1 for noise. Refreshes first if stale."""
+        rows = self._read(X)
+        self.refresh()
+        return _label(self._table, rows)
+
+    def predict_one(self, x: Point) -> int:
+        """Return a point's cluster id by the last refresh, which learning keeps recent."""
+        return _label(self._table, self._read(self._one_row(x))).item()
+
+    def score_one(self, x: Point) -> float:
+        """Return a point's outlier score."""
+        return float(self.assign(self._one_row(x)).outlier_score[0])
+
+    def refresh(self) -> None:
+        """Regroup the micro-clusters, carry the ids over and note the events, if stale."""
+        if not self.stale:
+            return
+        table, weights = self._table, weights_now(self._table)
+        cells = table.cells[: len(weights)]
+        groups, cells["reach2"] = find_groups(table, self.params, self.params.link)
+        living = dict(zip(self._summary.ids.tolist(), self._summary.weights.tolist(), strict=True))
+        ids, events = carry_ids(
+            cells["cluster"], groups, weights, living, self._next_cluster, self._seen - 1
+        )
+        cells["cluster"] = np.append(ids, -1)[groups]
+        self._next_cluster = max(self._next_cluster, int(ids.max(initial=-1)) + 1)
+        self._summary = summarise(table, weights, groups, ids)
+        self._events.extend(events)
+        self._refreshed = self._seen
+
+    def clusters(self) -> list[Cluster]:
+        """The clusters as of the last refresh, by ascending id."""
+        return self._describe(*self._summary) if self._seen else []
+
+    def micro_clusters(self) -> MicroClusters:
+        """The micro-clusters as of now. Under haversine, CF1 and CF2 are in degrees."""
+        table, order = self._table, self._by_id()
+        cells, means, variances = table.cells[order], table.centers[order], table.variances[order]
+        if not self._seen:
+            means = variances = np.empty((0, 3 if self._metric == "haversine" else self._width))
+        centers, weights = to_user(means, self._metric), weights_now(table)[order]
+        return MicroClusters(
+            id=cells["id"].copy(),
+            potential=np.isin(order, potential(table, self.params)),
+            cluster=cells["cluster"].copy(),
+            center=centers,
+            radius=length_to_user(np.sqrt(variances.sum(axis=1)), self._metric),
+            weight=weights,
+            cf1=weights[:, None] * centers,
+            cf2=weights[:, None] * (centers**2 + variances_to_user(means, variances, self._metric)),
+            created=cells["created"].copy(),
+        )
+
+    def macro(self, link: Link) -> Ints:
+        """Group `micro_clusters()` by any link, changing nothing. Groups count from 0."""
+        return find_groups(self._table, self.params, link)[0][self._by_id()]
+
+    def predict_by(self, X: Any, link: Link) -> Ints:
+        """Label rows with the groups that `macro(link)` gives, changing nothing."""
+        rows, cells, n = self._read(X), self._table.cells.copy(), size(self._table)
+        cells["cluster"][:n], cells["reach2"][:n] = find_groups(self._table, self.params, link)
+        return _label(self._table._replace(cells=cells), rows)
+
+    def take_events(self) -> list[Event]:
+        """Return and forget the events since the last call."""
+        events = list(self._events)
+        self._events.clear()
+        return events
+
+    def set_half_life(self, value: float | None) -> None:
+        """Fade at another rate from now on, keeping the ids. The unit stays the same."""
+        t_max = self._rules["t_max"][0]
+        super().set_half_life(value)
+        state, cells = self._table.state, self._table.cells[: size(self._table)]
+        clock, fixed = float(state["clock"][0]), self.params.epsilon is not None
+        # Potential micro-clusters are looked at again, and the others move with t_max.
+        fed = (
+            cells["created"]
+            if fixed
+            else np.clip(cells["expires"] - t_max, cells["created"], clock)
+        )
+        cells["expires"] = fed + self._rules["t_max"][0]
+        cells["expires"][: state["potentials"][0]] = state["next_expiry"] = -NEVER
+        if self._seen:
+            self._schedule.plan(self._seen, clock, clock, value, self._timed)
+
+    def _by_id(self) -> Ints:
+        return np.argsort(self._table.cells["id"][: size(self._table)])
+
+    def _outlasts(self, times: Floats, first: int, end: int, n: int) -> bool:
+        """Whether rows first..end-1 would be over a half-life old by the next refresh."""
+        half_life, last = self.stream.half_life, min(n, end + self._schedule.count - self._seen)
+        if half_life is None or first == end:
+            return False
+        span = times[first:last].max() - times[first] if self._timed else last - first
+        return bool(span > half_life)
+
+    def _rescale(self, gain: Floats, spread: Floats) -> None:
+        table = self._table
+        old, new = (float(np.hypot.reduce(spread * g)) for g in (table.gain, gain))
+        super()._rescale(gain, spread)
+        ratio = min(max(new / old, 1e-30), 1e30) if old else 1.0
+        automatic = self.params.epsilon is None
+        for name in ("reach2", "spacing2", "epsilon2") if automatic else ("spacing2",):
+            table.cells[name] = np.minimum(table.cells[name], 1e230) * ratio**2
+        for name in ("usual", "epsilon") if automatic else ("usual",):
+            table.state[name] = np.minimum(table.state[name], 1e110) * ratio
+
+    def _may_scale(self) -> bool:
+        return self.params.epsilon is None
+
+    def _most_cells(self) -> int:
+        return self.params.max_micro_clusters
+
+    def _configure(self) -> None:
+        params, half_life, state = self.params, self.stream.half_life, self._table.state
+        halving = params.rules == "halving"
+        self._rules[0] = (
+            params.epsilon is None,
+            halving,
+            params.max_micro_clusters,
+            WARM_UP if params.epsilon is None else min(np.ceil(params.mu), WARM_UP),
+            params.beta * params.mu,
+            params.outlier_life(half_life) or NEVER,
+            length_from_user(params.epsilon or 0.0, self._metric) ** 2,
+        )
+        state["rate"] = 1 / half_life if half_life and not halving else 0
+        if params.epsilon is not None:
+            state["epsilon"] = length_from_user(params.epsilon, self._metric)
+
+    def _dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        meta = {
+            "schedule": self._schedule,
+            "events": list(self._events),
+            "next_cluster": self._next_cluster,
+            "refreshed": self._refreshed,
+        }
+        return meta, self._summary._asdict()
+
+    def _load(self, meta: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+        self._schedule = msgspec.convert(meta["schedule"], Schedule)
+        self._events.extend(msgspec.convert(meta["events"], list[Event]))
+        counts = [meta["next_cluster"], meta["refreshed"]]
+        self._next_cluster, self._refreshed = msgspec.convert(counts, tuple[int, int])
+        require(0 <= self._refreshed <= self._seen < self._schedule.count < 2**62, "schedule")
+        require(0 <= self._schedule.since <= self._seen, "schedule")
+        if count := len(arrays["ids"]):
+            require(arrays["means"].shape == (count, len(self._table.gain)), "clusters")
+            self._summary = empty_summary(count, len(self._table.gain))
+            for name, array in zip(Summary._fields, self._summary, strict=True):
+                restore(arrays[name], array, "clusters")
+        ids = np.append(self._table.cells["cluster"], self._summary.ids)
+        require(0 <= self._next_cluster < 2**47, "cluster ids")
+        require(((ids >= -1) & (ids < self._next_cluster)).all(), "cluster ids")
+
+
+def _label(table: CFTable, rows: Floats) -> Ints:
+    clusters = np.empty(len(rows), np.int64)
+    label(table, rows, clusters, np.empty(len(table.cells)))
+    return clusters

@@ -1,0 +1,170 @@
+"""Exact nearest-centre search.
+
+The first few features are scanned for all cells at once, which vectorises across cells. That sum
+is a lower bound, so in more dimensions only the cells that could still win are finished, and each
+is dropped as soon as it cannot. Every sum has a fixed order, whatever the processor.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from stream_algos.cluster_features import HEAD, CFTable
+from stream_algos.kernels.jit import inlined
+from stream_algos.kernels.simd import (
+    LANES,
+    below,
+    first_bit,
+    keep_least,
+    least_index,
+    load,
+    store,
+)
+from stream_algos.validation import Floats
+
+_FEW = 64  # up to this many cells, vectorising across features is quicker than across cells
+_GLANCE = 6  # features that rule out most cells for a point in a cluster
+RUN = 2 * LANES  # cells whose candidates are found at once, as the bits of an integer
+
+
+def _block_sum(width: int) -> Any:
+    """Make a function that sums ((a - b) * gain)**2 over `width` features, as a fixed tree.
+
+    The compiler vectorises a plain sum only under fastmath, whose result depends on the processor.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def load(n: int) -> Any:
+            data = context.make_array(signature.args[n])(context, builder, arguments[n]).data
+            vector = ir.VectorType(ir.DoubleType(), width)
+            address = builder.bitcast(builder.gep(data, [arguments[3]]), vector.as_pointer())
+            return builder.load(address, align=8)
+
+        def lanes(vector: Any, picks: range) -> Any:
+            mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks))
+            return builder.shuffle_vector(vector, vector, mask)
+
+        step = builder.fmul(builder.fsub(load(0), load(1)), load(2))
+        total, half = builder.fmul(step, step), width
+        while half := half // 2:
+            total = builder.fadd(lanes(total, range(half)), lanes(total, range(half, 2 * half)))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    def block(_: Any, a: Any, b: Any, gain: Any, start: Any) -> Any:
+        return types.float64(a, b, gain, types.int64), generate
+
+    return intrinsic(block)
+
+
+_sum_16, _sum_64 = _block_sum(16), _block_sum(64)
+
+
+@inlined
+def squared_distance(
+    a: Floats, b: Floats, gain: Floats, start: int, total: float, limit: float
+) -> float:
+    """Add the squared distance over the features from `start` on, giving up beyond `limit`."""
+    while start + 16 <= len(a):
+        if start and start + 64 <= len(a):
+            total += _sum_64(a, b, gain, start)
+            start += 64
+        else:
+            total += _sum_16(a, b, gain, start)
+            start += 16
+        if total > limit:
+            return float(total)
+    for j in range(np.uint64(start), np.uint64(len(a))):  # unsigned indices need no wrapping
+        total += ((a[j] - b[j]) * gain[j]) ** 2
+    return float(total)
+
+
+@inlined
+def _squares(table: CFTable, x: Floats, feature: int, first: int, stop: int) -> Any:
+    """One feature's share of the squared distances to LANES cells, from `first` on."""
+    row, j = feature * table.head.shape[1], np.uint64(feature)
+    step = (load(table.head, row + first, row + stop) - x[j]) * table.gain[j]
+    return step * step
+
+
+@inlined
+def _head_sums(table: CFTable, x: Floats, width: int, first: int, stop: int) -> Any:
+    """The squared distances over `width` features to LANES cells, summed two features at a time."""
+    total = _squares(table, x, 0, first, stop)
+    if width > 1:
+        total = total + _squares(table, x, 1, first, stop)
+    for j in range(2, width, 2):
+        pair = _squares(table, x, j, first, stop)
+        if j + 1 < width:
+            pair = pair + _squares(table, x, j + 1, first, stop)
+        total = total + pair
+    return total
+
+
+@inlined
+def scan_head(table: CFTable, x: Floats, width: int, low: int, out: Floats, turn: int) -> int:
+    """Fill `out` with squared distances over `width` features, to the cells from `low` on.
+
+    Returns the place of the least. Odd turns go backwards, starting with what is still in cache.
+    """
+    n, whole = len(out), len(out) & -LANES
+    total = _head_sums(table, x, width, low + whole, low + n)
+    store(out, whole, n, total)
+    least = keep_least(load(out, 0, 0), total, whole)
+    first, step = (whole - LANES, -LANES) if turn & 1 else (0, LANES)
+    for _ in range(whole // LANES):
+        total = _head_sums(table, x, width, low + first, low + first + LANES)
+        store(out, first, first + LANES, total)
+        least = keep_least(least, total, first)
+        first += step
+    return int(least_index(least))
+
+
+@inlined
+def run_below(values: NDArray[Any], first: int, limit: float) -> int:
+    """One bit for each of the RUN values from `first` on, set if it is below the limit."""
+    lower, upper = load(values, first, len(values)), load(values, first + LANES, len(values))
+    return int(below(lower, limit) | below(upper, limit) << LANES)
+
+
+@inlined
+def nearest(
+    table: CFTable, x: Floats, low: int, high: int, scratch: Floats, turn: int
+) -> tuple[int, float]:
+    """Return the nearest of the cells low..high-1, and its squared distance.
+
+    With no such cell, return (-1, inf). Distances that agree to eleven digits may count as a tie.
+    """
+    if high <= low:
+        return -1, np.inf
+    bounds = scratch[: high - low]
+    if len(x) < HEAD:
+        best = scan_head(table, x, len(x), low, bounds, turn)
+        return low + best, bounds[best]
+    if len(bounds) > _FEW:
+        best = scan_head(table, x, _GLANCE, low, bounds, turn)
+    else:
+        for i in range(len(bounds)):
+            bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
+        least = load(bounds, 0, 0)
+        for first in range(0, len(bounds), LANES):
+            least = keep_least(least, load(bounds, first, len(bounds)), first)
+        best = least_index(least)
+        if len(x) == HEAD:
+            return low + best, bounds[best]
+    distance2 = squared_distance(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
+    bounds[best] = np.inf
+    for first in range(0, len(bounds), RUN):
+        hits = run_below(bounds, first, distance2)
+        while hits:
+            i = first + first_bit(hits)
+            hits &= hits - 1
+            other = squared_distance(
+                x, table.centers[np.uint64(low + i)], table.gain, 0, 0.0, distance2
+            )
+            if other < distance2:
+                best, distance2 = i, other
+    return low + best, distance2

@@ -1,0 +1,1 @@
+"""Online k-means."""

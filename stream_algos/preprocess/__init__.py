@@ -1,0 +1,1 @@
+"""What is done to points before a model sees them."""

@@ -1,0 +1,109 @@
+"""Cluster ids last, and events say what happened."""
+
+import numpy as np
+import pytest
+
+from stream_algos import DEFAULT_HALF_LIFE, DenStream, Event
+from stream_algos.denstream.identity import carry_ids
+from tests.stream_algos.streams import CORNERS, blobs
+
+
+def feed(model, points, refreshes):
+    for piece in np.array_split(points, max(refreshes, 1)):
+        model.learn(piece, refresh=refreshes > 0, labels=False)
+
+
+@pytest.mark.parametrize(
+    ("d", "half_life", "n", "refreshes"),
+    [
+        (2, DEFAULT_HALF_LIFE, 200_000, 100),
+        (2, 2000, 200_000, 0),
+        (2, 200, 30_000, 0),
+        (16, 5000, 50_000, 20),
+    ],
+)
+def test_a_stationary_stream_has_no_events(d, half_life, n, refreshes):
+    points, _ = blobs(n, 15 * np.eye(max(d, 3), d)[:3])
+    model = DenStream(half_life).partial_fit(points[:1000])
+    model.take_events()
+    feed(model, points[1000:], refreshes)
+    assert model.take_events() == []
+    assert len(model.clusters()) == 3
+
+
+@pytest.mark.parametrize("refreshes", [0, 150])
+def test_drifting_blobs_keep_their_ids(refreshes):
+    points, _ = blobs(20_000)
+    model = DenStream(300).partial_fit(points[:1000])
+    before = model.predict(CORNERS)
+    model.take_events()
+    feed(model, points + np.linspace(0, 40, len(points))[:, None], refreshes)
+    assert model.predict(np.add(CORNERS, 39.5)).tolist() == before.tolist()
+    assert model.take_events() == []
+
+
+def script(seed):
+    """Beside a steady blob another is born, sheds a third of itself, takes it back, and dies."""
+    rng = np.random.default_rng(seed)
+    apart = np.interp(np.arange(30_000), [6000, 12_000, 15_000, 21_000], [0, 12, 12, 0])
+    role = rng.choice(3, len(apart), p=[0.4, 0.4, 0.2])
+    role[:3000] = role[24_000:] = 0
+    places = np.column_stack([30.0 * (role > 0), apart * (role == 2)])
+    return places + rng.normal(size=places.shape)
+
+
+LIFE = [("born", 0, ()), ("born", 1, ()), ("split", 1, (2,)), ("merged", 1, (2,)), ("died", 1, ())]
+
+
+@pytest.mark.parametrize(("refreshes", "least"), [(0, 5), (200, 4)])
+def test_a_scripted_life_gives_exactly_its_events(refreshes, least):
+    """Frequent refreshes now and then catch a slow split too early, and take it back."""
+    exact = 0
+    for seed in range(5):
+        model = DenStream(500)
+        feed(model, script(seed), refreshes)
+        exact += [event[1:4] for event in model.take_events()] == LIFE
+    assert exact >= least
+
+
+def test_a_cluster_at_the_threshold_does_not_flicker():
+    points, _ = blobs(20_000, [(0, 0)])
+    points[::40] = points[::40] * 0.1 + 50  # its weight swings about mu
+    model = DenStream(200)
+    feed(model, points, 300)
+    assert [event.type for event in model.take_events()] == ["born", "born"]
+
+
+def test_events_wait_to_be_taken_also_across_a_restart():
+    model = DenStream().partial_fit([(0, 0)] * 8)
+    restored = DenStream.from_bytes(model.to_bytes())
+    assert (
+        restored.take_events()
+        == model.take_events()
+        == [Event(7, "born", 0, (), pytest.approx(8, rel=1e-3))]
+    )
+    assert model.take_events() == []
+
+
+@pytest.mark.parametrize("epsilon", [None, 0.8])
+def test_a_new_half_life_keeps_ids_and_weights_and_then_applies(epsilon):
+    model = DenStream(None, epsilon=epsilon).partial_fit(blobs(3000)[0])
+    ids, weights = model.predict(CORNERS), model.micro_clusters().weight
+    model.set_half_life(100)
+    assert (model.micro_clusters().weight == weights).all()
+    model.partial_fit(blobs(2000, CORNERS[:2])[0])
+    assert model.predict(CORNERS).tolist() == [*ids[:2], -1]
+    assert model.micro_clusters().weight.sum() < 145
+
+
+def test_the_heavier_side_keeps_the_id():
+    weights = np.array([1.0, 5, 2, 9, 4])
+    before, groups = np.array([3, 3, 4, 6, -1]), np.array([0, 1, 2, 2, 3])
+    ids, events = carry_ids(before, groups, weights, {3: 6, 4: 2, 5: 7, 6: 9}, 10, 99)
+    assert ids.tolist() == [11, 3, 6, 10]
+    assert set(events) == {
+        Event(99, "died", 5, (), 7),
+        Event(99, "merged", 6, (4,), 11),
+        Event(99, "born", 10, (), 4),
+        Event(99, "split", 3, (11,), 5),
+    }

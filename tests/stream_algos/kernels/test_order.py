@@ -1,0 +1,13 @@
+import numpy as np
+import pytest
+
+from stream_algos.kernels.order import stable_order
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 50, 3000])
+def test_it_is_numpys_stable_order(n):
+    rng = np.random.default_rng(n)
+    special = [-np.inf, -0.0, 0.0, 1.0, np.inf, np.nan]
+    for values in (rng.normal(size=n), rng.normal(size=n).round(1), rng.choice(special, n)):
+        for view in (values, values[::-2]):
+            assert stable_order(view).tolist() == np.argsort(view, kind="stable").tolist()
