@@ -21,7 +21,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks.workloads import blobs
-from service.points.formats import arrow_ipc
+from shoal.points.formats import arrow_ipc
 from stream_algos import DenStream, OnlineKMeans
 from tests.service.processes import ShoalServer
 

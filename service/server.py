@@ -18,10 +18,11 @@ import uvicorn
 from pydantic import SecretStr
 
 import stream_algos
-from service import limits, logs
+from service import logs
 from service.config import Config
-from service.errors import StartupError
 from service.stores.opening import open_store
+from shoal import limits
+from shoal.errors import StartupError
 
 log = logging.getLogger("shoal")
 

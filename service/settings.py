@@ -1,48 +1,28 @@
 """A stream's settings, as users give them."""
 
-import re
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from service import limits
-from service.errors import InvalidRequest
+from shoal import limits
+from shoal.errors import InvalidRequest
+from shoal.points.settings import DURATION, PointSettings, Span, length_of
 from stream_algos.params import (
-    DEFAULT_HALF_LIFE,
-    MAX_SPAN,
     DenStreamParams,
     KMeansParams,
-    Metric,
-    Scale,
     StreamParams,
 )
 
 Model = TypeVar("Model", bound=BaseModel)
 
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
-_UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = r"^([0-9]{1,9}(?:\.[0-9]{1,6})?) ?(ms|s|m|h|d|w)$"
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-FieldName = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
-Role = Literal["id", "label", "time", "weight"]
 Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
-Span = (
-    Annotated[int, Field(gt=0, le=MAX_SPAN, strict=True)]
-    | Annotated[float, Field(gt=0, le=MAX_SPAN, strict=True)]
-    | Annotated[str, Field(pattern=_DURATION, examples=["15m"])]
-)
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-def length_of(span: float | str | None) -> float | None:
-    """A number of points as it is, and a duration in seconds."""
-    if isinstance(span, str) and (duration := re.match(_DURATION, span)):
-        return float(duration[1]) * _UNITS[duration[2]]
-    return None if span is None else float(span)
 
 
 class DenStreamSettings(DenStreamParams):
@@ -87,41 +67,13 @@ class Source(Frozen):
     window: Window = Window()
 
 
-class StreamSettings(Frozen):
+class StreamSettings(PointSettings):
     """All are optional."""
 
-    features: tuple[FieldName, ...] | None = Field(
-        None,
-        min_length=1,
-        max_length=limits.DIMENSIONS,
-        description="The fields to cluster on. Null: the first point's numbers.",
-    )
-    columns: dict[Role, FieldName | None] = Field(
-        {}, description="Gives a role to a field of another name, or turns it off with null."
-    )
-    metric: Metric = Field("euclidean", description="How distance is measured.")
-    scale: Scale = Field("auto", description="How features are brought to a like spread.")
-    missing: Literal["error", "skip", "mean"] = Field(
-        "error",
-        description="For a missing feature: refuse the request, skip the row, or use the mean.",
-    )
-    dates: Literal["auto", "day_first", "month_first"] = Field(
-        "auto", description="How to read a date such as 01/02/2026. Auto refuses an unclear one."
-    )
-    half_life: Span | None = Field(
-        DEFAULT_HALF_LIFE,
-        description='Age at which a point weighs half: a number of points, a time such as "15m" '
-        "(ms, s, m, h, d, w), or null for no fading.",
-    )
     denstream: DenStreamSettings = DenStreamSettings()
     kmeans: KMeansParams = KMeansParams()
     retention: Retention = Retention()
     source: Source | None = None
-
-    @property
-    def by_time(self) -> bool:
-        """Whether points fade with event time, and not with the count of later points."""
-        return isinstance(self.half_life, str)
 
     def denstream_params(self) -> dict[str, Any]:
         return {**dict(self.denstream), "t_max": length_of(self.denstream.t_max)}
@@ -130,12 +82,6 @@ class StreamSettings(Frozen):
     def _check_together(self) -> Self:
         if isinstance(self.denstream.t_max, str) and not self.by_time:
             raise ValueError("t_max has the half-life's unit: both are points, or both are times")
-        roles = [name for name in self.columns.values() if name]
-        names = [*(self.features or ()), *roles]
-        if len(set(names)) < len(names):
-            raise ValueError("a field is named twice among features and columns")
-        if self.metric == "haversine" and len(self.features or ()) > 2:
-            raise ValueError("haversine takes two features, latitude and longitude")
         try:
             StreamParams(half_life=length_of(self.half_life), metric=self.metric, scale=self.scale)
             DenStreamParams(**self.denstream_params())
@@ -185,7 +131,7 @@ def explain(errors: Any) -> str:
             continue
         if error["type"] == "extra_forbidden":
             reason = "there is no such key"
-        elif error["type"] == "string_pattern_mismatch" and _DURATION in reason:
+        elif error["type"] == "string_pattern_mismatch" and DURATION in reason:
             reason = 'a time such as "15m" (ms, s, m, h, d, w)'
         reasons.setdefault(".".join(path)[:100], []).append(reason)
     return "; ".join(

@@ -13,7 +13,7 @@ def test_the_wheel_holds_the_packages_whole_and_nothing_else(tmp_path):
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
     sources = {
         path.relative_to(ROOT).as_posix()
-        for package in ("stream_algos", "offline", "service")
+        for package in ("shoal", "stream_algos", "offline", "service")
         for path in (ROOT / package).rglob("*")
         if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
     }

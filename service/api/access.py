@@ -5,7 +5,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from service.config import is_loopback
-from service.errors import ForeignSite, Unauthorized
+from shoal.errors import ForeignSite, Unauthorized
 
 Headers = dict[bytes, bytes]
 

@@ -10,9 +10,9 @@ from typing import Any
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
-from service import limits
 from service.api.access import Headers
-from service.errors import MalformedBody, Overloaded, SlowClient, TooLarge, UnsupportedFormat
+from shoal import limits
+from shoal.errors import MalformedBody, Overloaded, SlowClient, TooLarge, UnsupportedFormat
 
 _GZIP_MAGIC = b"\x1f\x8b"
 

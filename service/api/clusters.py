@@ -6,14 +6,14 @@ import numpy as np
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
-from service import limits
 from service.api import schemas
 from service.api.context import StreamArg, encode, reply
-from service.points.columns import json_rows_of
+from service.export import json_rows_of
 from service.settings import Frozen
 from service.streams.entries import Model, Rename
 from service.streams.members import ClusterNotFound
 from service.streams.state import StreamState
+from shoal import limits
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
 

@@ -9,13 +9,13 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from service import limits
 from service.api import schemas
 from service.api.context import Services, ServicesArg, StreamArg, encode, reply
-from service.errors import Gone, Overloaded, StoreUnavailable, StreamNotFound
 from service.stores.base import Ref, StreamGone
 from service.streams.live import LiveStream
 from service.streams.state import Event, StreamState
+from shoal import limits
+from shoal.errors import Gone, Overloaded, StoreUnavailable, StreamNotFound
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
 

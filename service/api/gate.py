@@ -13,13 +13,14 @@ from fastapi import FastAPI
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope, Send
 
-from service import limits, metrics
+from service import metrics
 from service.api import ingest
 from service.api.access import Headers, check_access
 from service.api.bodies import Load, Share
 from service.api.context import Services
 from service.api.problems import problem
 from service.settings import NAME_PATTERN
+from shoal import limits
 
 _INGEST = re.compile(rf"/v1/streams/({NAME_PATTERN.strip('^$')})/points")
 _INGEST_ROUTE = "/v1/streams/{name}/points"

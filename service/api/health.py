@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from service import metrics
 from service.api import schemas
 from service.api.context import ServicesArg, reply
-from service.errors import StoreUnavailable, Unavailable
+from shoal.errors import StoreUnavailable, Unavailable
 
 router = APIRouter(tags=["operations"])
 

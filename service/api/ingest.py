@@ -8,17 +8,17 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
-from service import limits
 from service.api import schemas
 from service.api.access import Headers
 from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
-from service.errors import InvalidRequest
-from service.points.decoding import FILE_TYPES, OnePoint, decode, is_slow
-from service.points.table import Table, refusal
 from service.streams.admission import Skipped, Submission
 from service.streams.live import INLINE_BYTES
 from service.streams.prediction import predict
 from service.streams.registry import Streams
+from shoal import limits
+from shoal.errors import InvalidRequest
+from shoal.points.decoding import FILE_TYPES, OnePoint, decode, is_slow
+from shoal.points.table import PointTable, refusal
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
 
@@ -96,7 +96,7 @@ async def predict_points(request: Request, stream: StreamArg) -> Response:
     return reply(_labelled(points, *await predict(stream, points)))
 
 
-async def _decode(body: bytes, headers: Headers) -> OnePoint | Table:
+async def _decode(body: bytes, headers: Headers) -> OnePoint | PointTable:
     content_type = headers.get(b"content-type", b"").decode("latin-1")
     if len(body) > INLINE_BYTES or is_slow(content_type):
         return await asyncio.to_thread(decode, body, content_type)
@@ -108,7 +108,7 @@ def _digest(body: bytes) -> str:
 
 
 def _labelled(
-    points: OnePoint | Table,
+    points: OnePoint | PointTable,
     count: int,
     columns: Sequence[list[Any]] | None,
     skipped: Skipped | None,
@@ -122,9 +122,9 @@ def _labelled(
     return {"count": count, **labels, **_skipped(points, skipped)}
 
 
-def _skipped(points: OnePoint | Table, skipped: Skipped | None) -> dict[str, Any]:
+def _skipped(points: OnePoint | PointTable, skipped: Skipped | None) -> dict[str, Any]:
     if not skipped:
         return {}
-    line_of = points.line_of if isinstance(points, Table) else None
+    line_of = points.line_of if isinstance(points, PointTable) else None
     reasons = [refusal(*item, line_of).detail for item in islice(skipped.items(), 10)]
     return {"skipped": list(skipped), "reasons": reasons}

@@ -9,17 +9,17 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
+from service import export
 from service.api import schemas
 from service.api.context import StreamArg, StreamName, download, encode, reply
-from service.errors import InvalidRequest
-from service.points import export
-from service.points.columns import json_rows_of
+from service.export import json_rows_of
 from service.settings import Frozen, Name, Window, parse
 from service.streams import outliers
 from service.streams.entries import Model
 from service.streams.members import Labeller, Members
 from service.streams.pins import open_window
 from service.streams.windows import Rows, dropped, open_range
+from shoal.errors import InvalidRequest
 from stream_algos import OUTLIER_THRESHOLD
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])

@@ -8,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from service.api.context import encode
-from service.errors import DamagedStream, InvalidRequest, MalformedBody, NotFound, ShoalError
 from service.settings import NAME_PATTERN, explain
 from service.stores.base import StreamGone
+from shoal.errors import DamagedStream, InvalidRequest, MalformedBody, NotFound, ShoalError
 
 log = logging.getLogger("shoal.api")
 

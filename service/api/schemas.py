@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from service.jobs.records import Status
-from service.settings import Role, StreamSettings
+from service.settings import StreamSettings
+from shoal.points.settings import Role
 
 
 class Problem(BaseModel):

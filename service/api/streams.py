@@ -6,13 +6,14 @@ from fastapi import APIRouter, Query, Request, Response
 
 from service.api import schemas
 from service.api.context import ServicesArg, StreamArg, StreamName, download, reply
-from service.points.layout import Roles
-from service.points.table import Names
-from service.settings import NAME_PATTERN, Role, SettingsChange, StreamSettings
+from service.settings import NAME_PATTERN, SettingsChange, StreamSettings
 from service.streams import backup, creation
 from service.streams.entries import Change
 from service.streams.live import LiveStream
 from service.streams.state import StreamState
+from shoal.points.layout import Roles
+from shoal.points.settings import Role
+from shoal.points.table import Names
 
 router = APIRouter(prefix="/v1", tags=["streams"])
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli import jobs, sending, serving, streams, transfer
+from service.cli import jobs, serving, streams, transfer
 from service.cli.output import FAILED, Failure, say, tell
-from service.errors import ShoalError
+from service.cli.sending.command import send
+from shoal.errors import ShoalError
 
 app = typer.Typer(
     help="Shoal clusters streams of points as they arrive.",
@@ -63,7 +64,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in (
-    *(serving.serve, serving.demo, sending.send, streams.clusters, jobs.offline, jobs.algorithms),
+    *(serving.serve, serving.demo, send, streams.clusters, jobs.offline, jobs.algorithms),
     *(streams.streams, streams.show, transfer.export, streams.delete),
     *(transfer.backup, transfer.restore, serving.key),
 ):

@@ -38,7 +38,7 @@ def export(
 ) -> None:
     """Save a stream's stored points with their clusters."""
     from service.cli.client import Server, stream_path
-    from service.points.formats import media
+    from shoal.points.formats import media
 
     types = {
         "csv": media.CSV,

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from service import limits
 from service.dashboard.projection import Plane, steady_plane
-from service.errors import InvalidRequest
-from service.points.batch import Batch
-from service.points.export import as_text
-from service.points.table import Floats
+from service.export import as_text
 from service.settings import Frozen
 from service.streams.members import Labeller
 from service.streams.windows import OpenWindow, Rows
+from shoal import limits
+from shoal.errors import InvalidRequest
+from shoal.points.batch import Batch
+from shoal.points.table import Floats
 from stream_algos import MAX_MAGNITUDE
 
 DRAWN_POINTS = 5000

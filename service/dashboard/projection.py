@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.points.table import Floats
+from shoal.points.table import Floats
 
 FITTED_POINTS = 1000
 WORTH_MOVING = 1.3

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import offline
-from service.errors import InvalidRequest, quoted
+from service.export import as_text
 from service.jobs.requests import InlineJob, StreamJob
-from service.points import json_rows
-from service.points.batch import Batch
-from service.points.export import as_text
-from service.points.layout import Layout, Roles, infer_layout
-from service.points.reading import Reader
-from service.points.table import BARE, Fault, Floats, Names, Table, refusal
 from service.settings import StreamSettings, parse
 from service.streams.live import LiveStream
 from service.streams.pins import open_window
 from service.streams.state import StreamState
 from service.streams.windows import Rows
+from shoal.errors import InvalidRequest, quoted
+from shoal.points import json_rows
+from shoal.points.batch import Batch
+from shoal.points.layout import Layout, Roles, infer_layout
+from shoal.points.reading import Reader
+from shoal.points.table import BARE, Fault, Floats, Names, PointTable, refusal
 
 
 class Task(NamedTuple):
@@ -131,7 +131,7 @@ def _inline_points(rows: Any, job: InlineJob) -> "_Points":
     return _Points(batch, layout, settings, batch.features)
 
 
-def _by_position(rows: list[list[Any]]) -> Table:
+def _by_position(rows: list[list[Any]]) -> PointTable:
     """Arrays that hold text, as the columns x0, x1 and so on."""
     names = [f"{BARE}{i}" for i in range(len(rows[0]))]
     for row, cells in enumerate(rows):

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from service.errors import NotFound
 from service.stores.base import Store
+from shoal.errors import NotFound
 
 KEEP_SECONDS = 86_400
 HEARTBEAT_SECONDS = 10.0

@@ -6,8 +6,9 @@ from pydantic import Field
 
 import offline
 from offline.options import Scale
-from service import limits
-from service.settings import FieldName, Window
+from service.settings import Window
+from shoal import limits
+from shoal.points.settings import FieldName
 
 
 class _Job(offline.Options):

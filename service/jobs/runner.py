@@ -9,13 +9,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from service import limits, metrics
+from service import metrics
 from service.config import Config
-from service.errors import Overloaded, StoreUnavailable, Unavailable
 from service.jobs.pool import JobFailed, Pool
 from service.jobs.preparing import JobTooLarge, Task
 from service.jobs.records import SERVER_STOPPED, JobRecord, Status
 from service.stores.base import Store
+from shoal import limits
+from shoal.errors import Overloaded, StoreUnavailable, Unavailable
 
 log = logging.getLogger("shoal.jobs")
 

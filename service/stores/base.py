@@ -7,8 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from service import limits, metrics
-from service.errors import LimitReached, StoreUnavailable
+from service import metrics
+from shoal import limits
+from shoal.errors import LimitReached, StoreUnavailable
 
 READ_BYTES = 8 * limits.MIB
 READ_RECORDS = 2048

@@ -21,9 +21,9 @@ from redis.exceptions import (
     RedisError,
 )
 
-from service import limits
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
+from shoal import limits
 
 CONNECTIONS = 64
 TIMEOUT_SECONDS = 10  # to get a connection, and again to get an answer

@@ -11,8 +11,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ResponseError
 
-from service.errors import StartupError
 from service.stores.redis import CONNECTIONS, FAILURES, TIMEOUT_SECONDS, RedisStore
+from shoal.errors import StartupError
 
 log = logging.getLogger("shoal.store")
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from service import limits
-from service.errors import StartupError
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.sqlite_folder import FILE, Folder
 from service.stores.sqlite_log import append_to_log, replace_snapshot, stream_id
 from service.stores.sqlite_thread import SqliteThread
+from shoal import limits
+from shoal.errors import StartupError
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 from sqlite3 import Connection
 
-from service import limits
-from service.errors import StartupError
+from shoal import limits
+from shoal.errors import StartupError
 
 FILE = "shoal.db"
 FORMAT = 1

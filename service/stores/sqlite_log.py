@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any
 
-from service import limits
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Receipt, Ref, Snapshot
+from shoal import limits
 
 
 def _row(db: Connection, ref: Ref) -> Any:

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.errors import ShoalError
-from service.points import json_rows
-from service.points.batch import Batch
-from service.points.decoding import OnePoint
-from service.points.layout import infer_layout
-from service.points.reading import Reader, Reading
-from service.points.table import Fault, Table, refusal
 from service.streams.entries import Entry, Start, points_of
 from service.streams.state import StreamState
+from shoal.errors import ShoalError
+from shoal.points import json_rows
+from shoal.points.batch import Batch
+from shoal.points.decoding import OnePoint
+from shoal.points.layout import infer_layout
+from shoal.points.reading import Reader, Reading
+from shoal.points.table import Fault, PointTable, refusal
 
 Skipped = dict[int, Fault]
 
@@ -34,7 +34,7 @@ class Accepted(NamedTuple):
 class Submission:
     """One request's points."""
 
-    points: OnePoint | Table
+    points: OnePoint | PointTable
     size: int = 0  # of the body
     key: str | None = None
     digest: str = ""
@@ -95,13 +95,15 @@ def _parts(group: list[Submission]) -> list[list[Submission]]:
     return list(parts.values())
 
 
-def _table(part: list[Submission]) -> Table:
-    if isinstance(part[0].points, Table):
+def _table(part: list[Submission]) -> PointTable:
+    if isinstance(part[0].points, PointTable):
         return part[0].points
     return json_rows.table_of([s.points.row for s in part if isinstance(s.points, OnePoint)])
 
 
-def _sort_out(part: list[Submission], table: Table, reading: Reading, into: Admission) -> Batch:
+def _sort_out(
+    part: list[Submission], table: PointTable, reading: Reading, into: Admission
+) -> Batch:
     """Admit or refuse each request of a part, and return the rows to keep."""
     batch, faults, incomplete = reading
     rows = table.rows // len(part)  # of each request

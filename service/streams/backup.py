@@ -14,8 +14,6 @@ from typing import Annotated
 
 import msgspec
 
-from service import limits
-from service.errors import InvalidRequest, Overloaded, SlowClient
 from service.settings import NAME_PATTERN
 from service.stores.base import Append, Receipt, Snapshot
 from service.streams import entries, pins
@@ -31,6 +29,8 @@ from service.streams.stored import (
     encode_snapshot,
 )
 from service.streams.windows import decode_points, read_segment
+from shoal import limits
+from shoal.errors import InvalidRequest, Overloaded, SlowClient
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 
 MAGIC = b"SHOAL BACKUP 1\n"

@@ -6,19 +6,19 @@ from typing import Any
 import msgspec
 
 from offline.places import find_coordinates
-from service.errors import Conflict, InvalidRequest, StreamNotFound
-from service.points.array_column import ArrayColumn
-from service.points.batch import Batch
-from service.points.columns import columns_of
-from service.points.json_rows import JsonColumn
-from service.points.layout import Field, Layout, Roles
-from service.points.table import Column, Names, Table
+from service.export import columns_of
 from service.settings import Source, StreamSettings, parse
 from service.streams.admission import Submission
 from service.streams.live import LiveStream
 from service.streams.pins import open_window
 from service.streams.registry import NameTaken, Streams
 from service.streams.state import StreamState
+from shoal.errors import Conflict, InvalidRequest, StreamNotFound
+from shoal.points.array_column import ArrayColumn
+from shoal.points.batch import Batch
+from shoal.points.json_rows import JsonColumn
+from shoal.points.layout import Field, Layout, Roles
+from shoal.points.table import Column, Names, PointTable
 
 
 async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple[LiveStream, bool]:
@@ -99,10 +99,10 @@ def _spread(layout: Layout, wanted: Names) -> Layout:
     return layout if same else msgspec.structs.replace(layout, fields=tuple(fields), bare=False)
 
 
-def _as_sent(batch: Batch, layout: Layout, weight: str | None) -> Table:
+def _as_sent(batch: Batch, layout: Layout, weight: str | None) -> PointTable:
     stored = columns_of(batch, layout, list(batch.attributes), weight, time=bool(layout.time))
     columns: dict[str, Column] = {
         name: JsonColumn(cells) if isinstance(cells, list) else ArrayColumn(cells)
         for name, cells in stored.items()
     }
-    return Table(columns, len(batch), layout.bare and len(columns) == 1, arrived=batch.time)
+    return PointTable(columns, len(batch), layout.bare and len(columns) == 1, arrived=batch.time)

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from service import limits
-from service.points.batch import Batch
-from service.points.layout import Layout
-from service.points.table import Floats
+from shoal import limits
+from shoal.points.batch import Batch
+from shoal.points.layout import Layout
+from shoal.points.table import Floats
 from stream_algos.serialization import DamagedState, UnknownFormat
 
 FORMAT = 1

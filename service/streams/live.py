@@ -7,15 +7,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from service import limits
-from service.errors import KeyReused, StoreUnavailable
-from service.points.table import Table
 from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
 from service.streams.admission import Accepted, Admission, Submission, admit
 from service.streams.entries import Entry, Mark
 from service.streams.pacing import RefreshBudget, pause_after
 from service.streams.replica import Committed, Replica
 from service.streams.state import StreamState
+from shoal import limits
+from shoal.errors import KeyReused, StoreUnavailable
+from shoal.points.table import PointTable
 
 T = TypeVar("T")
 
@@ -174,7 +174,7 @@ class LiveStream:
             points += count
             if submission.labels:
                 labels = True
-                batches = batches or type(submission.points) is Table
+                batches = batches or type(submission.points) is PointTable
 
         seq, columns = state.facts.seen, None
         if entries:

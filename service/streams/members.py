@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.errors import InvalidRequest, NotFound, quoted
-from service.points.batch import Batch, Integers
-from service.points.columns import Columns, columns_of
-from service.points.layout import Layout
-from service.points.table import Floats, Names
+from service.export import Columns, columns_of
 from service.streams.entries import AttributeType, Model
 from service.streams.live import LiveStream
 from service.streams.models import Models
 from service.streams.state import StreamState
 from service.streams.windows import OpenWindow, Rows
+from shoal.errors import InvalidRequest, NotFound, quoted
+from shoal.points.batch import Batch, Integers
+from shoal.points.layout import Layout
+from shoal.points.table import Floats, Names
 
 
 class ClusterNotFound(NotFound):

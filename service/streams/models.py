@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from service.points.batch import Batch, Integers
-from service.points.table import Floats
-from service.settings import StreamSettings, length_of
+from service.settings import StreamSettings
 from service.streams.entries import Model, Start
+from shoal.points.batch import Batch, Integers
+from shoal.points.settings import length_of
+from shoal.points.table import Floats
 from stream_algos import MAX_MAGNITUDE, DenStream, OnlineKMeans
 
 

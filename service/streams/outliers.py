@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from service.points.batch import Integers
-from service.points.table import Floats
+from shoal.points.batch import Integers
+from shoal.points.table import Floats
 
 BLOCK = 8192
 BLOCKS = 12  # so "recent" is the last 100,000 points or so

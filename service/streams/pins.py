@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from service import limits
-from service.errors import Conflict, NotFound
 from service.settings import Window
 from service.stores.base import pins_full
 from service.streams import entries
 from service.streams.live import LiveStream
 from service.streams.stored import reading_stream
 from service.streams.windows import OpenWindow, Part, Rows, decode_points, open_range
+from shoal import limits
+from shoal.errors import Conflict, NotFound
 from stream_algos.serialization import DamagedState, pack, require, unpack
 
 

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from service.points import json_rows
-from service.points.decoding import OnePoint
-from service.points.layout import infer_layout
-from service.points.reading import Reader
-from service.points.table import Table, refusal
 from service.streams.admission import Skipped
 from service.streams.live import LiveStream
 from service.streams.state import StreamState
+from shoal.points import json_rows
+from shoal.points.decoding import OnePoint
+from shoal.points.layout import infer_layout
+from shoal.points.reading import Reader
+from shoal.points.table import PointTable, refusal
 
 
 class Prediction(NamedTuple):
@@ -22,12 +22,12 @@ class Prediction(NamedTuple):
     skipped: Skipped
 
 
-async def predict(stream: LiveStream, points: OnePoint | Table) -> Prediction:
-    table = points if isinstance(points, Table) else json_rows.table_of([points.row])
+async def predict(stream: LiveStream, points: OnePoint | PointTable) -> Prediction:
+    table = points if isinstance(points, PointTable) else json_rows.table_of([points.row])
     return await stream.view(lambda s: _predict(s, table), refresh=stream.refresh_due(at_once=True))
 
 
-def _predict(state: StreamState, table: Table) -> Prediction:
+def _predict(state: StreamState, table: PointTable) -> Prediction:
     models, now = state.online(), time.time()
     layout = state.facts.layout or infer_layout(table, state.settings, now)
     if layout.time:  # a point that is not learnt needs no time

@@ -7,8 +7,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from service import limits, metrics
-from service.errors import Conflict, LimitReached, StoreUnavailable, StreamNotFound
+from service import metrics
 from service.settings import StreamSettings
 from service.stores.base import START, Ref, Store, StreamGone
 from service.streams.admission import Accepted, Submission, admit
@@ -17,6 +16,8 @@ from service.streams.pacing import RefreshBudget
 from service.streams.replica import Replica
 from service.streams.state import StreamState
 from service.streams.stored import decode_definition, encode_definition, reading_stream
+from shoal import limits
+from shoal.errors import Conflict, LimitReached, StoreUnavailable, StreamNotFound
 
 log = logging.getLogger("shoal.streams")
 

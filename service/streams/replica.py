@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from service import limits, metrics
-from service.errors import StoreUnavailable
+from service import metrics
 from service.settings import StreamSettings
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot, Store
 from service.streams import entries as log_entries
@@ -17,6 +16,8 @@ from service.streams.entries import Change, Entry, Mark, Points, Start
 from service.streams.models import Labels
 from service.streams.state import StreamState
 from service.streams.stored import decode_snapshot, encode_snapshot, reading_stream
+from shoal import limits
+from shoal.errors import StoreUnavailable
 from stream_algos.serialization import DamagedState
 
 log = logging.getLogger("shoal.streams")

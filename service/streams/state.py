@@ -7,12 +7,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from service import limits
-from service.errors import Conflict
-from service.points.layout import Layout
-from service.points.reading import Reader
-from service.points.table import Floats
-from service.settings import SettingsChange, StreamSettings, length_of
+from service.settings import SettingsChange, StreamSettings
 from service.streams.entries import (
     AttributeType,
     Change,
@@ -28,6 +23,12 @@ from service.streams.entries import (
 from service.streams.log_index import LogIndex, later
 from service.streams.models import Labels, Models
 from service.streams.outliers import RecentOutliers
+from shoal import limits
+from shoal.errors import Conflict
+from shoal.points.layout import Layout
+from shoal.points.reading import Reader
+from shoal.points.settings import length_of
+from shoal.points.table import Floats
 from stream_algos.serialization import require
 
 

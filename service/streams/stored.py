@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from service.errors import DamagedStream
-from service.settings import StreamSettings, length_of
+from service.settings import StreamSettings
 from service.streams.log_index import LogIndex
 from service.streams.models import Models
 from service.streams.outliers import RecentOutliers
 from service.streams.state import Facts, StreamState
+from shoal.errors import DamagedStream
+from shoal.points.settings import length_of
 from stream_algos import DenStream, OnlineKMeans
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 

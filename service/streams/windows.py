@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service.errors import Gone, InvalidRequest
-from service.points.batch import Batch, Integers
-from service.points.json_rows import JsonColumn
-from service.points.layout import Layout
-from service.points.times import read_times
 from service.settings import Window
 from service.stores.base import Record
 from service.streams import entries
 from service.streams.live import LiveStream
 from service.streams.log_index import LogIndex, Segment
 from service.streams.stored import reading_stream
+from shoal.errors import Gone, InvalidRequest
+from shoal.points.batch import Batch, Integers
+from shoal.points.json_rows import JsonColumn
+from shoal.points.layout import Layout
+from shoal.points.times import read_times
 from stream_algos.serialization import DamagedState, require
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 import uvicorn
 
-from service import limits
 from service.api.app import create_app
 from service.config import Config
+from shoal import limits
 from tests.service.processes import Process, free_port, http_client, program, wait_until
 from tests.service.samples import Stream, blobs
 

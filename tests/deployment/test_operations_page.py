@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from service import limits, metrics
+from service import metrics
 from service.config import Config
+from shoal import limits
 
 PAGE = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
 

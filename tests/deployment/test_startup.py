@@ -10,9 +10,9 @@ import pytest
 from pydantic import ValidationError
 
 from service.config import Config
-from service.errors import StartupError
 from service.stores.opening import open_store, stored_key
 from service.stores.redis_connect import connect
+from shoal.errors import StartupError
 from tests.service.conftest import serving
 from tests.service.processes import RedisServer, ShoalServer, wait_until
 from tests.service.samples import Stream

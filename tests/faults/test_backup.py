@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from service import limits
 from service.config import Config
-from service.errors import SlowClient
 from service.streams import backup, log_index
+from shoal import limits
+from shoal.errors import SlowClient
 from tests.faults import history, inside
 from tests.service.conftest import serving
 from tests.service.samples import Stream

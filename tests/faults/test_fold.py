@@ -5,13 +5,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from service.points.json_rows import table_of
 from service.settings import StreamSettings
 from service.streams import entries
 from service.streams.admission import Submission, admit
 from service.streams.entries import Change, Mark, Points, Rename
 from service.streams.state import StreamState
 from service.streams.stored import decode_snapshot, encode_snapshot
+from shoal.points.json_rows import table_of
 from stream_algos.serialization import unpack
 
 SEEDS = range(24)

@@ -6,10 +6,10 @@ import sqlite3
 import pytest
 import redis
 
-from service import limits
 from service.config import Config
 from service.stores.sqlite import SqliteStore
 from service.streams.pacing import RefreshBudget
+from shoal import limits
 from tests.faults import inside
 from tests.service.conftest import serving
 from tests.service.processes import wait_until

@@ -12,9 +12,9 @@ import pyarrow as pa
 from service.cli.sending import parts
 from service.cli.sending.parts import Part
 from service.cli.sending.source import Source
-from service.points.formats import arrow_ipc, expansion, media, npy, parquet
-from service.points.formats.arrow_column import plain
-from service.points.formats.arrow_table import reading
+from shoal.points.formats import arrow_ipc, expansion, media, npy, parquet
+from shoal.points.formats.arrow_column import plain
+from shoal.points.formats.arrow_table import reading
 
 Piece = tuple[bytes, int, float | None]  # a body, its rows, and how much of the file is done
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from service import limits
 from service.cli.client import Refused, Server, stream_path
 from service.cli.output import Failure
 from service.cli.sending.journal import InFlight, Progress
 from service.cli.sending.parts import Part
-from service.points.decoding import decode
-from service.points.formats import arrow_table, media
-from service.points.table import Column, Names, Table
+from shoal import limits
+from shoal.points.decoding import decode
+from shoal.points.formats import arrow_table, media
+from shoal.points.table import Column, Names, PointTable
 
 _CLOCK_MARGIN_SECONDS = 3600
 
@@ -56,7 +56,7 @@ def _matches(server: Server, stream: str, part: Part, first: int, count: int) ->
             raise
         return None
     own = decode(part.body, part.media_type)
-    if not features or not isinstance(own, Table):
+    if not features or not isinstance(own, PointTable):
         return None
     theirs, ours = _rows(stored, features), _rows(own, features)
     if theirs is None or ours is None:
@@ -64,7 +64,7 @@ def _matches(server: Server, stream: str, part: Part, first: int, count: int) ->
     return sum(map(set(ours).__contains__, theirs))
 
 
-def _rows(table: Table, features: list[str]) -> list[bytes] | None:
+def _rows(table: PointTable, features: list[str]) -> list[bytes] | None:
     """The bytes of each row's features, if the table has them all."""
     spread: dict[str, Any] = {}
     for name, column in table.columns.items():

@@ -8,7 +8,7 @@ from service.cli.output import counted, say, say_json, tell
 from service.cli.sending.journal import Progress
 from service.cli.sending.parts import Part
 from service.cli.streams import say_columns
-from service.points.formats import media
+from shoal.points.formats import media
 
 _SHOWN_REASONS = 10
 _OPTIONS = {

@@ -13,13 +13,14 @@ from service.cli.client import Refused, Server, stream_path
 from service.cli.options import merged
 from service.cli.output import Failure, counted, tell
 from service.cli.sending import recovery
-from service.cli.sending.columns import DateOrder, require_named
+from service.cli.sending.cutting import parts_of
 from service.cli.sending.journal import InFlight, Journal, Place, Progress
-from service.cli.sending.parts import Part, parts_of
+from service.cli.sending.parts import Part
+from service.cli.sending.preflight import DateOrder, require_named
 from service.cli.sending.report import Report, in_file
 from service.cli.sending.source import Source
-from service.errors import ShoalError
-from service.points.times import TIME_NAMES
+from shoal.errors import ShoalError
+from shoal.points.times import TIME_NAMES
 
 _NOT_STORED = {400, 413, 415, 422}
 

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import IO, Self, cast
 
 from service.cli.output import Failure
-from service.points.formats import media
-from service.points.formats.media import Hints
+from shoal.points.formats import media
+from shoal.points.formats.media import Hints
 
 LINGER_SECONDS = 0.5  # how long rows from a slow pipe wait for more
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service import limits
 from service.cli.output import Failure, tell
 from service.cli.sending import parts
 from service.cli.sending.parts import Part
 from service.cli.sending.source import Source
-from service.points.formats import arrow_ipc, dialect, media, ndjson
-from service.points.formats.csv_file import CsvFile, UnclearNumber, whole_records
-from service.points.formats.media import BOM, count_lines
+from shoal import limits
+from shoal.points.formats import arrow_ipc, dialect, media, ndjson
+from shoal.points.formats.csv_file import CsvFile, UnclearNumber, whole_records
+from shoal.points.formats.media import BOM, count_lines
 
 _LONGEST_ROW = 32 * limits.MIB
 _SAMPLE_LINES, _SAMPLE_SECONDS = 100, 3  # what a slow pipe gets, to show what its columns hold

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from service import limits
 from service.streams.outliers import BLOCK, BLOCKS, KEPT, RecentOutliers
+from shoal import limits
 from tests.service.samples import Stream, blobs
 
 A, B, C = [0, 0], [20, 0], [0, 20]

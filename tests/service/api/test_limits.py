@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from service import limits
 from service.api.bodies import Load, Share
-from service.errors import SlowClient
 from service.stores.sqlite import SqliteStore
+from shoal import limits
+from shoal.errors import SlowClient
 from tests.service.processes import wait_until
 from tests.service.samples import Stream
 

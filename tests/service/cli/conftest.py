@@ -51,7 +51,7 @@ def stored(http, name):
 def small_parts(monkeypatch):
     """Parts of a few dozen rows, so that a small file behaves as a huge one does."""
     monkeypatch.setattr(parts, "PART_BYTES", 1000)
-    monkeypatch.setattr("service.points.formats.dialect.HEAD_BYTES", 500)
+    monkeypatch.setattr("shoal.points.formats.dialect.HEAD_BYTES", 500)
 
 
 @pytest.fixture

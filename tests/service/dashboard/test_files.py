@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from service import limits
-from service.points.decoding import FILE_TYPES, JSON_TYPES
+from shoal import limits
+from shoal.points.decoding import FILE_TYPES, JSON_TYPES
 
 
 @pytest.mark.parametrize("path", ["/", "/docs"])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 from playwright.sync_api import expect
 
-from service import limits
+from shoal import limits
 from tests.service.dashboard.conftest import KEY
 from tests.service.dashboard.pages import card, downloaded_rows, three_groups
 

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet
 from numpy import save
 
-from service.points import json_rows
-from service.points.decoding import OnePoint, decode
-from service.points.formats import arrow_ipc, media
-from service.points.layout import infer_layout
-from service.points.reading import Reader
-from service.points.table import refusal
 from service.settings import StreamSettings
+from shoal.points import json_rows
+from shoal.points.decoding import OnePoint, decode
+from shoal.points.formats import arrow_ipc, media
+from shoal.points.layout import infer_layout
+from shoal.points.reading import Reader
+from shoal.points.table import refusal
 
 NOW = 1.8e9
 

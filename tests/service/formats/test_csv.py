@@ -2,7 +2,7 @@
 
 import pytest
 
-from service.errors import InvalidPoint, MalformedBody, ShoalError
+from shoal.errors import InvalidPoint, MalformedBody, ShoalError
 from tests.service.formats.files import exactly, learnt, reading
 
 CLEAN = 'id,a,b,kind\n1,1.5,-2,taxi\n2,1234.5,4.25,"bus, red"\n3,7,0.5,café\n'

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from service.errors import InvalidPoint, MalformedBody
-from service.points.formats import media
+from shoal.errors import InvalidPoint, MalformedBody
+from shoal.points.formats import media
 from tests.service.formats.files import (
     WRITERS,
     as_arrow,

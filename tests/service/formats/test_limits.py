@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from service import limits
-from service.errors import MalformedBody, ShoalError, TooLarge
-from service.points.decoding import decode
-from service.points.formats import media
+from shoal import limits
+from shoal.errors import MalformedBody, ShoalError, TooLarge
+from shoal.points.decoding import decode
+from shoal.points.formats import media
 from tests.service.formats.files import (
     WRITERS,
     as_arrow,

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.points.json_rows import JsonColumn
-from service.points.times import is_date, read_times
+from shoal.points.json_rows import JsonColumn
+from shoal.points.times import is_date, read_times
 from tests.service.formats.files import NOW
 
 MIDNIGHT = 1_773_446_400  # 14 March 2026

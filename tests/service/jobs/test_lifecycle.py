@@ -5,11 +5,11 @@ import asyncio
 import psutil
 import pytest
 
-from service import limits
 from service.config import Config
 from service.jobs import records
 from service.jobs.pool import Worker
 from service.jobs.records import JobNotFound, JobRecord
+from shoal import limits
 from tests.service.conftest import serving
 from tests.service.processes import wait_until
 from tests.service.samples import Stream, run_job

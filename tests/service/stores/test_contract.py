@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from service import limits
-from service.errors import LimitReached
 from service.stores import base
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot
+from shoal import limits
+from shoal.errors import LimitReached
 
 pytestmark = pytest.mark.anyio
 

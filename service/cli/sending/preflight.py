@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from service.cli.output import Failure, listed, tell
-from service.cli.sending.parts import Part, parts_of
+from service.cli.sending.cutting import parts_of
+from service.cli.sending.parts import Part
 from service.cli.sending.source import Source
-from service.errors import ShoalError, quoted
-from service.points.decoding import decode
-from service.points.table import Names, Table
-from service.points.times import Dates
+from shoal.errors import ShoalError, quoted
+from shoal.points.decoding import decode
+from shoal.points.table import Names, PointTable
+from shoal.points.times import Dates
 
 _DAY_AND_MONTH = re.compile(r"\s*\d\d?[/. -]+\d\d?[/. -]+\d\d")
 
@@ -32,12 +33,12 @@ def require_named(part: Part, settings: dict[str, Any]) -> None:
             )
 
 
-def _table(part: Part) -> Table | None:
+def _table(part: Part) -> PointTable | None:
     try:
         points = decode(part.body, part.media_type)
     except ShoalError:
         return None  # the server will say what is wrong
-    return points if isinstance(points, Table) else None
+    return points if isinstance(points, PointTable) else None
 
 
 class DateOrder:

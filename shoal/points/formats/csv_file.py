@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from service.errors import InvalidPoint, MalformedBody, quoted
-from service.points.formats import arrow_table, spelling
-from service.points.formats.arrow_table import Notes
-from service.points.formats.dialect import Dialect, records, sniff
-from service.points.formats.media import BOM, Decimal, Hints, count_lines, text_of
-from service.points.formats.spelling import Spelling
-from service.points.formats.text_column import TextColumn
-from service.points.table import BARE, Fault, Table, check_size, refusal
+from shoal.errors import InvalidPoint, MalformedBody, quoted
+from shoal.points.formats import arrow_table, spelling
+from shoal.points.formats.arrow_table import Notes
+from shoal.points.formats.dialect import Dialect, records, sniff
+from shoal.points.formats.media import BOM, Decimal, Hints, count_lines, text_of
+from shoal.points.formats.spelling import Spelling
+from shoal.points.formats.text_column import TextColumn
+from shoal.points.table import BARE, Fault, PointTable, check_size, refusal
 
 _TOTAL = r"((?i:(grand |sub)?totals?|summe|gesamt)|Sum|SUM):?$"
 _ONE_LINE_FROM_TEXT = re.compile(rb'[ \t",;|]*+[A-Za-z_][^\r\n\0]*+')
@@ -37,7 +37,7 @@ class UnclearNumber(InvalidPoint):
     """The rows so far do not show which decimal mark a file uses."""
 
 
-def read(body: bytes, hints: Hints) -> Table:
+def read(body: bytes, hints: Hints) -> PointTable:
     body = body.removeprefix(BOM)
     if hints.header != "absent" and _ONE_LINE_FROM_TEXT.fullmatch(body):
         raise MalformedBody(

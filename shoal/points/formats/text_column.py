@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.errors import quoted
-from service.points.formats import spelling
-from service.points.formats.spelling import Spelling, cast
-from service.points.json_rows import JsonColumn
-from service.points.table import Column, Floats, Kind, check_size
-from service.points.times import COMPACT, iso_seconds
+from shoal.errors import quoted
+from shoal.points.formats import spelling
+from shoal.points.formats.spelling import Spelling, cast
+from shoal.points.json_rows import JsonColumn
+from shoal.points.table import Column, Floats, Kind, check_size
+from shoal.points.times import COMPACT, iso_seconds
 
 _INTEGER = re.compile(r"-?\d+", re.ASCII)
 _CODE = re.compile(r"\+?0\d+|\+\d+|-?\d{19,}", re.ASCII)  # text that a number would not give back

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from service import limits
-from service.errors import TooLarge, UnsupportedFormat
-from service.points.formats.arrow_column import is_list
-from service.points.table import Floats, check_size
+from shoal import limits
+from shoal.errors import TooLarge, UnsupportedFormat
+from shoal.points.formats.arrow_column import is_list
+from shoal.points.table import Floats, check_size
 
 VALUE_BYTES = limits.BODY_BYTES // limits.VALUES  # what each value counts for, at the least
 

@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from service.errors import InvalidPoint, MalformedBody, quoted
-from service.points.formats.arrow_column import ArrowColumn
-from service.points.formats.spelling import Spelling
-from service.points.formats.text_column import TextColumn
-from service.points.json_rows import JsonColumn
-from service.points.table import BARE, Column, Fault, Floats, Kind, Table, check_size, refusal
+from shoal.errors import InvalidPoint, MalformedBody, quoted
+from shoal.points.formats.arrow_column import ArrowColumn
+from shoal.points.formats.spelling import Spelling
+from shoal.points.formats.text_column import TextColumn
+from shoal.points.json_rows import JsonColumn
+from shoal.points.table import BARE, Column, Fault, Floats, Kind, PointTable, check_size, refusal
 
 INDEX = "index"  # the name given to a data frame's index, if it holds more than row numbers
 
@@ -47,7 +47,7 @@ def whole(column: Any) -> Any:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> Table:
+def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> PointTable:
     names, rows = table.column_names, table.num_rows
     check_size(rows, len(names))
     for name, count in Counter(names).items():
@@ -77,7 +77,7 @@ def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> Table:
         del columns["seq"], columns["cluster"]
     if notes.bare:
         columns = {BARE: _Positions(list(columns.values()))}
-    return Table(columns, rows, notes.bare, line_of, faults=faults)
+    return PointTable(columns, rows, notes.bare, line_of, faults=faults)
 
 
 class _Positions(Column):

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from service import limits
-from service.points.batch import Batch
-from service.points.json_rows import is_batch
-from service.points.layout import Field, Layout, Roles
-from service.points.table import BARE, Column, Fault, Floats, Names, Table, check_size
-from service.points.times import MISSING_TIME, read_times
-from service.settings import StreamSettings
+from shoal import limits
+from shoal.points.batch import Batch
+from shoal.points.json_rows import is_batch
+from shoal.points.layout import Field, Layout, Roles
+from shoal.points.settings import PointSettings
+from shoal.points.table import BARE, Column, Fault, Floats, Names, PointTable, check_size
+from shoal.points.times import MISSING_TIME, read_times
 from stream_algos import MAX_WEIGHT, bad_points
 
 
@@ -25,12 +25,12 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    def __init__(self, settings: StreamSettings, layout: Layout) -> None:
+    def __init__(self, settings: PointSettings, layout: Layout) -> None:
         self.settings = settings
         self.layout = layout
         self.roles = Roles(settings)
 
-    def read(self, table: Table, attributes: Iterable[str], now: float) -> Reading:
+    def read(self, table: PointTable, attributes: Iterable[str], now: float) -> Reading:
         """`attributes` are those that the stream has so far, and `now` is the arrival time."""
         check_size(table.rows, len(self.layout.features))
         return _Pass(self, table).run(list(attributes), now)
@@ -39,7 +39,7 @@ class Reader:
 class _Pass:
     """One reading of one table: takes its columns one by one, and notes each row's first fault."""
 
-    def __init__(self, reader: Reader, table: Table) -> None:
+    def __init__(self, reader: Reader, table: PointTable) -> None:
         self.settings, self.layout, self.roles = reader.settings, reader.layout, reader.roles
         self.table = table
         self.names = Names(table.columns)

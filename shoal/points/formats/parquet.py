@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet
 
-from service import limits
-from service.points.formats import arrow_table, expansion
-from service.points.table import Table, check_size
+from shoal import limits
+from shoal.points.formats import arrow_table, expansion
+from shoal.points.table import PointTable, check_size
 
 _PAGE_BYTES = 256  # the least that each counts for, as a measure of the work it takes
 _PLAIN, _DELTA_LENGTHS, _SHARED_PREFIXES = 0, 6, 7  # encodings; in others, text is in a dictionary
@@ -25,7 +25,7 @@ class _Page(NamedTuple):
     longest: int  # that a text can be, if the page can stand for more bytes than it has
 
 
-def read(body: bytes) -> Table:
+def read(body: bytes) -> PointTable:
     with arrow_table.reading("Parquet"):
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(body))
         expansion.check_schema(file.schema_arrow, file.metadata.num_rows)

@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from service import limits
-from service.errors import MalformedBody, quoted
-from service.points.formats.media import BOM, NDJSON, count_lines, text_of
-from service.points.table import (
+from shoal import limits
+from shoal.errors import MalformedBody, quoted
+from shoal.points.formats.media import BOM, NDJSON, count_lines, text_of
+from shoal.points.table import (
     BARE,
     Column,
     Fault,
     Floats,
     Kind,
-    Table,
+    PointTable,
     check_size,
     refusal,
     too_many_values,
@@ -77,11 +77,11 @@ def is_batch(value: Any) -> bool:
     return type(value) is list and (not value or type(value[0]) in (list, dict))
 
 
-def table_of(rows: list[Any], line_of: Callable[[int], int] | None = None) -> Table:
+def table_of(rows: list[Any], line_of: Callable[[int], int] | None = None) -> PointTable:
     """A table of rows that are all arrays or all objects."""
     shapes = set(map(type, rows))
     if shapes == {list}:
-        return Table({BARE: JsonColumn(rows, vectors=True)}, len(rows), True, line_of)
+        return PointTable({BARE: JsonColumn(rows, vectors=True)}, len(rows), True, line_of)
     if shapes - {dict}:
         row = next(i for i, r in enumerate(rows) if type(r) is not type(rows[0]) or _is_scalar(r))
         reason = (
@@ -92,7 +92,7 @@ def table_of(rows: list[Any], line_of: Callable[[int], int] | None = None) -> Ta
     names = dict.fromkeys(chain.from_iterable(rows))
     check_size(len(rows), len(names))
     columns: dict[str, Column] = {n: JsonColumn([row.get(n) for row in rows]) for n in names}
-    return Table(columns, len(rows), False, line_of)
+    return PointTable(columns, len(rows), False, line_of)
 
 
 class JsonColumn(Column):

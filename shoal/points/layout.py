@@ -7,11 +7,11 @@ from functools import cached_property
 import msgspec
 
 from offline.places import find_coordinates
-from service import limits
-from service.errors import InvalidPoint, TooLarge, quoted
-from service.points.table import BARE, Column, Names, Table, name_key
-from service.points.times import TIME_NAMES, is_date, read_times
-from service.settings import Role, StreamSettings
+from shoal import limits
+from shoal.errors import InvalidPoint, TooLarge, quoted
+from shoal.points.settings import PointSettings, Role
+from shoal.points.table import BARE, Column, Names, PointTable, name_key
+from shoal.points.times import TIME_NAMES, is_date, read_times
 
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "id": ("id",),
@@ -56,7 +56,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
 class Roles:
     """Finds the fields that have roles, by a stream's settings."""
 
-    def __init__(self, settings: StreamSettings) -> None:
+    def __init__(self, settings: PointSettings) -> None:
         given = {name_key(n) for n in (*(settings.features or ()), *settings.columns.values()) if n}
         self._names = {
             role: [name for name in usual if name not in given]
@@ -75,7 +75,7 @@ class Roles:
         return key in self._keys or key.endswith("_id")
 
 
-def infer_layout(table: Table, settings: StreamSettings, now: float) -> Layout:
+def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layout:
     """The layout that `table` gives a stream with no points yet."""
     roles, names = Roles(settings), Names(table.columns)
     free = {name: column for name, column in table.columns.items() if not roles.reserves(name)}
@@ -118,7 +118,7 @@ def infer_layout(table: Table, settings: StreamSettings, now: float) -> Layout:
     return layout
 
 
-def _declared(features: tuple[str, ...], table: Table, names: Names) -> list[Field]:
+def _declared(features: tuple[str, ...], table: PointTable, names: Names) -> list[Field]:
     if table.bare and len(features) == 1 and (width := table.columns[BARE].width()) > 1:
         return [Field(features[0], width)]
     fields = []
@@ -170,7 +170,7 @@ def _refuse_quoted_numbers(columns: dict[str, Column]) -> None:
         )
 
 
-def _check(layout: Layout, table: Table) -> None:
+def _check(layout: Layout, table: PointTable) -> None:
     if (count := sum(field.width or 1 for field in layout.fields)) > limits.DIMENSIONS:
         raise TooLarge(f"The point has {count:,} features; the limit is {limits.DIMENSIONS:,}.")
     if any(field.width == 0 for field in layout.fields):

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from service.errors import MalformedBody, UnsupportedFormat, quoted
-from service.points import json_rows
-from service.points.formats import arrow_ipc, csv_file, media, ndjson, npy, parquet
-from service.points.formats.media import Hints
-from service.points.table import Table
+from shoal.errors import MalformedBody, UnsupportedFormat, quoted
+from shoal.points import json_rows
+from shoal.points.formats import arrow_ipc, csv_file, media, ndjson, npy, parquet
+from shoal.points.formats.media import Hints
+from shoal.points.table import PointTable
 
 # `curl -d` sends the form type, and a browser's fetch sends text/plain.
 JSON_TYPES = {"", media.JSON, "application/x-www-form-urlencoded", "text/plain"}
@@ -31,15 +31,19 @@ def is_slow(content_type: str) -> bool:
     return media_type(content_type) not in JSON_TYPES
 
 
-def decode(body: bytes, content_type: str) -> OnePoint | Table:
+def decode(body: bytes, content_type: str) -> OnePoint | PointTable:
     kind = media_type(content_type)
     points = _json(body) if kind in JSON_TYPES else _file(body, kind, Hints.of(content_type))
-    if ";" in content_type and type(points) is Table and (order := Hints.of(content_type).dates):
+    if (
+        ";" in content_type
+        and type(points) is PointTable
+        and (order := Hints.of(content_type).dates)
+    ):
         return replace(points, day_first=order == "day_first")
     return points
 
 
-def _json(body: bytes) -> OnePoint | Table:
+def _json(body: bytes) -> OnePoint | PointTable:
     try:
         value = json_rows.parse(body)
     except MalformedBody:
@@ -51,7 +55,7 @@ def _json(body: bytes) -> OnePoint | Table:
     return OnePoint(value) if type(value) in (list, dict) else json_rows.table_of([value])
 
 
-def _file(body: bytes, kind: str, hints: Hints) -> OnePoint | Table:
+def _file(body: bytes, kind: str, hints: Hints) -> OnePoint | PointTable:
     if kind == "application/octet-stream":
         kind = media.by_magic(body) or kind
     match media.ALIASES.get(kind, kind):
@@ -65,7 +69,7 @@ def _file(body: bytes, kind: str, hints: Hints) -> OnePoint | Table:
             return parquet.read(body)
         case media.NPY:
             points = npy.read(body)
-            return points if isinstance(points, Table) else OnePoint(points)
+            return points if isinstance(points, PointTable) else OnePoint(points)
     raise UnsupportedFormat(
         f"Points cannot be sent as {quoted(kind)}. The types are {media.JSON}, "
         f"{', '.join(FILE_TYPES)}."

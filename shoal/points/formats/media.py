@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from service.errors import MalformedBody, UnsupportedFormat
+from shoal.errors import MalformedBody, UnsupportedFormat
 
 JSON = "application/json"
 NDJSON = "application/x-ndjson"

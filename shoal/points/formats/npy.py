@@ -11,10 +11,10 @@ import pyarrow as pa
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from service.errors import InvalidPoint, MalformedBody
-from service.points.array_column import ArrayColumn
-from service.points.formats import arrow_table
-from service.points.table import BARE, Table, check_size
+from shoal.errors import InvalidPoint, MalformedBody
+from shoal.points.array_column import ArrayColumn
+from shoal.points.formats import arrow_table
+from shoal.points.table import BARE, PointTable, check_size
 
 # numpy parses the header as Python, which warns of odd text before it is refused.
 warnings.filterwarnings("ignore", module="<unknown>")
@@ -59,7 +59,7 @@ def read_header(file: IO[bytes], size: int) -> Header:
     return Header(tuple(map(int, shape)), "F" if fortran else "C", dtype, file.tell())
 
 
-def read(body: bytes) -> Table | list[Any]:
+def read(body: bytes) -> PointTable | list[Any]:
     """A table or, as in JSON, one point if the array is flat."""
     header = read_header(io.BytesIO(body), len(body))
     shape, order, dtype, offset = header
@@ -74,7 +74,7 @@ def read(body: bytes) -> Table | list[Any]:
         matrix = np.ascontiguousarray(matrix, float)
     if header.is_one_point:
         return [None if math.isnan(value) else value for value in matrix[0].tolist()]
-    return Table({BARE: ArrayColumn(matrix)}, len(matrix), bare=True)
+    return PointTable({BARE: ArrayColumn(matrix)}, len(matrix), bare=True)
 
 
 def _column(values: NDArray[Any]) -> Any:

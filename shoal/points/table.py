@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service import limits
-from service.errors import InvalidPoint, TooLarge, quoted
+from shoal import limits
+from shoal.errors import InvalidPoint, TooLarge, quoted
 
 Floats = NDArray[np.float64]
 Kind = Literal["number", "vector", "other", "blank"]
@@ -64,7 +64,7 @@ class Fault(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class PointTable:
     """`bare` rows are matched by position, and are the one vector column BARE."""
 
     columns: dict[str, Column]

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from dateutil import parser
 
-from service import limits
-from service.errors import quoted
-from service.points.table import Column, Floats
+from shoal import limits
+from shoal.errors import quoted
+from shoal.points.table import Column, Floats
 
 MISSING_TIME = "is missing. This stream's first point had a time, so every point needs one"
 TIME_NAMES = ("time", "timestamp", "ts")

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from service.errors import InvalidPoint, quoted
-from service.points.json_rows import JsonColumn
-from service.points.table import Column, Floats, Kind
-from service.points.times import iso_seconds
+from shoal.errors import InvalidPoint, quoted
+from shoal.points.json_rows import JsonColumn
+from shoal.points.table import Column, Floats, Kind
+from shoal.points.times import iso_seconds
 
 
 def is_list(kind: Any) -> bool:

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
-from service.errors import InvalidPoint, MalformedBody
-from service.points import json_rows
-from service.points.formats.media import BOM, count_lines, text_of
-from service.points.table import Fault, Table, check_size, refusal
+from shoal.errors import InvalidPoint, MalformedBody
+from shoal.points import json_rows
+from shoal.points.formats.media import BOM, count_lines, text_of
+from shoal.points.table import Fault, PointTable, check_size, refusal
 
 _decode = msgspec.json.Decoder().decode
 
 
-def read(body: bytes) -> Table:
+def read(body: bytes) -> PointTable:
     body = body.removeprefix(BOM)
     check_size(count_lines(body) // 4, 1)  # blank lines are not rows, but they are not free
     json_rows.check_counts(body)

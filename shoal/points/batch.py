@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from service.points.table import Floats
+from shoal.points.table import Floats
 
 Integers = NDArray[np.int64]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.points.formats.media import Decimal
+from shoal.points.formats.media import Decimal
 
 TextKind = Literal["blank", "number", "vector", "boolean", "text", "exported text"]
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from service import limits
-from service.errors import MalformedBody, quoted
-from service.points.formats.media import DELIMITERS, Hints, by_magic, count_lines, text_of
-from service.points.formats.spelling import MISSING, is_number, is_vector
-from service.points.table import check_size
+from shoal import limits
+from shoal.errors import MalformedBody, quoted
+from shoal.points.formats.media import DELIMITERS, Hints, by_magic, count_lines, text_of
+from shoal.points.formats.spelling import MISSING, is_number, is_vector
+from shoal.points.table import check_size
 
 csv.field_size_limit(limits.BODY_BYTES)
 

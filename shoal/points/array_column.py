@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from service.points.table import Column, Floats, Kind
+from shoal.points.table import Column, Floats, Kind
 
 
 class ArrayColumn(Column):

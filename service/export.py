@@ -1,4 +1,4 @@
-"""Columns of points as a CSV, Arrow or Parquet file, written part by part."""
+"""Stored points in the shape in which they were sent: as columns, JSON rows or a file."""
 
 import io
 from collections.abc import Mapping
@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
+from numpy.typing import NDArray
 
-from service.points.columns import Columns
+from shoal.points.batch import Batch
+from shoal.points.layout import Layout
 
 CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
@@ -20,9 +22,52 @@ PARQUET = "application/vnd.apache.parquet"
 _TYPES = {"boolean": pa.bool_(), "integer": pa.int64(), "number": pa.float64()}
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
+Columns = dict[str, NDArray[Any] | list[Any]]  # an array of two dimensions is a vector field
+
+
+def columns_of(
+    batch: Batch,
+    layout: Layout,
+    attributes: list[str],
+    weight: str | None = None,
+    first: Columns | None = None,
+    time: bool = True,
+) -> Columns:
+    """The columns `first`, then time, weight, features and attributes.
+
+    A field whose name is taken by an earlier column gets an underscore after it.
+    """
+    named: list[tuple[str, Any]] = [(layout.time or "time", batch.time)] if time else []
+    if weight:
+        named.append((weight, batch.weight))
+    start = 0
+    for field in layout.fields:
+        end = start + (field.width or 1)
+        values = batch.features[:, start:end]
+        named.append((field.name, values if field.width else values[:, 0]))
+        start = end
+    named += [(name, batch.attributes.get(name) or [None] * len(batch)) for name in attributes]
+
+    columns, own = dict(first or {}), {name for name, _ in named}
+    for name, values in named:
+        free = name
+        while free in columns or (free != name and free in own):
+            free += "_"
+        columns[free] = values
+    return columns
+
+
+def json_rows_of(columns: Columns) -> list[dict[str, Any]]:
+    """A missing value is NaN here, which the JSON encoder writes as null."""
+    cells = [c.tolist() if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
 
 class Exporter:
-    """`types` gives each column that is a list its type, so that every part has one schema."""
+    """Writes a CSV, Arrow or Parquet file part by part.
+
+    `types` gives each column that is a list its type, so that every part has one schema.
+    """
 
     def __init__(self, media_type: str, types: Mapping[str, str]) -> None:
         self._media_type = media_type

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from service import limits
-from service.errors import MalformedBody
-from service.points.formats import arrow_table, expansion
-from service.points.formats.media import FEATHER, by_magic
-from service.points.table import Table, check_size
+from shoal import limits
+from shoal.errors import MalformedBody
+from shoal.points.formats import arrow_table, expansion
+from shoal.points.formats.media import FEATHER, by_magic
+from shoal.points.table import PointTable, check_size
 
 _MESSAGE_BYTES = 1024  # the least that each counts for, as a measure of the work it takes
 
 
-def read(body: bytes) -> Table:
+def read(body: bytes) -> PointTable:
     with arrow_table.reading("Arrow"):
         is_file = by_magic(body) == FEATHER
         _check_claims(_file_messages(body) if is_file else pa.ipc.MessageReader.open_stream(body))

@@ -1,0 +1,129 @@
+"""The options of `shoal send`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from service.cli.options import (
+    DEFAULT_URL,
+    AsJson,
+    Stream,
+    Url,
+    given,
+    merged,
+    names,
+    nested,
+    value_of,
+)
+from service.cli.output import USAGE, Failure
+
+Format = Literal["csv", "json", "ndjson", "arrow", "parquet", "npy"]
+
+_ROLE = "The column that holds each point's {}, or none."
+
+
+def send(
+    stream: Stream,
+    file: Annotated[
+        Path,
+        Argument(help="CSV, JSON, NDJSON, Arrow, Parquet or .npy, perhaps gzipped; - for a pipe."),
+    ],
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from where an earlier send of this file stopped.")
+    ] = False,
+    restart: Annotated[
+        bool, Option("--restart", help="Send it all, though an earlier send stopped part way.")
+    ] = False,
+    last_part: Annotated[
+        Literal["stored", "lost"] | None,
+        Option(help="What became of the part in flight, if --resume cannot tell and asks."),
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, Option("--skip-bad-rows", help="Leave bad rows out and count them, and do not stop.")
+    ] = False,
+    retry_for: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="How long to wait for a server that fails.")
+    ] = 120,
+    kind: Annotated[Format | None, Option("--format", help="Omitted: by the content.")] = None,
+    delimiter: Annotated[
+        Literal["comma", "semicolon", "tab", "pipe", "space"] | None,
+        Option(help="CSV: the separator, if the file leaves doubt."),
+    ] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, Option(help="CSV: the decimal mark, likewise.")
+    ] = None,
+    header: Annotated[
+        Literal["present", "absent"] | None, Option(help="CSV: whether there is one, likewise.")
+    ] = None,
+    dates: Annotated[
+        Literal["day_first", "month_first", "unix"] | None,
+        Option(help="How times are written, likewise."),
+    ] = None,
+    features: Annotated[
+        str | None, Option(help="The columns to cluster on, separated by commas.")
+    ] = None,
+    time: Annotated[str | None, Option(help=_ROLE.format("time"))] = None,
+    id_column: Annotated[str | None, Option("--id", help=_ROLE.format("id"))] = None,
+    label: Annotated[str | None, Option(help=_ROLE.format("true class"))] = None,
+    weight: Annotated[str | None, Option(help=_ROLE.format("weight"))] = None,
+    metric: Annotated[str | None, Option(help="euclidean, cosine or haversine.")] = None,
+    scale: Annotated[str | None, Option(help="auto, none, standard or minmax.")] = None,
+    missing: Annotated[
+        str | None, Option(help="For a missing feature: error, skip or mean.")
+    ] = None,
+    half_life: Annotated[
+        str | None, Option(help="In points, or a time such as 15m, or none.")
+    ] = None,
+    epsilon: Annotated[float | None, Option(help="Largest radius of a micro-cluster.")] = None,
+    k: Annotated[int | None, Option("--k", "-k", help="Centres of the online k-means.")] = None,
+    retention: Annotated[int | None, Option(metavar="N", help="Points kept for windows.")] = None,
+    more: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any other setting, such as denstream.mu=10."),
+    ] = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Send a file of any size to a stream.
+
+    The options from --features to --set are the settings of a new stream. For one that exists,
+    they must agree with its own.
+    """
+    from service.cli.client import Server
+    from service.cli.sending.journal import Journal
+    from service.cli.sending.report import Report
+    from service.cli.sending.sender import Sender
+    from service.cli.sending.source import Source
+    from shoal.points.formats.media import Hints
+
+    if resume and restart:
+        raise Failure("Give --resume or --restart, not both.", USAGE)
+    roles = given({"time": time, "id": id_column, "label": label, "weight": weight})
+    settings: dict[str, Any] = given(
+        {
+            "features": names(features),
+            "columns": {role: _or_none(name) for role, name in roles.items()} or None,
+            "metric": metric,
+            "scale": scale,
+            "missing": missing,
+            "denstream": given({"epsilon": epsilon}) or None,
+            "kmeans": given({"k": k}) or None,
+            "retention": given({"points": retention}) or None,
+        }
+    )
+    if half_life is not None:
+        settings["half_life"] = _or_none(half_life) and value_of(half_life)
+    settings = merged(settings, nested(more, "--set"))
+
+    source = Source(file, kind, Hints(delimiter, decimal, header, dates))
+    with source, Server(url, patience=retry_for) as server:
+        if resume and not source.is_file:
+            raise Failure("--resume needs a file: a pipe cannot be read again.", USAGE)
+        journal = Journal(stream, file if source.is_file else None, server.address)
+        sender = Sender(server, stream, source, journal, Report(stream, as_json), skip_bad_rows)
+        sender.run(settings, resume, restart, last_part)
+
+
+def _or_none(text: str) -> str | None:
+    return None if text.lower() in ("none", "null", "") else text

@@ -1,0 +1,1 @@
+"""Shoal for Python programs."""
