@@ -91,9 +91,16 @@ class OnlineModel(ABC):
         """Learn a batch and label it."""
 
     def partial_fit(
-        self, X: Any, sample_weight: ArrayLike | None = None, time: ArrayLike | None = None
+        self,
+        X: Any,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Self:
-        """Learn the rows of `X` (n, d) in order. Nothing is learnt if any row is refused."""
+        """Learn the rows of `X` (n, d) in order. Nothing is learnt if any row is refused.
+
+        `y` is ignored, as by every clusterer in scikit-learn.
+        """
         self.learn(X, sample_weight, time, labels=False)
         return self
 

@@ -10,9 +10,9 @@ from service.api import schemas
 from service.api.context import StreamArg, encode, reply
 from service.export import json_rows_of
 from service.settings import Frozen
-from service.streams.entries import Model, Rename
-from service.streams.members import ClusterNotFound
-from service.streams.state import StreamState
+from service.streams.fold.state import StreamState
+from service.streams.log.entries import Model, Rename
+from service.streams.read.members import ClusterNotFound
 from shoal import limits
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])

@@ -12,8 +12,8 @@ from fastapi.responses import StreamingResponse
 from service.api import schemas
 from service.api.context import Services, ServicesArg, StreamArg, encode, reply
 from service.stores.base import Ref, StreamGone
+from service.streams.fold.state import Event, StreamState
 from service.streams.live import LiveStream
-from service.streams.state import Event, StreamState
 from shoal import limits
 from shoal.errors import Gone, Overloaded, StoreUnavailable, StreamNotFound
 

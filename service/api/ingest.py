@@ -11,10 +11,10 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from service.api import schemas
 from service.api.access import Headers
 from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
-from service.streams.admission import Skipped, Submission
 from service.streams.live import INLINE_BYTES
-from service.streams.prediction import predict
+from service.streams.read.prediction import predict
 from service.streams.registry import Streams
+from service.streams.write.admission import Skipped, Submission
 from shoal import limits
 from shoal.errors import InvalidRequest
 from shoal.points.decoding import FILE_TYPES, OnePoint, decode, is_slow

@@ -14,11 +14,11 @@ from service.api import schemas
 from service.api.context import StreamArg, StreamName, download, encode, reply
 from service.export import json_rows_of
 from service.settings import Frozen, Name, Window, parse
-from service.streams import outliers
-from service.streams.entries import Model
-from service.streams.members import Labeller, Members
-from service.streams.pins import open_window
-from service.streams.windows import Rows, dropped, open_range
+from service.streams.fold import outliers
+from service.streams.log.entries import Model
+from service.streams.read.members import Labeller, Members
+from service.streams.read.pins import open_window
+from service.streams.read.windows import Rows, dropped, open_range
 from shoal.errors import InvalidRequest
 from stream_algos import OUTLIER_THRESHOLD
 

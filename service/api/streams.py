@@ -8,9 +8,9 @@ from service.api import schemas
 from service.api.context import ServicesArg, StreamArg, StreamName, download, reply
 from service.settings import NAME_PATTERN, SettingsChange, StreamSettings
 from service.streams import backup, creation
-from service.streams.entries import Change
+from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
-from service.streams.state import StreamState
+from service.streams.log.entries import Change
 from shoal.points.layout import Roles
 from shoal.points.settings import Role
 from shoal.points.table import Names

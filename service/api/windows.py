@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Response
 from service.api import schemas
 from service.api.context import StreamArg, reply
 from service.settings import NAME_PATTERN, Window
-from service.streams import pins
+from service.streams.read import pins
 
 router = APIRouter(prefix="/v1/streams/{name}/windows", tags=["windows"])
 

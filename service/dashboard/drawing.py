@@ -9,8 +9,8 @@ from pydantic import Field
 from service.dashboard.projection import Plane, steady_plane
 from service.export import as_text
 from service.settings import Frozen
-from service.streams.members import Labeller
-from service.streams.windows import OpenWindow, Rows
+from service.streams.read.members import Labeller
+from service.streams.read.windows import OpenWindow, Rows
 from shoal import limits
 from shoal.errors import InvalidRequest
 from shoal.points.batch import Batch

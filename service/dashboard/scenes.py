@@ -14,12 +14,12 @@ from pydantic import Field
 from service.api.context import StreamArg, encode, reply
 from service.dashboard.drawing import DRAWN_VALUES, Canvas, Viewpoint, thinned
 from service.settings import Window
-from service.streams.entries import Model
-from service.streams.members import Labeller, Members
-from service.streams.models import Models
-from service.streams.pins import open_window
-from service.streams.state import Event, NoModels, StreamState
-from service.streams.windows import Rows, open_range
+from service.streams.fold.models import Models
+from service.streams.fold.state import Event, NoModels, StreamState
+from service.streams.log.entries import Model
+from service.streams.read.members import Labeller, Members
+from service.streams.read.pins import open_window
+from service.streams.read.windows import Rows, open_range
 from stream_algos import OUTLIER_THRESHOLD
 
 router = APIRouter(prefix="/dashboard/streams/{name}")

@@ -11,10 +11,10 @@ import offline
 from service.export import as_text
 from service.jobs.requests import InlineJob, StreamJob
 from service.settings import StreamSettings, parse
+from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
-from service.streams.pins import open_window
-from service.streams.state import StreamState
-from service.streams.windows import Rows
+from service.streams.read.pins import open_window
+from service.streams.read.windows import Rows
 from shoal.errors import InvalidRequest, quoted
 from shoal.points import json_rows
 from shoal.points.batch import Batch

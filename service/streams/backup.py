@@ -16,19 +16,20 @@ import msgspec
 
 from service.settings import NAME_PATTERN
 from service.stores.base import Append, Receipt, Snapshot
-from service.streams import entries, pins
-from service.streams.live import LiveStream
-from service.streams.log_index import Segment
-from service.streams.registry import NameTaken, Streams
-from service.streams.replica import Replica
-from service.streams.state import StreamState
-from service.streams.stored import (
+from service.streams.fold.state import StreamState
+from service.streams.fold.stored import (
     decode_definition,
     decode_snapshot,
     encode_definition,
     encode_snapshot,
 )
-from service.streams.windows import decode_points, read_segment
+from service.streams.live import LiveStream
+from service.streams.log import entries
+from service.streams.log.index import Segment
+from service.streams.read import pins
+from service.streams.read.windows import decode_points, read_segment
+from service.streams.registry import NameTaken, Streams
+from service.streams.replica import Replica
 from shoal import limits
 from shoal.errors import InvalidRequest, Overloaded, SlowClient
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
@@ -130,7 +131,7 @@ def _name_in(header: bytes) -> str:
 
 async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, data: bytes) -> None:
     store, ref, index = replica.store, replica.ref, state.facts.index
-    digest = state.facts.layout.digest if state.facts.layout else ""
+    digest = state.facts.digest
     for segment in index.segments:
         require(segment.size <= _FRAME_BYTES and segment.entries <= _SEGMENT_ENTRIES, "sizes")
         stored, left = [], segment.size

@@ -8,11 +8,12 @@ import msgspec
 from offline.places import find_coordinates
 from service.export import columns_of
 from service.settings import Source, StreamSettings, parse
-from service.streams.admission import Submission
+from service.streams.fold.state import StreamState
+from service.streams import format_1
 from service.streams.live import LiveStream
-from service.streams.pins import open_window
+from service.streams.read.pins import open_window
 from service.streams.registry import NameTaken, Streams
-from service.streams.state import StreamState
+from service.streams.write.admission import Submission
 from shoal.errors import Conflict, InvalidRequest, StreamNotFound
 from shoal.points.array_column import ArrayColumn
 from shoal.points.batch import Batch
@@ -38,13 +39,19 @@ async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
     current = await stream.view(lambda state: state.settings)
     if settings.source:
         settings = _reading_as(current, settings)
-    if settings not in (current, stream.replica.definition):
-        differing = [name for name, value in settings if value != getattr(current, name)]
+    differing = differences(settings, current)
+    if differing and differences(settings, stream.replica.definition):
         raise Conflict(
             f"Stream {stream.ref.name!r} exists with other settings ({', '.join(differing)}). "
             'PATCH changes retention and half_life; to try others, create a stream with "source".'
         )
     return stream
+
+
+def differences(asked: StreamSettings, stored: StreamSettings) -> list[str]:
+    """The settings that differ. One that was left out also matches the default that it once had."""
+    former = {n: v for n, v in format_1.DEFAULTS.items() if n not in asked.model_fields_set}
+    return [n for n, value in asked if getattr(stored, n) not in (value, former.get(n, value))]
 
 
 def _reading_as(other: StreamSettings, settings: StreamSettings) -> StreamSettings:

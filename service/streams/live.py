@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import TypeVar
 
 from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
-from service.streams.admission import Accepted, Admission, Submission, admit
-from service.streams.entries import Entry, Mark
-from service.streams.pacing import RefreshBudget, pause_after
+from service.streams.fold.state import StreamState
+from service.streams.log.entries import Entry, Mark
 from service.streams.replica import Committed, Replica
-from service.streams.state import StreamState
+from service.streams.write.admission import Accepted, Admission, Submission, admit
+from service.streams.write.pacing import RefreshBudget, pause_after
 from shoal import limits
-from shoal.errors import KeyReused, StoreUnavailable
+from shoal.errors import KeyReused, StoreUnavailable, Unavailable
 from shoal.points.table import PointTable
 
 T = TypeVar("T")
@@ -22,6 +22,15 @@ T = TypeVar("T")
 GROUP_REQUESTS = 1024
 GROUP_BYTES = 4 * limits.MIB
 INLINE_BYTES = 1 << 16  # more than this is decoded and validated in a thread
+TRIES = 5  # at a request whose stream changes meanwhile; one more is enough after a single race
+
+
+class KeepsChanging(Unavailable):
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"Stream {name!r} differed in the store from what this server had read, {TRIES} times "
+            "in a row. Nothing was stored. Try again."
+        )
 
 
 class LiveStream:
@@ -151,7 +160,11 @@ class LiveStream:
                 await self._commit(admission)
             except FieldsDiffer:
                 await replica.catch_up()
-            except Duplicates as duplicates:
+                for submission in group:
+                    submission.misreadings += 1
+                    if submission.misreadings >= TRIES:
+                        _answer(submission, KeepsChanging(self.ref.name))
+            except Duplicates as duplicates:  # which answers at least one
                 _answer_duplicates(group, duplicates)
         except Exception as error:
             for submission in group:

@@ -10,12 +10,12 @@ from contextlib import asynccontextmanager, suppress
 from service import metrics
 from service.settings import StreamSettings
 from service.stores.base import START, Ref, Store, StreamGone
-from service.streams.admission import Accepted, Submission, admit
-from service.streams.live import LiveStream
-from service.streams.pacing import RefreshBudget
+from service.streams.fold.state import StreamState
+from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
+from service.streams.live import TRIES, KeepsChanging, LiveStream
 from service.streams.replica import Replica
-from service.streams.state import StreamState
-from service.streams.stored import decode_definition, encode_definition, reading_stream
+from service.streams.write.admission import Accepted, Submission, admit
+from service.streams.write.pacing import RefreshBudget
 from shoal import limits
 from shoal.errors import Conflict, LimitReached, StoreUnavailable, StreamNotFound
 
@@ -47,7 +47,7 @@ class Streams:
 
     async def get(self, name: str) -> LiveStream:
         """The stream, with every acknowledged point folded in."""
-        while True:
+        for _ in range(TRIES):
             if (stream := await self._find(name)) is None:
                 raise StreamNotFound(name)
             try:
@@ -56,10 +56,11 @@ class Streams:
                 self._forget(stream)
             else:
                 return stream
+        raise KeepsChanging(name)
 
     async def ingest(self, name: str, submission: Submission) -> Accepted:
         """Add points to a stream, creating it if they are valid and it does not exist."""
-        while True:
+        for _ in range(TRIES):
             if (stream := await self._find(name)) is None:
                 state = StreamState(StreamSettings())
                 for _, error in (await asyncio.to_thread(admit, state, [submission])).refused:
@@ -72,6 +73,7 @@ class Streams:
                 return await stream.submit(submission)
             except StreamGone:
                 self._forget(stream)
+        raise KeepsChanging(name)
 
     @asynccontextmanager
     async def draft(

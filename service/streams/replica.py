@@ -11,11 +11,11 @@ from typing import NamedTuple
 from service import metrics
 from service.settings import StreamSettings
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot, Store
-from service.streams import entries as log_entries
-from service.streams.entries import Change, Entry, Mark, Points, Start
-from service.streams.models import Labels
-from service.streams.state import StreamState
-from service.streams.stored import decode_snapshot, encode_snapshot, reading_stream
+from service.streams.fold.models import Labels
+from service.streams.fold.state import StreamState
+from service.streams.fold.stored import decode_snapshot, encode_snapshot, reading_stream
+from service.streams.log import entries as log_entries
+from service.streams.log.entries import Change, Entry, Mark, Points, Start
 from shoal import limits
 from shoal.errors import StoreUnavailable
 from stream_algos.serialization import DamagedState
@@ -72,13 +72,13 @@ class Replica:
     ) -> Committed:
         """Append entries to the log, then fold them in after any that others put before them."""
         start = entries[0] if isinstance(entries[0], Start) else None
-        layout = start.layout if start else self.state.facts.layout
+        digest = start.digest if start else self.state.facts.digest
         points = sum(entry.count for entry in entries if isinstance(entry, Points))
         if len(entries) > 4:
             data = await asyncio.to_thread(list, map(log_entries.encode, entries))
         else:
             data = list(map(log_entries.encode, entries))
-        fields = layout.digest if layout and points else ""
+        fields = digest if points else ""
         frees = isinstance(entries[0], Change)
         append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
 

@@ -7,8 +7,8 @@ import numpy as np
 import redis
 
 from service.settings import StreamSettings
-from service.streams import entries
-from service.streams.state import StreamState
+from service.streams.fold.state import StreamState
+from service.streams.log import entries
 from stream_algos import DenStream, OnlineKMeans
 from tests.faults.traffic import HALF_LIFE, SETTINGS
 

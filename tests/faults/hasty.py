@@ -7,7 +7,8 @@ import os
 
 from service.cli import app
 from service.stores import sqlite
-from service.streams import log_index, replica
+from service.streams import replica
+from service.streams.log import index as log_index
 
 
 def keys_do_not_survive():

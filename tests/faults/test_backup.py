@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from service.config import Config
-from service.streams import backup, log_index
+from service.streams import backup
+from service.streams.log import index as log_index
 from shoal import limits
 from shoal.errors import SlowClient
 from tests.faults import history, inside

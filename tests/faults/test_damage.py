@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 import redis
 
-from service.streams import log_index
+from service.streams.log import index as log_index
 from stream_algos.serialization import pack, unpack
 from tests.faults import inside
 from tests.service.conftest import serving
@@ -62,9 +62,9 @@ def flipped(data):
     return data[:-9] + bytes([data[-9] ^ 1]) + data[-8:]
 
 
-def of_format_2(data):
+def of_format_99(data):
     meta, arrays = unpack(data)
-    return pack(meta | {"format": 2}, arrays)
+    return pack(meta | {"format": 99}, arrays)
 
 
 @pytest.fixture
@@ -113,13 +113,13 @@ def test_a_whole_log_needs_no_snapshot(client, vandal):
     ("table", "rewrite", "which", "code", "cause"),
     [
         ("snapshots", flipped, ALL, "damaged_stream", "lacks entry 1"),
-        ("snapshots", of_format_2, NEWEST, "unknown_format", "format 2"),
-        ("definitions", of_format_2, ALL, "unknown_format", "format 2"),
+        ("snapshots", of_format_99, NEWEST, "unknown_format", "format 99"),
+        ("definitions", of_format_99, ALL, "unknown_format", "format 99"),
         ("definitions", flipped, ALL, "damaged_stream", "checksum"),
         ("log", lambda _: None, THIRD, "damaged_stream", "lacks entry"),
         ("log", lambda _: None, NEWEST, "damaged_stream", "lacks entry"),
         ("log", lambda data: data + b"\0", THIRD, "damaged_stream", "checksum"),
-        ("log", lambda data: b"\2" + data[1:], THIRD, "unknown_format", "format 2"),
+        ("log", lambda data: bytes([99]) + data[1:], THIRD, "unknown_format", "format 99"),
     ],
 )
 def test_what_cannot_be_read_is_an_error_for_its_stream_alone(

@@ -12,7 +12,7 @@ import pytest
 from service.config import Config
 from service.stores import base, sqlite_folder
 from service.streams import replica
-from service.streams.pacing import RefreshBudget
+from service.streams.write.pacing import RefreshBudget
 from tests.faults import inside
 from tests.service.conftest import serving
 from tests.service.processes import RedisServer, ShoalServer, wait_until

@@ -13,8 +13,9 @@ import numpy as np
 import pytest
 
 from service.config import Config
-from service.streams import backup, entries
-from service.streams.stored import decode_snapshot, encode_snapshot
+from service.streams import backup
+from service.streams.fold.stored import decode_snapshot, encode_snapshot
+from service.streams.log import entries
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, unpack
 from tests.faults import history, inside
 from tests.service.conftest import serving

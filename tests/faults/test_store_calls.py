@@ -8,7 +8,7 @@ import redis
 
 from service.config import Config
 from service.stores.sqlite import SqliteStore
-from service.streams.pacing import RefreshBudget
+from service.streams.write.pacing import RefreshBudget
 from shoal import limits
 from tests.faults import inside
 from tests.service.conftest import serving

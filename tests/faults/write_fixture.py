@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from service.config import Config
-from service.streams import log_index
+from service.streams.log import index as log_index
 from tests.faults import history, inside
 from tests.service.conftest import serving
 

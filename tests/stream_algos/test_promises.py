@@ -55,13 +55,19 @@ def quick(examples):
 @quick(6)
 @given(cuts=st.lists(st.integers(0, N) | st.integers(0, 40), max_size=6), timed=st.booleans())
 def test_any_batching_and_any_restart_give_the_same_bytes(make, cuts, timed):
-    whole = make().partial_fit(POINTS, WEIGHTS, TIMES if timed else None)
+    whole = make().partial_fit(POINTS, None, WEIGHTS, TIMES if timed else None)
     model = make()
     for piece in np.split(np.arange(N), sorted(cuts)):
         model.learn(POINTS[piece], WEIGHTS[piece], TIMES[piece] if timed else None)
         model.assign(POINTS[:3]), model.clusters()
         model = type(model).from_bytes(model.to_bytes())
     assert model.to_bytes() == whole.to_bytes()
+
+
+@every_model
+def test_labels_are_not_taken_for_weights(make):
+    labelled = make().partial_fit(POINTS[:50], np.arange(50) % 3)
+    assert labelled.to_bytes() == make().partial_fit(POINTS[:50]).to_bytes()
 
 
 @every_model
@@ -126,7 +132,7 @@ def test_bad_weights_and_times_are_refused(make):
         (1, None),
     ]:
         with pytest.raises(ValueError, match=r"weight|time"):
-            model.partial_fit([[3, 4]], weight, time)
+            model.partial_fit([[3, 4]], None, weight, time)
     assert model.seen == 1
 
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from service.streams.outliers import BLOCK, BLOCKS, KEPT, RecentOutliers
+from service.streams.fold.outliers import BLOCK, BLOCKS, KEPT, RecentOutliers
 from shoal import limits
 from tests.service.samples import Stream, blobs
 

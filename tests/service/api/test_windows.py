@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from service.streams import entries, log_index
+from service.streams.log import entries
+from service.streams.log import index as log_index
 from tests.service.samples import Stream, blobs
 
 

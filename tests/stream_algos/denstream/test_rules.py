@@ -91,7 +91,7 @@ def test_fading_rules_equal_the_paper(d, epsilon):
     weights, times = rng.uniform(0.2, 2.2, 600), np.arange(600) - 300 + rng.normal(0, 5, 600)
     expected = by_the_paper(points, weights, times, 60, epsilon, 2, 40)
     model = DenStream(60, epsilon=epsilon, mu=4, beta=0.5, t_max=40)
-    micro = model.partial_fit(points, weights, times).micro_clusters()
+    micro = model.partial_fit(points, None, weights, times).micro_clusters()
     found = micro.weight, micro.cf1, micro.cf2, micro.created, micro.potential
     for ours, theirs in zip(found, zip(*expected, strict=True), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-8, atol=1e-8)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from service.streams.entries import Entry, Start, points_of
-from service.streams.state import StreamState
+from service.streams.fold.state import StreamState
+from service.streams.log.entries import Entry, Start, points_of
 from shoal.errors import ShoalError
 from shoal.points import json_rows
 from shoal.points.batch import Batch
@@ -40,6 +40,7 @@ class Submission:
     digest: str = ""
     labels: bool = True
     skip_bad_rows: bool = False
+    misreadings: int = 0  # times that it was read by a layout that the store then refused
     answer: asyncio.Future[Accepted] = field(init=False)
 
 
@@ -78,7 +79,8 @@ def admit(state: StreamState, group: list[Submission]) -> Admission:
     if reader and (batches := [batch for batch in batches if len(batch)]):
         batch = Batch.join(batches)
         if not state.facts.layout:
-            admission.entries.append(Start(reader.layout, _first_values(reader, batch)))
+            layout = reader.layout
+            admission.entries.append(Start(layout, _first_values(reader, batch), layout.digest))
         admission.entries += points_of(batch)
     return admission
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from service.settings import Window
 from service.stores.base import Record
-from service.streams import entries
+from service.streams.fold.stored import reading_stream
 from service.streams.live import LiveStream
-from service.streams.log_index import LogIndex, Segment
-from service.streams.stored import reading_stream
+from service.streams.log import entries
+from service.streams.log.index import LogIndex, Segment
 from shoal.errors import Gone, InvalidRequest
 from shoal.points.batch import Batch, Integers
 from shoal.points.json_rows import JsonColumn

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from service.export import Columns, columns_of
-from service.streams.entries import AttributeType, Model
+from service.streams.fold.models import Models
+from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
-from service.streams.models import Models
-from service.streams.state import StreamState
-from service.streams.windows import OpenWindow, Rows
+from service.streams.log.entries import AttributeType, Model
+from service.streams.read.windows import OpenWindow, Rows
 from shoal.errors import InvalidRequest, NotFound, quoted
 from shoal.points.batch import Batch, Integers
 from shoal.points.layout import Layout

@@ -5,7 +5,7 @@ import math
 import msgspec
 
 from service.settings import Retention
-from service.streams.entries import Entry, Points
+from service.streams.log.entries import Entry, Points
 
 SEGMENT_BYTES = 1 << 18
 SEGMENT_ENTRIES = 512

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from service.settings import StreamSettings
-from service.streams.entries import Model, Start
+from service.streams.log.entries import Model, Start
 from shoal.points.batch import Batch, Integers
 from shoal.points.settings import length_of
 from shoal.points.table import Floats

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from service.streams.admission import Skipped
+from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
-from service.streams.state import StreamState
+from service.streams.write.admission import Skipped
 from shoal.points import json_rows
 from shoal.points.decoding import OnePoint
 from shoal.points.layout import infer_layout

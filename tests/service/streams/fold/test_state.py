@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from service.settings import StreamSettings
-from service.streams import entries
-from service.streams.admission import Submission, admit
-from service.streams.entries import Change, Mark, Points, Rename
-from service.streams.state import StreamState
-from service.streams.stored import decode_snapshot, encode_snapshot
+from service.streams.fold.state import StreamState
+from service.streams.fold.stored import decode_snapshot, encode_snapshot
+from service.streams.log import entries
+from service.streams.log.entries import Change, Mark, Points, Rename
+from service.streams.write.admission import Submission, admit
 from shoal.points.json_rows import table_of
 from stream_algos.serialization import unpack
 

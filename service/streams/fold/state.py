@@ -8,7 +8,9 @@ import msgspec
 import numpy as np
 
 from service.settings import SettingsChange, StreamSettings
-from service.streams.entries import (
+from service.streams.fold.models import Labels, Models
+from service.streams.fold.outliers import RecentOutliers
+from service.streams.log.entries import (
     AttributeType,
     Change,
     Entry,
@@ -20,9 +22,7 @@ from service.streams.entries import (
     batch_of,
     widen,
 )
-from service.streams.log_index import LogIndex, later
-from service.streams.models import Labels, Models
-from service.streams.outliers import RecentOutliers
+from service.streams.log.index import LogIndex, later
 from shoal import limits
 from shoal.errors import Conflict
 from shoal.points.layout import Layout
@@ -58,6 +58,7 @@ class Facts(msgspec.Struct):
     seen: int = 0
     clock: float | None = None
     layout: Layout | None = None
+    digest: str = ""  # of the layout, as the store has it
     attributes: dict[str, AttributeType] = {}
     index: LogIndex = msgspec.field(default_factory=LogIndex)
     events: list[Event] = []
@@ -124,7 +125,7 @@ class StreamState:
     def _apply(self, entry: Start | Mark | Rename | Change) -> None:
         match entry:
             case Start():
-                self.facts.layout = entry.layout
+                self.facts.layout, self.facts.digest = entry.layout, entry.digest
                 self.models = Models.start(self.settings, entry) if entry.layout.fields else None
             case Mark() if self.models:
                 self.models.denstream.refresh()

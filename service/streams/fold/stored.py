@@ -9,16 +9,17 @@ import msgspec
 import numpy as np
 
 from service.settings import StreamSettings
-from service.streams.log_index import LogIndex
-from service.streams.models import Models
-from service.streams.outliers import RecentOutliers
-from service.streams.state import Facts, StreamState
+from service.streams import format_1
+from service.streams.fold.models import Models
+from service.streams.fold.outliers import RecentOutliers
+from service.streams.fold.state import Facts, StreamState
+from service.streams.log.index import LogIndex
 from shoal.errors import DamagedStream
 from shoal.points.settings import length_of
 from stream_algos import DenStream, OnlineKMeans
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 
-FORMAT = 1
+FORMAT = 2
 
 
 class UnreadableFormat(DamagedStream):
@@ -43,13 +44,13 @@ def reading_stream(name: str) -> Iterator[None]:
 @contextmanager
 def _unpacked(data: bytes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     meta, arrays = unpack(data)
-    if (found := meta.get("format")) != FORMAT:
+    if (found := meta.get("format")) not in (1, FORMAT):
         raise UnknownFormat(f"it has format {found!s:.20}; this Shoal reads format {FORMAT}")
     try:
         yield meta, arrays
     except (DamagedState, UnknownFormat):
         raise
-    except (KeyError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise DamagedState(f"its content is malformed ({error!s:.200})") from error
 
 
@@ -94,6 +95,8 @@ def _check_index(index: LogIndex, seen: int) -> None:
 
 def decode_snapshot(data: bytes) -> StreamState:
     with _unpacked(data) as (meta, arrays):
+        if meta["format"] == 1:
+            format_1.upgrade_snapshot(meta, arrays)
         state = StreamState(
             StreamSettings.model_validate(meta["settings"]),
             msgspec.convert(meta["facts"], Facts, str_keys=True),

@@ -9,10 +9,10 @@ import numpy as np
 
 from service.settings import Window
 from service.stores.base import pins_full
-from service.streams import entries
+from service.streams.fold.stored import reading_stream
 from service.streams.live import LiveStream
-from service.streams.stored import reading_stream
-from service.streams.windows import OpenWindow, Part, Rows, decode_points, open_range
+from service.streams.log import entries
+from service.streams.read.windows import OpenWindow, Part, Rows, decode_points, open_range
 from shoal import limits
 from shoal.errors import Conflict, NotFound
 from stream_algos.serialization import DamagedState, pack, require, unpack

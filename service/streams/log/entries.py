@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
+from service.streams import format_1
 from shoal import limits
 from shoal.points.batch import Batch
 from shoal.points.layout import Layout
 from shoal.points.table import Floats
 from stream_algos.serialization import DamagedState, UnknownFormat
 
-FORMAT = 1
+FORMAT = 2
 ENTRY_BYTES = limits.MIB  # a batch is split into entries of about this size
 
 Model = Literal["denstream", "kmeans"]
@@ -27,10 +28,14 @@ class _Entry(msgspec.Struct, array_like=True):
 
 
 class Start(_Entry, tag=0):
-    """Fixes the layout. `means` stand in for missing values until real ones have been seen."""
+    """Fixes the layout. `means` stand in for missing values until real ones have been seen.
+
+    The store checks `digest` at each append. It is kept, since a later `Layout` may hash otherwise.
+    """
 
     layout: Layout
     means: list[float]
+    digest: str = ""
 
 
 class Points(_Entry, tag=1):
@@ -76,10 +81,12 @@ def decode(data: bytes) -> Entry:
     body = memoryview(data)[5:]
     if zlib.crc32(body) != int.from_bytes(data[1:5]) or not body:
         raise DamagedState("a log entry's checksum does not match its content")
-    if data[0] != FORMAT:
+    if data[0] not in (1, FORMAT):
         raise UnknownFormat(f"a log entry has format {data[0]}; this Shoal reads format {FORMAT}")
     try:
         entry: Entry = _decode(body)
+        if data[0] == 1 and isinstance(entry, Start):
+            entry.digest = format_1.layout_digest(msgspec.msgpack.decode(body)[1])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise DamagedState(f"a log entry is malformed: {error}") from error
     return entry

@@ -1,0 +1,1 @@
+"""The append-only log: its entries, and where a seq or a time is in it."""

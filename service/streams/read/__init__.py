@@ -1,0 +1,1 @@
+"""Reading a stream: windows, pinned windows, cluster members and predictions."""
