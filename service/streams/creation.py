@@ -8,8 +8,8 @@ import msgspec
 from offline.places import find_coordinates
 from service.export import columns_of
 from service.settings import Source, StreamSettings, parse
-from service.streams.fold.state import StreamState
 from service.streams import format_1
+from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.read.pins import open_window
 from service.streams.registry import NameTaken, Streams

@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from service.config import Config
+from service.settings import StreamSettings
 from service.stores.base import FieldsDiffer, StreamGone
 from service.stores.sqlite import SqliteStore
 from service.streams import creation
 from service.streams.fold.stored import decode_definition, encode_definition
-from service.settings import StreamSettings
 from service.streams.live import TRIES
 from shoal.points.layout import Layout
 from stream_algos.serialization import unpack
