@@ -1,1 +1,3 @@
 """Shoal for Python programs."""
+
+DEFAULT_URL = "http://127.0.0.1:8000"

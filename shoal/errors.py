@@ -1,4 +1,9 @@
-"""Everything that can go wrong with a request, each with its HTTP status and stable code."""
+"""Everything that can go wrong with a request, each with its HTTP status and stable code.
+
+The server raises these, and the client raises the same class again from the server's answer.
+"""
+
+from typing import Any
 
 
 class ShoalError(Exception):
@@ -11,6 +16,17 @@ class ShoalError(Exception):
         super().__init__(detail)
         self.detail = detail
         self.members = members
+
+    def __str__(self) -> str:
+        return self.detail
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Exception.__new__, (type(self),), vars(self)
+
+    @property
+    def transient(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.status in (408, 429, 502, 503, 504)
 
 
 class StartupError(ShoalError):
@@ -98,6 +114,34 @@ class StoreUnavailable(Unavailable):
             f"The store is unavailable: {cause}. A write may or may not have been stored: "
             "retry it with the same Idempotency-Key."
         )
+
+
+class Unreachable(Unavailable):
+    """The client got no answer. A write may or may not have taken effect."""
+
+    code = "unreachable"
+
+
+class JobFailed(ShoalError):
+    """A batch job failed or was cancelled."""
+
+    code = "job_failed"
+
+
+class InvalidArgument(InvalidRequest, ValueError):
+    """The library or the client was given something that it cannot take."""
+
+    code = "invalid_argument"
+
+
+def from_problem(status: int, code: str, detail: str, members: dict[str, object]) -> ShoalError:
+    """The error in a server's answer. An unknown code gets the first class with its status."""
+    kinds = [k for k in globals().values() if isinstance(k, type) and issubclass(k, ShoalError)]
+    fitting = [k for k in kinds if k.code == code] + [k for k in kinds if k.status == status]
+    kind = next(iter(fitting), Unavailable if status in (502, 504) else ShoalError)
+    error = kind.__new__(kind, detail)
+    vars(error).update(status=status, code=code, detail=detail, members=members)
+    return error
 
 
 def quoted(value: object) -> str:

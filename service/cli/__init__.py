@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from service.cli import jobs, serving, streams, transfer
-from service.cli.output import FAILED, Failure, say, tell
+from service.cli.output import FAILED, Failure, failure_of, say, tell
 from service.cli.sending.command import send
 from shoal.errors import ShoalError
 
@@ -50,10 +50,9 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
             return command(**arguments)
         except BrokenPipeError:
             raise  # typer ends quietly, as `| head` expects
-        except Failure as failure:
+        except (Failure, ShoalError) as error:
+            failure = failure_of(error)
             message, code = str(failure), failure.code
-        except ShoalError as error:
-            message, code = error.detail, FAILED
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             message, code = f"{place}{error.strerror or error}.", FAILED

@@ -12,10 +12,11 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from service.cli.client import Server, stream_path
-from service.cli.output import Failure, tell
+from service.cli.output import tell
 from service.config import Config
 from service.stores.opening import stored_key
+from shoal.client import Client
+from shoal.errors import ShoalError
 
 STREAM = "demo"
 SETTINGS = {"half_life": 2000, "retention": {"points": 200_000}}
@@ -87,9 +88,11 @@ def _feed(config: Config, stop: threading.Event) -> None:
         if not (url := _own_url()):
             continue
         key = config.api_key.get_secret_value() if config.api_key else None
-        with suppress(Failure), Server(url, key or asyncio.run(stored_key(config)), 0) as server:
-            if server.describe(STREAM) is None:
-                server.ask("PUT", stream_path(STREAM), json=SETTINGS)
+        with (
+            suppress(ShoalError),
+            Client(url, key or asyncio.run(stored_key(config)), retry_for=0) as client,
+        ):
+            stream = client.stream(STREAM, **({} if told else SETTINGS))
             if not told:
                 tell(f"Open {url}/ to watch the stream {STREAM!r}. Ctrl-C ends the demo.")
                 if not key and asyncio.run(stored_key(config)):
@@ -97,14 +100,10 @@ def _feed(config: Config, stop: threading.Event) -> None:
             told, due = True, time.monotonic()
             while not stop.wait(max(0, due - time.monotonic())):
                 points = scene(step * STEP_SECONDS, STEP_POINTS, rng)
-                if not server.ask("POST", stream_path(STREAM, "/points"), json=points)["seq"]:
-                    _restore_settings(server)
+                # If someone deletes the stream, the next points create it again with the defaults.
+                if not stream.send(points, labels=False).seq:
+                    stream.update(**SETTINGS)
                 step, due = step + 1, max(due + STEP_SECONDS, time.monotonic() - 1)
-
-
-def _restore_settings(server: Server) -> None:
-    """If someone deletes the stream, the next points create it again with the defaults."""
-    server.ask("PATCH", stream_path(STREAM), json=SETTINGS)
 
 
 def _own_url() -> str | None:

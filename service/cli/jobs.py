@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from service.cli import options, output
-from service.cli.options import DEFAULT_URL, AsJson, Stream, Url, given, names, nested
+from service.cli.options import AsJson, Stream, Url, connect, given, names, nested
 from service.cli.output import Failure, counted, listed, say, say_json, say_table, shown
 from service.cli.streams import say_clusters
+from shoal import DEFAULT_URL
 
 if TYPE_CHECKING:
-    from service.cli.client import Server
+    from shoal import client as library
 
 _POLL_SECONDS = 0.25
 _SHOWN_CLUSTERS = 30
@@ -57,16 +58,16 @@ def offline(
 
     Ctrl-C cancels the job.
     """
-    from service.cli.client import Server
+    from shoal.client.stream import merged
 
     window = {"last": last, "from": first, "to": to, "since": since, "until": until, "name": pinned}
     request = {"algorithm": algorithm, "params": nested(params, "-p"), "window": given(window)}
     request |= given(
         {"features": names(features), "label": label, "metric": metric, "scale": scale}
     )
-    with Server(url) as server, ExitStack() as stack:
+    with connect(url) as client, ExitStack() as stack:
         sink = out and stack.enter_context(output.writing(out))  # a bad path fails before the job
-        job = _run(server, stream, options.merged(request, nested(more, "--set")))
+        job = _run(client.stream(stream), merged(request, nested(more, "--set")))
         if out and sink:
             whole = out.suffix.lower() == ".json"
             sink.write((json.dumps(job) if whole else _labels_csv(job["result"])).encode())
@@ -80,10 +81,8 @@ def algorithms(
     url: Url = DEFAULT_URL,
 ) -> None:
     """List the batch algorithms and their parameters."""
-    from service.cli.client import Server
-
-    with Server(url) as server:
-        every = server.ask("GET", "/v1/algorithms")["algorithms"]
+    with connect(url) as client:
+        every = client.algorithms()
     if not (found := [entry for entry in every if name in (None, entry["name"])]):
         raise Failure(f"There is no algorithm {name!r}. `shoal algorithms` lists them.")
     if as_json:
@@ -97,9 +96,7 @@ def algorithms(
         say_table(["algorithm", "parameters"], listing)
 
 
-def _run(server: "Server", stream: str, request: dict[str, Any]) -> dict[str, Any]:
-    from service.cli.client import stream_path
-
+def _run(stream: "library.Stream", request: dict[str, Any]) -> dict[str, Any]:
     # A first Ctrl-C is put off until the job's id is known. A second one is not.
     stopping = False
 
@@ -111,20 +108,17 @@ def _run(server: "Server", stream: str, request: dict[str, Any]) -> dict[str, An
     usual = signal.signal(signal.SIGINT, stop)
     try:
         with output.progress(request["algorithm"]) as bar:
-            path = stream_path(stream, "/offline")
-            job = server.ask("POST", path, repeatable=False, params={"wait": 0}, json=request)
-            path = f"/v1/jobs/{job['id']}"
-            while job["status"] in ("queued", "running"):
+            job = stream.submit_job(request)
+            while not job.ended:
                 if stopping:
-                    server.ask("DELETE", path)
+                    job.cancel()
                     raise Failure("The job is cancelled.", output.INTERRUPTED)
-                bar(job.get("progress") or None, job.get("stage") or "")
-                job = server.ask("GET", path, params={"wait": _POLL_SECONDS})
+                bar(job.state.get("progress") or None, job.state.get("stage") or "")
+                job.refresh(_POLL_SECONDS)
     finally:
         signal.signal(signal.SIGINT, usual)
-    if job["status"] != "done":
-        raise Failure(job.get("error") or f"The job was {job['status']}.")
-    return dict(job)
+    job.result()  # raises if it failed
+    return job.state
 
 
 def _say_job(job: dict[str, Any]) -> None:

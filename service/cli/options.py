@@ -1,11 +1,14 @@
 """Arguments and options that several commands share."""
 
 import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-DEFAULT_URL = "http://127.0.0.1:8000"
+from service.cli.output import tell
+
+if TYPE_CHECKING:
+    from shoal.client import Client
 
 Stream = Annotated[str, Argument(help="The stream's name.", show_default=False)]
 Url = Annotated[
@@ -39,6 +42,8 @@ def value_of(text: str) -> Any:
 
 def nested(pairs: list[str] | None, option: str) -> dict[str, Any]:
     """Options such as denstream.epsilon=0.3, as the JSON object that they describe."""
+    from shoal.client.stream import merged
+
     whole: dict[str, Any] = {}
     for pair in pairs or ():
         path, equals, text = pair.partition("=")
@@ -51,8 +56,7 @@ def nested(pairs: list[str] | None, option: str) -> dict[str, Any]:
     return whole
 
 
-def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    return base | {
-        name: merged(base[name], value) if type(value) is type(base.get(name)) is dict else value
-        for name, value in changes.items()
-    }
+def connect(url: str, **options: Any) -> "Client":
+    from shoal.client import Client
+
+    return Client(url, on_retry=tell, **options)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+from shoal.errors import InvalidArgument, ShoalError
+
 FAILED, USAGE, UNREACHABLE, INTERRUPTED = 1, 2, 3, 130
 
 _ESCAPED = [*range(32), *range(127, 160), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
@@ -20,6 +22,17 @@ class Failure(Exception):
     def __init__(self, message: str, code: int = FAILED) -> None:
         super().__init__(message)
         self.code = code
+
+
+def failure_of(error: Failure | ShoalError) -> Failure:
+    """An error in the command line's words, with its exit code."""
+    if isinstance(error, Failure):
+        return error
+    message = error.detail.replace("POST a point to create it", "`shoal streams` lists them")
+    message = message.replace("server in SHOAL_URL", "server with --url or SHOAL_URL")
+    if isinstance(error, InvalidArgument):
+        return Failure(message, USAGE)
+    return Failure(message, UNREACHABLE if error.transient else FAILED)
 
 
 class Bar(Protocol):

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Option, confirm
 
-from service.cli.options import DEFAULT_URL, AsJson, Stream, Url
+from service.cli.options import AsJson, Stream, Url, connect
 from service.cli.output import counted, listed, say, say_json, say_table
+from shoal import DEFAULT_URL
 
 Model = Annotated[Literal["denstream", "kmeans"], Option(help="Which online model's clusters.")]
 
@@ -15,24 +16,20 @@ _CENTER_COLUMNS = 6
 
 def streams(as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
     """List the streams."""
-    from service.cli.client import Server
-
-    with Server(url) as server:
-        answer = server.ask("GET", "/v1/streams")
+    with connect(url) as client:
+        found = client.streams()
     if as_json:
-        say_json(answer)
-    elif answer["streams"]:
-        say_table(["stream", "points"], [(s["name"], s["seen"]) for s in answer["streams"]])
+        say_json({"streams": found})
+    elif found:
+        say_table(["stream", "points"], [(s["name"], s["seen"]) for s in found])
     else:
         say("There are no streams. `shoal send STREAM FILE` makes one.")
 
 
 def show(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
     """Print a stream's columns, stored range and settings."""
-    from service.cli.client import Server, stream_path
-
-    with Server(url) as server:
-        about = server.ask("GET", stream_path(stream))
+    with connect(url) as client:
+        about = client.stream(stream).describe()
     if as_json:
         say_json(about)
         return
@@ -52,13 +49,11 @@ def delete(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Delete a stream with its points and models."""
-    from service.cli.client import Server, stream_path
-
-    with Server(url) as server:
+    with connect(url) as client:
         if not yes:
-            seen = server.ask("GET", stream_path(stream))["seen"]
+            seen = client.stream(stream).describe()["seen"]
             confirm(f"Delete {stream!r} with its {counted(seen, 'point')}?", abort=True, err=True)
-        server.ask("DELETE", stream_path(stream), repeatable=False)
+        client.stream(stream).delete()
     say(f"Deleted {stream}.")
 
 
@@ -66,10 +61,8 @@ def clusters(
     stream: Stream, model: Model = "denstream", as_json: AsJson = False, url: Url = DEFAULT_URL
 ) -> None:
     """Print a stream's current clusters."""
-    from service.cli.client import Server, stream_path
-
-    with Server(url) as server:
-        answer = server.ask("GET", stream_path(stream, "/clusters"), params={"model": model})
+    with connect(url) as client:
+        answer = client.stream(stream).request("GET", "/clusters", params={"model": model})
     if as_json:
         say_json(answer)
         return

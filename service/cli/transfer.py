@@ -8,9 +8,10 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from service.cli import options
-from service.cli.options import DEFAULT_URL, AsJson, Stream, Url, given
+from service.cli.options import AsJson, Stream, Url, connect, given
 from service.cli.output import USAGE, Failure, counted, progress, say, say_json, tell, writing
 from service.cli.streams import Model
+from shoal import DEFAULT_URL
 
 if TYPE_CHECKING:
     import httpx2
@@ -37,7 +38,6 @@ def export(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Save a stream's stored points with their clusters."""
-    from service.cli.client import Server, stream_path
     from shoal.points.formats import media
 
     types = {
@@ -52,8 +52,8 @@ def export(
     query |= {"window": pinned, "cluster": cluster, "fields": fields, "model": model}
     request: dict[str, Any] = {"params": given(query), "headers": {"Accept": accept}}
     with (
-        Server(url) as server,
-        server.open("GET", stream_path(stream, "/points"), **request) as response,
+        connect(url) as client,
+        client.open("GET", f"{client.stream(stream).path}/points", **request) as response,
         writing(file) as sink,
     ):
         size = _download(response, sink, file)
@@ -71,13 +71,11 @@ def backup(
 
     It holds the models, stored points, events, idempotency keys and pinned windows.
     """
-    from service.cli.client import Server, stream_path
-
     if str(file) == "-" or (file.exists() and not file.is_file()):
         raise Failure("A backup is checked once it is written, so it needs a file's name.", USAGE)
     with (
-        Server(url) as server,
-        server.open("GET", stream_path(stream, "/backup")) as response,
+        connect(url) as client,
+        client.open("GET", f"{client.stream(stream).path}/backup") as response,
         writing(file) as sink,
     ):
         size = _download(response, sink, file)
@@ -93,9 +91,7 @@ def restore(
     url: Url = DEFAULT_URL,
 ) -> None:
     """Create a stream from a backup, on any store."""
-    from service.cli.client import Server
-
-    with file.open("rb") as source, Server(url) as server, progress(file.name) as bar:
+    with file.open("rb") as source, connect(url) as client, progress(file.name) as bar:
 
         def pieces() -> Iterator[bytes]:
             size, sent = os.fstat(source.fileno()).st_size, 0
@@ -105,7 +101,9 @@ def restore(
                 yield piece
 
         query = given({"name": name})
-        about = server.ask("POST", "/v1/restore", repeatable=False, params=query, content=pieces())
+        about = client.request(
+            "POST", "/v1/restore", repeatable=False, params=query, content=pieces()
+        )
     if as_json:
         say_json(about)
     else:

@@ -13,13 +13,10 @@ import psutil
 from service.config import Config
 from service.jobs.preparing import Task
 from service.jobs.worker import LENGTH_BYTES
+from shoal.errors import JobFailed
 
 _WATCH_SECONDS = 0.05
 _BLOAT_BYTES = 500e6  # a worker that has kept this much from its jobs is replaced
-
-
-class JobFailed(Exception):
-    """The message is for the user."""
 
 
 class Worker:

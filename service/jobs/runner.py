@@ -11,12 +11,12 @@ from typing import Any
 
 from service import metrics
 from service.config import Config
-from service.jobs.pool import JobFailed, Pool
+from service.jobs.pool import Pool
 from service.jobs.preparing import JobTooLarge, Task
 from service.jobs.records import SERVER_STOPPED, JobRecord, Status
 from service.stores.base import Store
 from shoal import limits
-from shoal.errors import Overloaded, StoreUnavailable, Unavailable
+from shoal.errors import JobFailed, Overloaded, StoreUnavailable, Unavailable
 
 log = logging.getLogger("shoal.jobs")
 

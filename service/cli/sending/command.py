@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from service.cli.options import (
-    DEFAULT_URL,
     AsJson,
     Stream,
     Url,
+    connect,
     given,
-    merged,
     names,
     nested,
     value_of,
 )
 from service.cli.output import USAGE, Failure
+from shoal import DEFAULT_URL
 
 Format = Literal["csv", "json", "ndjson", "arrow", "parquet", "npy"]
 
@@ -90,11 +90,11 @@ def send(
     The options from --features to --set are the settings of a new stream. For one that exists,
     they must agree with its own.
     """
-    from service.cli.client import Server
     from service.cli.sending.journal import Journal
     from service.cli.sending.report import Report
     from service.cli.sending.sender import Sender
     from service.cli.sending.source import Source
+    from shoal.client.stream import merged
     from shoal.points.formats.media import Hints
 
     if resume and restart:
@@ -117,11 +117,12 @@ def send(
     settings = merged(settings, nested(more, "--set"))
 
     source = Source(file, kind, Hints(delimiter, decimal, header, dates))
-    with source, Server(url, patience=retry_for) as server:
+    with source, connect(url, retry_for=retry_for) as client:
         if resume and not source.is_file:
             raise Failure("--resume needs a file: a pipe cannot be read again.", USAGE)
-        journal = Journal(stream, file if source.is_file else None, server.address)
-        sender = Sender(server, stream, source, journal, Report(stream, as_json), skip_bad_rows)
+        journal = Journal(stream, file if source.is_file else None, client.url)
+        report = Report(stream, as_json)
+        sender = Sender(client.stream(stream), source, journal, report, skip_bad_rows)
         sender.run(settings, resume, restart, last_part)
 
 

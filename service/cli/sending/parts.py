@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-PART_BYTES = 4_000_000
-
 
 class Part(NamedTuple):
     body: bytes

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from service.cli.client import Refused, Server, stream_path
 from service.cli.output import Failure
 from service.cli.sending.journal import InFlight, Progress
 from service.cli.sending.parts import Part
 from shoal import limits
+from shoal.client import Stream
+from shoal.errors import Gone
 from shoal.points.decoding import decode
 from shoal.points.formats import arrow_table, media
 from shoal.points.table import Column, Names, PointTable
@@ -19,7 +20,7 @@ _CLOCK_MARGIN_SECONDS = 3600
 
 
 def stored_points(
-    server: Server, stream: str, part: Part, progress: Progress, flight: InFlight, seen: int
+    stream: Stream, part: Part, progress: Progress, flight: InFlight, seen: int
 ) -> int | None:
     """How many of the part's points are in the stream. None: it is safe to send it again."""
     grown = seen - progress.seen
@@ -28,7 +29,7 @@ def stored_points(
     if not grown or (is_young and grown < limits.IDEMPOTENCY_KEYS):
         return None
     count = min(grown, part.rows)
-    matches = _matches(server, stream, part, progress.seen, count)
+    matches = _matches(stream, part, progress.seen, count)
     if matches == count:
         return count
     if matches == 0 and grown <= part.rows:
@@ -41,19 +42,17 @@ def stored_points(
     )
 
 
-def _matches(server: Server, stream: str, part: Part, first: int, count: int) -> int | None:
+def _matches(stream: Stream, part: Part, first: int, count: int) -> int | None:
     """How many of the stream's points from `first` have the features of some row of the part."""
     request: dict[str, Any] = {
         "params": {"from": first, "to": first + count},
         "headers": {"Accept": media.ARROW},
     }
-    features = server.ask("GET", stream_path(stream))["features"]
+    features = stream.describe()["features"]
     try:
-        with server.open("GET", stream_path(stream, "/points"), **request) as response:
+        with stream.connection.open("GET", f"{stream.path}/points", **request) as response:
             stored = arrow_table.table_of(pa.ipc.open_stream(response.read()).read_all())
-    except Refused as refused:
-        if refused.status != 410:
-            raise
+    except Gone:
         return None
     own = decode(part.body, part.media_type)
     if not features or not isinstance(own, PointTable):

@@ -4,14 +4,12 @@ import secrets
 import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 from typing import Any
 
 from service.cli import output
-from service.cli.client import Refused, Server, stream_path
-from service.cli.options import merged
-from service.cli.output import Failure, counted, tell
+from service.cli.output import Failure, counted, failure_of, tell
 from service.cli.sending import recovery
 from service.cli.sending.cutting import parts_of
 from service.cli.sending.journal import InFlight, Journal, Place, Progress
@@ -19,7 +17,9 @@ from service.cli.sending.parts import Part
 from service.cli.sending.preflight import DateOrder, require_named
 from service.cli.sending.report import Report, in_file
 from service.cli.sending.source import Source
-from shoal.errors import ShoalError
+from shoal.client import Stream
+from shoal.errors import Conflict, KeyReused, ShoalError, StreamNotFound
+from shoal.points.bodies import Body
 from shoal.points.times import TIME_NAMES
 
 _NOT_STORED = {400, 413, 415, 422}
@@ -28,21 +28,22 @@ _NOT_STORED = {400, 413, 415, 422}
 class Sender:
     def __init__(
         self,
-        server: Server,
-        stream: str,
+        stream: Stream,
         source: Source,
         journal: Journal,
         report: Report,
         skip_bad_rows: bool,
     ) -> None:
-        self._server, self._stream, self._source = server, stream, source
+        self._stream, self._source = stream, source
         self._journal, self._report = journal, report
-        self._query = {"labels": "false", "bad_rows": "skip" if skip_bad_rows else "error"}
+        self._skip_bad_rows = skip_bad_rows
 
     def run(
         self, settings: dict[str, Any], resume: bool, restart: bool, last_part: str | None
     ) -> None:
-        before = self._server.describe(self._stream)
+        before = None
+        with suppress(StreamNotFound):
+            before = self._stream.describe()
         seen = before["seen"] if before else 0
         earlier = None if restart else self._earlier(seen, resume)
         progress = self._progress = earlier or Progress(self._journal.server, seen)
@@ -62,7 +63,7 @@ class Sender:
                 self._send_all(chain([first], parts), about, bar, last_part)
         except (Failure, ShoalError, KeyboardInterrupt) as error:
             raise self._stopped(error) from None
-        self._report.finished(self._server.ask("GET", stream_path(self._stream)), self._progress)
+        self._report.finished(self._stream.describe(), self._progress)
 
     def _earlier(self, seen: int, resume: bool) -> Progress | None:
         """The earlier send to go on with, if there is one."""
@@ -98,15 +99,12 @@ class Sender:
         """The stream's description, once it exists with the settings that were asked for."""
         if not settings:  # the first part creates it, and not if that is refused
             return about or {"seen": 0, "settings": {"columns": {}, "dates": "auto"}}
-        wanted = merged(about["settings"], settings) if about else settings
         try:
-            return dict(self._server.ask("PUT", stream_path(self._stream), json=wanted))
-        except Refused as refused:
-            if refused.status != 409:
-                raise
-            remedy = f"Leave those options out (`shoal show {self._stream}` prints its own)"
+            return self._stream.create(**settings)
+        except Conflict as refused:
+            remedy = f"Leave those options out (`shoal show {self._stream.name}` prints its own)"
             if about and not about["seen"]:
-                remedy = f"It has no points: remove it with `shoal delete {self._stream}`"
+                remedy = f"It has no points: remove it with `shoal delete {self._stream.name}`"
             conflict = str(refused).partition("). ")[0]
             raise Failure(f"{conflict}). {remedy}, or send to a new stream.") from None
 
@@ -134,7 +132,7 @@ class Sender:
             else:
                 self._advance(part, progress.seen, count)
             if not self._report.has_columns and progress.rows > progress.skipped:
-                about = self._server.ask("GET", stream_path(self._stream))
+                about = self._stream.describe()
                 self._report.columns(about, progress.rows, part.done)
             bar(part.done, self._report.note(progress.rows))
         if behind or flight:
@@ -150,9 +148,7 @@ class Sender:
     def _recovered(self, part: Part, flight: InFlight, seen: int, told: str | None) -> int | None:
         if told:
             return part.rows if told == "stored" else None
-        return recovery.stored_points(
-            self._server, self._stream, part, self._progress, flight, seen
-        )
+        return recovery.stored_points(self._stream, part, self._progress, flight, seen)
 
     def _send(self, part: Part, content_type: str) -> None:
         progress = self._progress
@@ -160,23 +156,17 @@ class Sender:
         flight = progress.in_flight or InFlight(place, secrets.token_urlsafe(16), time.time())
         progress.in_flight, progress.finished = flight, False
         self._journal.save(progress)
+        body = Body(part.body, content_type, part.rows)
         try:
-            answer = self._server.ask(
-                "POST",
-                stream_path(self._stream, "/points"),
-                params=self._query,
-                headers={"Content-Type": content_type, "Idempotency-Key": flight.key},
-                content=part.body,
-            )
-        except Refused as refused:
-            if refused.reason == "idempotency_key_reused":  # stored, when it was read another way
-                answer = {"seq": progress.seen, "count": part.rows}
-            elif refused.status in _NOT_STORED:
-                progress.in_flight = None
-                self._journal.save(progress)
-                raise Failure(in_file(str(refused), part, progress.rows)) from None
-            else:
+            answer = self._stream.send_body(body, flight.key, False, self._skip_bad_rows)
+        except KeyReused:  # stored, when it was read another way
+            answer = {"seq": progress.seen, "count": part.rows}
+        except ShoalError as refused:
+            if refused.status not in _NOT_STORED:
                 raise
+            progress.in_flight = None
+            self._journal.save(progress)
+            raise Failure(in_file(str(refused), part, progress.rows)) from None
         self._report.answered(part, progress.rows, answer.get("reasons", []))
         self._advance(part, answer["seq"], answer["count"])
 
@@ -189,13 +179,13 @@ class Sender:
         progress.seen, progress.place = seq + count, Place(part.end, part.checksum)
         progress.in_flight = None
 
-    def _stopped(self, error: BaseException) -> Failure:
+    def _stopped(self, error: Failure | ShoalError | KeyboardInterrupt) -> Failure:
         """The error, with how much is stored."""
         progress = self._progress
-        code = error.code if isinstance(error, Failure) else output.FAILED
-        message = str(error)
         if isinstance(error, KeyboardInterrupt):
-            message, code = "Interrupted.", output.INTERRUPTED
+            error = Failure("Interrupted.", output.INTERRUPTED)
+        error = failure_of(error)
+        message, code = str(error), error.code
         if isinstance(error, _Changed):
             return error
         if progress.rows > progress.skipped or progress.in_flight:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from service.cli.output import Failure, tell
-from service.cli.sending import parts
 from service.cli.sending.parts import Part
 from service.cli.sending.source import Source
 from shoal import limits
+from shoal.points import bodies
 from shoal.points.formats import arrow_ipc, dialect, media, ndjson
 from shoal.points.formats.csv_file import CsvFile, UnclearNumber, whole_records
 from shoal.points.formats.media import BOM, count_lines
@@ -74,7 +74,7 @@ def of_ndjson(source: Source, stops: Collection[int]) -> Iterator[Part]:
     def cut(data: bytes) -> int:
         return max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
 
-    for block in blocks(source, parts.PART_BYTES, cut, stops):
+    for block in blocks(source, bodies.PART_BYTES, cut, stops):
         rows = sum(map(bool, map(bytes.strip, block.data.splitlines())))
         yield block.part(block.data, media.NDJSON, rows, line_of(block))
 
@@ -88,7 +88,7 @@ def of_json(source: Source, stops: Collection[int]) -> Iterator[Part]:
         commas = _commas_between_points(data)
         return int(commas[-1]) if len(commas) else 0
 
-    for block in blocks(source, parts.PART_BYTES, cut, stops):
+    for block in blocks(source, bodies.PART_BYTES, cut, stops):
         data = block.data
         starts = commas[commas < len(data)]
         if data.startswith(b","):
@@ -128,7 +128,7 @@ def of_csv(source: Source, stops: Collection[int]) -> Iterator[Part]:
         return
     file, cut = CsvFile(found, source.hints), partial(whole_records, delimiter=found.delimiter)
     # A row takes two bytes a cell at least, so none of these sizes passes a request's limits.
-    size = parts.PART_BYTES * max(1, min(len(found.names), 2 + len(found.names) // 64, 8)) // 2
+    size = bodies.PART_BYTES * max(1, min(len(found.names), 2 + len(found.names) // 64, 8)) // 2
     rows = 0
     for block in blocks(source, size, cut, stops, head):
         cells = file.cells(block.data, block.line)

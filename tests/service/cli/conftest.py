@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from service.cli import app
-from service.cli.sending import parts
+from shoal.points import bodies
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def stored(http, name):
 @pytest.fixture
 def small_parts(monkeypatch):
     """Parts of a few dozen rows, so that a small file behaves as a huge one does."""
-    monkeypatch.setattr(parts, "PART_BYTES", 1000)
+    monkeypatch.setattr(bodies, "PART_BYTES", 1000)
     monkeypatch.setattr("shoal.points.formats.dialect.HEAD_BYTES", 500)
 
 

@@ -10,8 +10,8 @@ import pytest
 import typer
 
 from service.cli import app
-from service.cli.client import Server
 from service.config import Config
+from shoal.client import Client
 from tests.service.processes import free_port
 
 HOSTILE = "[red]\x1b]0;x\x07:smile:"
@@ -132,7 +132,7 @@ def test_offline(shoal, name, path, tmp_path):
 
 
 def test_ctrl_c_cancels_the_job(shoal, name, path, monkeypatch):
-    ask, asked = Server.ask, []
+    ask, asked = Client.request, []
 
     def interrupted(server, method, path, **options):
         asked.append((method, answer := ask(server, method, path, **options)))
@@ -141,6 +141,6 @@ def test_ctrl_c_cancels_the_job(shoal, name, path, monkeypatch):
             return answer | {"status": "queued"}  # however quick it was
         return answer
 
-    monkeypatch.setattr(Server, "ask", interrupted)
+    monkeypatch.setattr(Client, "request", interrupted)
     assert "cancelled" in shoal("offline", name, "kmeans", "-p", "k=2", code=130).stderr
     assert [(method, job["id"]) for method, job in asked[1:]] == [("DELETE", asked[0][1]["id"])]

@@ -112,7 +112,7 @@ def test_resume_starts_again_if_the_stream_was_deleted(shoal, name, write, store
 
 def test_resume_after_the_sender_is_killed(shoal, name, write, http, stored):
     file = write("a.csv", numbers(6000))
-    script = "from service.cli.sending import parts; parts.PART_BYTES = 1000\n"
+    script = "from shoal.points import bodies; bodies.PART_BYTES = 1000\n"
     script += "from shoal.points.formats import dialect; dialect.HEAD_BYTES = 500\n"
     script += "from service.cli import app; app()"
     command = [sys.executable, "-c", script, "send", name, file]

@@ -1,0 +1,67 @@
+"""What a server answers."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Record(dict[str, Any]):
+    """A JSON object whose keys are also attributes. A list of them makes a data frame."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"There is no {name!r}, but: {', '.join(self)}") from None
+
+
+class Cluster(Record):
+    id: int
+    name: str | None
+    center: list[float]
+    weight: float
+    radius: float
+
+
+class Event(Record):
+    n: int
+    seq: int
+    time: float | None
+    type: Literal["born", "merged", "split", "died"]
+    cluster: int
+    related: list[int]
+    weight: float
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A value for each row that was given. A row with no label has -1, and a score of NaN."""
+
+    cluster: NDArray[np.int64]
+    outlier_score: NDArray[np.float64]
+    kmeans: NDArray[np.int64]
+    skipped: list[int]  # the rows that the stream's `missing` left out
+    count: int  # the other rows
+    seq: int | None  # of the first point that was stored
+
+
+def labels_in(answers: list[tuple[int, dict[str, Any]]]) -> Labels:
+    """Join the answers to a run of requests, each with the number of rows that it had."""
+    total, start, skipped = sum(rows for rows, _ in answers), 0, []
+    columns: dict[str, NDArray[Any]] = {
+        "cluster": np.full(total, -1),
+        "outlier_score": np.full(total, np.nan),
+        "kmeans": np.full(total, -1),
+    }
+    for rows, answer in answers:
+        left_out = answer.get("skipped", [])
+        for name, column in columns.items():
+            if answer.get(name):
+                column[start + np.delete(np.arange(rows), left_out)] = answer[name]
+        skipped += [start + row for row in left_out]
+        start += rows
+    seq = next((answer.get("seq") for _, answer in answers if answer["count"]), None)
+    count = sum(answer["count"] for _, answer in answers)
+    return Labels(**columns, skipped=skipped, count=count, seq=seq)

@@ -1,0 +1,38 @@
+"""A server: its streams, jobs and algorithms."""
+
+from typing import Any
+
+from shoal.client.answers import Record
+from shoal.client.connection import Connection
+from shoal.client.jobs import Job
+from shoal.client.stream import Stream
+
+
+class Client(Connection):
+    """`url` and `key` default to SHOAL_URL and SHOAL_API_KEY.
+
+    Once the server has been reached, a request that is safe to repeat is tried again for
+    `retry_for` seconds, after a call of `on_retry`. Every failure is a `shoal.ShoalError`.
+    """
+
+    def stream(self, name: str, **settings: Any) -> Stream:
+        """The stream of this name. It is created with `settings`, or must already have them.
+
+        With no settings, its first points create it.
+        """
+        stream = Stream(self, name)
+        if settings:
+            stream.create(**settings)
+        return stream
+
+    def streams(self) -> list[Record]:
+        """Each stream's `name`, and how many points it has `seen`."""
+        return list(map(Record, self.request("GET", "/v1/streams")["streams"]))
+
+    def algorithms(self) -> list[Record]:
+        """The batch algorithms, with their parameters as JSON Schema."""
+        return list(map(Record, self.request("GET", "/v1/algorithms")["algorithms"]))
+
+    def job(self, job_id: str) -> Job:
+        """A job that was submitted earlier, by any client."""
+        return Job(self, {"id": job_id}).refresh()

@@ -1,0 +1,232 @@
+"""One stream on a server."""
+
+import json
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date
+from typing import TYPE_CHECKING, Any, Literal, overload
+from urllib.parse import quote
+
+from shoal.client.answers import Cluster, Event, Labels, Record, labels_in
+from shoal.client.connection import Connection
+from shoal.client.jobs import Job
+from shoal.errors import InvalidArgument, Overloaded, ShoalError, StreamNotFound, Unavailable
+
+if TYPE_CHECKING:  # pyarrow is slow to import, and a program that only reads does not need it
+    from shoal.points.bodies import Body
+
+_WINDOW = {"last": "last", "from_": "from", "to": "to", "since": "since", "until": "until"}
+_RECONNECT_SECONDS = 1
+
+
+class Stream:
+    """Methods that read stored points take a window, and without one read all that is stored.
+
+    A window is one of: `last`; `from_` and `to` (seq); `since` and `until` (times); `window`
+    (a pinned one's name).
+    """
+
+    def __init__(self, connection: Connection, name: str) -> None:
+        if not name.strip(".") or "/" in name:
+            raise InvalidArgument(
+                f"{name!r} is not a stream's name. Use letters, digits and _ . : @ -."
+            )
+        self.name = name
+        self.connection = connection
+        self.path = f"/v1/streams/{quote(name, safe='', errors='replace')}"
+
+    def __repr__(self) -> str:
+        return f"<Stream {self.name!r} at {self.connection.url}>"
+
+    def request(self, method: str, route: str = "", **options: Any) -> Any:
+        """The answer of any route under this stream, as from `Client.request`."""
+        return self.connection.request(method, self.path + route, **options)
+
+    def describe(self) -> Record:
+        """Its `features`, `roles`, `attributes`, `settings`, and how many points it has `seen`."""
+        return Record(self.request("GET"))
+
+    def create(self, **settings: Any) -> Record:
+        """Create it with these settings. If it exists with other values of them, raise Conflict."""
+        with suppress(StreamNotFound):
+            settings = merged(self.describe()["settings"], settings)
+        return Record(self.request("PUT", **_json(settings)))
+
+    def update(self, **settings: Any) -> Record:
+        """Change those settings that can change on a live stream."""
+        return Record(self.request("PATCH", **_json(settings)))
+
+    def delete(self, missing_ok: bool = False) -> None:
+        """Delete it with its points and models."""
+        with suppress(*[StreamNotFound] * missing_ok):
+            self.request("DELETE", repeatable=False)
+
+    def send(self, rows: Any, labels: bool = True) -> Labels:
+        """Store, learn and label a data frame, an array, or dicts or lists, of any size.
+
+        The rows go in parts of a few megabytes, in order, and each part is stored exactly once.
+        After an error, its `members["sent"]` says how many rows the server has acknowledged.
+        """
+
+        def send_one(body: "Body") -> Any:
+            answer = self.send_body(body, secrets.token_urlsafe(16), labels)
+            if labels and answer.get("duplicate"):  # the answer with the labels was lost
+                return self._predict_body(body) | answer
+            return answer
+
+        return _in_parts(rows, send_one)
+
+    def send_body(self, body: "Body", key: str, labels: bool, skip_bad_rows: bool = False) -> Any:
+        """One request's points, which count once however often `key` is sent."""
+        return self.request(
+            "POST",
+            "/points",
+            params={"labels": labels, "bad_rows": "skip" if skip_bad_rows else "error"},
+            headers={"Content-Type": body.media_type, "Idempotency-Key": key},
+            content=body.content,
+        )
+
+    def predict(self, rows: Any) -> Labels:
+        """Label rows without storing or learning them."""
+        return _in_parts(rows, self._predict_body)
+
+    def clusters(self, model: str = "denstream", **query: Any) -> list[Cluster]:
+        """The current clusters of an online model, covering every acknowledged point."""
+        answer = self.request("GET", "/clusters", params=_query(query | {"model": model}))
+        return list(map(Cluster, answer["clusters"]))
+
+    def name_cluster(self, cluster: int, name: str | None, model: str = "denstream") -> Cluster:
+        """The name follows the cluster's id. None removes it."""
+        options = {"params": {"model": model}, **_json({"name": name})}
+        return Cluster(self.request("PATCH", f"/clusters/{cluster:d}", **options))
+
+    def points(
+        self, *, limit: int | None = None, fields: Sequence[str] | None = None, **query: Any
+    ) -> list[Record]:
+        """A window's points, each with its `seq` and current `cluster`, oldest first.
+
+        `cluster=ID` keeps one cluster's members, and `order="central"` the most typical of them.
+        """
+        query |= {"limit": limit, "fields": fields}
+        page = self.request("GET", "/points", params=_query(query))
+        points = page["points"]
+        while page["next"] and (limit is None or len(points) < limit):
+            page = self.request("GET", f"/points?{page['next'].partition('?')[2]}")
+            points += page["points"]
+        return list(map(Record, points[:limit]))
+
+    def outliers(self, **query: Any) -> list[Record]:
+        """The highest-scoring recent points, worst first; `limit` of them, or 20."""
+        answer = self.request("GET", "/outliers", params=_query(query))
+        return list(map(Record, answer["outliers"]))
+
+    @overload
+    def events(
+        self, after: int | str | None = None, *, follow: Literal[False] = False
+    ) -> list[Event]: ...
+    @overload
+    def events(
+        self, after: int | str | None = None, *, follow: Literal[True]
+    ) -> Iterator[Event]: ...
+    def events(
+        self, after: int | str | None = None, *, follow: bool = False
+    ) -> list[Event] | Iterator[Event]:
+        """The births, merges, splits and deaths after an event's `n`, or after "latest".
+
+        With `follow` they go on for ever, each once and in order, through restarts of the server.
+        """
+        answer = self.request("GET", "/events", params=_query({"after": after}))
+        return self._follow(answer) if follow else list(map(Event, answer["events"]))
+
+    def offline(self, algorithm: str, **arguments: Any) -> Record:
+        """Run a batch algorithm on a window, and wait for its result. Ctrl-C cancels it."""
+        job = self.submit(algorithm, **arguments)
+        try:
+            return job.result()
+        except KeyboardInterrupt:
+            job.cancel()
+            raise
+
+    def submit(self, algorithm: str, **arguments: Any) -> Job:
+        """Start a job. `arguments` are a window, the algorithm's parameters and a job's options."""
+        every = self.connection.request("GET", "/v1/algorithms")["algorithms"]
+        own = [name for a in every if a["name"] == algorithm for name in a["params"]["properties"]]
+        params = {name: arguments.pop(name) for name in own if name in arguments}
+        bounds = _WINDOW | {"window": "name"}
+        window = {key: arguments.pop(name) for name, key in bounds.items() if name in arguments}
+        return self.submit_job(
+            {"algorithm": algorithm, "params": params, "window": window} | arguments
+        )
+
+    def submit_job(self, job: dict[str, Any]) -> Job:
+        """Start a job that is written as the HTTP API takes it."""
+        options = {"repeatable": False, "params": {"wait": 0}, **_json(job)}
+        return Job(self.connection, self.request("POST", "/offline", **options))
+
+    def _predict_body(self, body: "Body") -> Any:
+        headers = {"Content-Type": body.media_type}
+        return self.request("POST", "/predict", headers=headers, content=body.content)
+
+    def _follow(self, answer: dict[str, Any]) -> Iterator[Event]:
+        """Between feeds, a plain request waits for the server, or raises why it cannot go on."""
+        while True:
+            yield from map(Event, answer["events"])
+            after, headers = answer["latest"], {"Accept": "text/event-stream"}
+            with (
+                suppress(Unavailable, Overloaded),
+                self.connection.open(
+                    "GET", f"{self.path}/events", params={"after": after}, headers=headers
+                ) as feed,
+            ):
+                for line in feed.iter_lines():
+                    if line.startswith("data:"):
+                        event = Event(json.loads(line.removeprefix("data:")))
+                        after = event.n
+                        yield event
+            time.sleep(_RECONNECT_SECONDS)
+            answer = self.request("GET", "/events", params={"after": after})
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        name: merged(base[name], value) if type(value) is type(base.get(name)) is dict else value
+        for name, value in changes.items()
+    }
+
+
+def _in_parts(rows: Any, post: Callable[["Body"], Any]) -> Labels:
+    from shoal.points.bodies import bodies_of, renumbered
+
+    answers, sent = [], 0
+    try:
+        for body in bodies_of(rows):
+            try:
+                answers.append((body.rows, post(body)))
+            except ShoalError as error:
+                raise renumbered(error, sent) from None
+            sent += body.rows
+    except ShoalError as error:
+        error.members["sent"] = sent
+        error.detail += f" The first {sent:,} rows were accepted." if sent else ""
+        raise
+    return labels_in(answers)
+
+
+def _json(value: Any) -> dict[str, Any]:
+    from shoal.points.bodies import to_json
+
+    try:
+        return {"content": to_json(value), "headers": {"Content-Type": "application/json"}}
+    except TypeError as error:
+        raise InvalidArgument(f"The arguments cannot be sent: {error}.") from None
+
+
+def _query(arguments: dict[str, Any]) -> dict[str, Any]:
+    def written(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return ",".join(value)
+        return value.isoformat() if isinstance(value, date) else value
+
+    return {_WINDOW.get(name, name): written(v) for name, v in arguments.items() if v is not None}
