@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from offline.arrays import Floats, Ints, first_appearance, generator, sample_rows
-from offline.geometry.embedding import Table
 from offline.geometry.space import Space
+from offline.inputs.features import Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +16,13 @@ class Problem:
     """The points to cluster, ready for their metric."""
 
     space: Space
-    table: Table
+    features: Features
     weights: Floats
     metric: str
     seed: int
     report: Callable[[float], None]
     """Takes the share of the work that is done."""
-    ceiling: float | None = None
+    max_similarity: float | None = None
     """Given similarities, a distance is this minus the similarity."""
     model: bytes | None = None
 
@@ -38,8 +38,8 @@ class Problem:
 
     def take(self, rows: Ints) -> "Problem":
         """The same problem on some of the points."""
-        space, table = self.space.take(rows), self.table.take(rows)
-        return replace(self, space=space, table=table, weights=self.weights[rows])
+        space, features = self.space.take(rows), self.features.take(rows)
+        return replace(self, space=space, features=features, weights=self.weights[rows])
 
     def sample(self, size: int) -> "Problem":
         """The same problem on at most `size` of the points."""
@@ -70,7 +70,7 @@ class Fit:
     """How many points each step looked at, if not all."""
     fuzziness: float = 1.0
     """A soft cluster's centre weighs each point by its membership to this power."""
-    classify: Callable[[Table], Ints] | None = None
+    classify: Callable[[Features], Ints] | None = None
     """Under `reduce`, labels the points in place of their representatives."""
     reach: float = np.inf
     """Under `reduce`, a point farther than this from its representative is noise."""

@@ -6,23 +6,23 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.settings import DURATION, PointSettings, Span, length_of
+from shoal.points.settings import PointSettings, Span, length_of
 from stream_algos.params import (
     DenStreamParams,
     KMeansParams,
     StreamParams,
 )
+from stream_algos.schema import Frozen, explain, pattern
 
 Model = TypeVar("Model", bound=BaseModel)
 
-NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
+NAME_PATTERN = pattern(
+    r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$",
+    "a name has up to 128 letters, digits and _ . : @ -, and starts with a letter, digit or _",
+)
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class DenStreamSettings(DenStreamParams):
@@ -116,25 +116,3 @@ def parse(model: type[Model], values: Any) -> Model:
         return model.model_validate(values)
     except ValidationError as error:
         raise InvalidRequest(f"{explain(error.errors())}.") from None
-
-
-def explain(errors: Any) -> str:
-    """Pydantic's errors as one line. It leaves out the input, which may be huge or not text."""
-    reasons: dict[str, list[str]] = {}
-    for error in errors[:12]:
-        # A union reports each of its branches, under a name such as "constrained-int".
-        path = [str(part) for part in error["loc"] if not str(part).startswith("constrained-")]
-        reason = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "int_type" and "constrained-int" in error["loc"]:
-            continue  # the branch for floats says it better
-        if error["type"] == "string_type" and "constrained-str" in error["loc"]:
-            continue
-        if error["type"] == "extra_forbidden":
-            reason = "there is no such key"
-        elif error["type"] == "string_pattern_mismatch" and DURATION in reason:
-            reason = 'a time such as "15m" (ms, s, m, h, d, w)'
-        reasons.setdefault(".".join(path)[:100], []).append(reason)
-    return "; ".join(
-        f"{path}: {', or '.join(dict.fromkeys(found))}".removeprefix(": ")
-        for path, found in reasons.items()
-    )

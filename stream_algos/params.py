@@ -3,7 +3,9 @@
 import math
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
+
+from stream_algos.schema import Frozen
 
 Metric = Literal["euclidean", "cosine", "haversine"]
 Scale = Literal["auto", "none", "standard", "minmax"]
@@ -16,18 +18,7 @@ MAX_SPAN = 1e18
 """The longest half-life or `t_max`, and the furthest that a clock goes from zero."""
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _refuse_truth_values_as_numbers(cls, value: object, info: ValidationInfo) -> object:
-        if type(value) is bool and cls.model_fields[str(info.field_name)].annotation is not bool:
-            raise ValueError("true and false are not allowed here")
-        return value
-
-
-class StreamParams(_Frozen):
+class StreamParams(Frozen):
     """What both models must know about their stream."""
 
     half_life: float | None = Field(
@@ -51,7 +42,7 @@ class StreamParams(_Frozen):
         return self
 
 
-class DenStreamParams(_Frozen):
+class DenStreamParams(Frozen):
     """Settings of DenStream. None is needed."""
 
     epsilon: float | None = Field(
@@ -118,7 +109,7 @@ class DenStreamParams(_Frozen):
         return half_life * (math.log2(promotion / (promotion - 1)) if self.epsilon else 3)
 
 
-class KMeansParams(_Frozen):
+class KMeansParams(Frozen):
     """Settings of online k-means."""
 
     k: int = Field(8, ge=1, le=1000, description="Number of centres.")

@@ -1,1 +1,4 @@
 """Distances, and the searches that several algorithms share."""
+
+TREE_DIMENSIONS = 20
+"""Up to this many numeric columns, neighbours are found with a k-d tree."""

@@ -1,6 +1,6 @@
 """The kernels that measure distances.
 
-Every metric is reduced to a `Ruler` over transformed points. Targets are stored a column per
+Every metric is reduced to a `MetricSpec` over transformed points. Targets are stored a column per
 point, so the loops vectorise across points without reordering any sum.
 """
 
@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Floats, Ints
-from stream_algos.kernels.jit import inner, kernel, lean_kernel
+from stream_algos.kernels.jit import inlined, inner, kernel, lean_kernel
+from stream_algos.preprocess import sphere
 
-EARTH_RADIUS = 6_371_008.8
-
-# How a sum of powers becomes a distance.
+# How a sum of powers becomes a distance: as it is; by its root; halved, which is 1 - cos between
+# unit vectors; or as the arc over that squared chord.
 PLAIN, ROOT, HALF, ARC = range(4)
 
 # What a walk minimises at each step.
@@ -21,8 +21,10 @@ NEAREST, REACHABLE, SPANNING = range(3)
 
 _TILE = 1024
 
+_arc, _chord = inlined(sphere.arc), inlined(sphere.chord)
 
-class Ruler(NamedTuple):
+
+class MetricSpec(NamedTuple):
     """A distance: `form` applied to the sum over columns of |difference| ** `power`."""
 
     power: float
@@ -34,7 +36,7 @@ class Ruler(NamedTuple):
 
 
 @lean_kernel
-def finish(power: float, form: int, sums: Floats) -> None:
+def to_distances(power: float, form: int, sums: Floats) -> None:
     """Turn sums of powers into distances, in place."""
     if form == ROOT and power == 2:
         for j in range(len(sums)):
@@ -47,16 +49,22 @@ def finish(power: float, form: int, sums: Floats) -> None:
             sums[j] *= 0.5
     elif form == ARC:
         for j in range(len(sums)):
-            sine = np.sqrt(sums[j]) / (2 * EARTH_RADIUS)
-            sums[j] = 2 * EARTH_RADIUS * np.arcsin(min(sine, 1.0))
+            sums[j] = _arc(np.sqrt(sums[j]))
+
+
+@lean_kernel
+def to_squared_chords(arcs: Floats) -> None:
+    """Turn metres along the Earth into sums of squares, in place. Half way round reaches all."""
+    for j in range(len(arcs)):
+        arcs[j] = _chord(arcs[j]) ** 2 if arcs[j] < np.pi * sphere.EARTH_RADIUS else np.inf
 
 
 @inner
-def _measure(ruler: Ruler, point: Floats, columns: Floats, start: int, out: Floats) -> None:
+def _measure(metric: MetricSpec, point: Floats, columns: Floats, start: int, out: Floats) -> None:
     """Fill `out` with the distances from `point` to the columns from `start` on."""
-    count, power = len(out), ruler.power
-    if ruler.matrix.size:
-        row, targets = ruler.matrix[int(point[0])], columns[0, start : start + count]
+    count, power = len(out), metric.power
+    if metric.matrix.size:
+        row, targets = metric.matrix[int(point[0])], columns[0, start : start + count]
         for j in range(count):
             out[j] = row[int(targets[j])]
         return
@@ -70,7 +78,7 @@ def _measure(ruler: Ruler, point: Floats, columns: Floats, start: int, out: Floa
         for j in range(count):
             out[j] = out[j] + (a[j] - w) ** 2 + (b[j] - x) ** 2 + (c[j] - y) ** 2 + (d[j] - z) ** 2
     for f in range(unrolled, len(point)):
-        x, cost, values = point[f], ruler.mismatch[f], columns[f, start : start + count]
+        x, cost, values = point[f], metric.mismatch[f], columns[f, start : start + count]
         if cost > 0:
             for j in range(count):
                 out[j] += cost if values[j] != x else 0.0
@@ -86,15 +94,15 @@ def _measure(ruler: Ruler, point: Floats, columns: Floats, start: int, out: Floa
         else:
             for j in range(count):
                 out[j] += abs(values[j] - x) ** power
-    finish(power, ruler.form, out)
+    to_distances(power, metric.form, out)
 
 
 @lean_kernel
-def measure_all(ruler: Ruler, points: Floats, columns: Floats, out: Floats) -> None:
+def measure_all(metric: MetricSpec, points: Floats, columns: Floats, out: Floats) -> None:
     """Fill `out[m, n]` with the distances from `points[m, d]` to `columns[d, n]`."""
     for start in range(0, columns.shape[1], _TILE):
         for i in range(len(points)):
-            _measure(ruler, points[i], columns, start, out[i, start : start + _TILE])
+            _measure(metric, points[i], columns, start, out[i, start : start + _TILE])
 
 
 @lean_kernel
@@ -116,7 +124,7 @@ def from_products(
                 for f in range(a.shape[1]):
                     total += (a[i, f] - b[j, f]) ** 2
                 row[j] = total
-        finish(2.0, form, row)
+        to_distances(2.0, form, row)
 
 
 class Walk(NamedTuple):
@@ -130,7 +138,7 @@ class Walk(NamedTuple):
 
 
 @kernel
-def advance(ruler: Ruler, walk: Walk, rule: int, limit: float, left: int, steps: int) -> None:
+def advance(metric: MetricSpec, walk: Walk, rule: int, limit: float, left: int, steps: int) -> None:
     """Take `steps` steps from the point in slot `left`, each to the cheapest unvisited point.
 
     The cost of a point is its distance from the last one (NEAREST), or the least over visited
@@ -145,16 +153,16 @@ def advance(ruler: Ruler, walk: Walk, rule: int, limit: float, left: int, steps:
         floor, origin, best, least = core[last], rows[last], 0, np.inf
         for start in range(0, last, _TILE):
             stop = min(start + _TILE, last)
-            gaps, costs, cores = buffer[: stop - start], cost[start:stop], core[start:stop]
+            dists, costs, cores = buffer[: stop - start], cost[start:stop], core[start:stop]
             sources, contenders = source[start:stop], 0
-            _measure(ruler, point, columns, start, gaps)
-            for j in range(len(gaps)):
-                gap = max(gaps[j], floor, cores[j] if rule == SPANNING else 0.0)
+            _measure(metric, point, columns, start, dists)
+            for j in range(len(dists)):
+                gap = max(dists[j], floor, cores[j] if rule == SPANNING else 0.0)
                 better = (rule == NEAREST) | ((gap < costs[j]) & (gap <= limit))
                 costs[j] = gap if better else costs[j]
                 sources[j] = origin if better else sources[j]
                 contenders += costs[j] <= least
-            for j in range(len(gaps) if contenders else 0):
+            for j in range(len(dists) if contenders else 0):
                 if costs[j] <= least and (costs[j] < least or rows[start + j] < rows[best]):
                     best, least = start + j, costs[j]
         slot = last - 1

@@ -113,7 +113,7 @@ def _scan(
 
 
 @inner
-def _outwards(leaf: int, stack: Ints) -> int:
+def _push_from_leaf(leaf: int, stack: Ints) -> int:
     """Stack a leaf over the siblings of its ancestors, which cover the rest; return the height."""
     depth = 0
     while leaf >> depth > 1:
@@ -171,7 +171,9 @@ def nearest(tree: Tree, queries: Floats, sums: Floats, found: Ints) -> None:
 
 
 @kernel
-def weigh(tree: Tree, weights: Floats, totals: Floats, reach: float, enough: float) -> Floats:
+def weight_within(
+    tree: Tree, weights: Floats, totals: Floats, reach: float, enough: float
+) -> Floats:
     """The weight within `reach` of each point, counted until it is `enough`.
 
     `totals[i]` is the weight of the first i points.
@@ -180,7 +182,7 @@ def weigh(tree: Tree, weights: Floats, totals: Floats, reach: float, enough: flo
     out, buffer, stack = np.empty(len(points)), np.empty(LEAF), np.empty(64, np.int64)
     for leaf in range(len(start) // 2, len(start)):
         for i in range(start[leaf], stop[leaf]):
-            top, weight = _outwards(leaf, stack), 0.0
+            top, weight = _push_from_leaf(leaf, stack), 0.0
             while top and weight < enough:
                 top -= 1
                 node = stack[top]
@@ -271,7 +273,7 @@ class Forest(NamedTuple):
 
 
 @kernel
-def reach_out(tree: Tree, forest: Forest) -> None:
+def find_cheapest_edges(tree: Tree, forest: Forest) -> None:
     """Search from each point that could better its component's cheapest edge."""
     _, points, columns, start, stop, low, high, power = tree
     component, uniform, core, least_core, target, cost, cheapest = forest
@@ -281,7 +283,7 @@ def reach_out(tree: Tree, forest: Forest) -> None:
             own = component[i]
             if target[i] >= 0 or cost[i] >= cheapest[own]:
                 continue
-            top, bound = _outwards(leaf, stack), cheapest[own]
+            top, bound = _push_from_leaf(leaf, stack), cheapest[own]
             while top and bound > cost[i]:
                 top -= 1
                 node = stack[top]

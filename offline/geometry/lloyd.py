@@ -84,7 +84,7 @@ def _assign(
 
 
 @lean_kernel
-def _doubtful(state: _State, moved: Floats, farthest: float, out: Ints) -> int:
+def _update_bounds(state: _State, moved: Floats, farthest: float, out: Ints) -> int:
     """Loosen the bounds by how far the centres moved; list the points that may now change."""
     labels, upper, lower, count = state.labels, state.upper, state.lower, 0
     for i in range(len(labels)):
@@ -135,15 +135,15 @@ def error(points: Floats, weights: Floats, solution: Solution) -> float:
 def seed(space: Space, weights: Floats, k: int, rng: np.random.Generator) -> Ints:
     """The rows of up to k distinct points, by greedy k-means++ under the space's distance."""
     chosen: list[int] = []
-    gaps, chance = np.full(len(space), np.inf), weights
+    dists, chance = np.full(len(space), np.inf), weights
     while len(chosen) < k and (totals := chance.cumsum())[-1] > 0:
         tries = 2 + int(np.log(k)) if chosen else 1
         candidates = np.searchsorted(totals, (1 - rng.random(tries)) * totals[-1])
         options = space.distances(space.points[candidates])
-        best = int((np.minimum(options, gaps, out=options) @ weights).argmin())
+        best = int((np.minimum(options, dists, out=options) @ weights).argmin())
         chosen.append(int(candidates[best]))
-        gaps = options[best]
-        chance = gaps * weights
+        dists = options[best]
+        chance = dists * weights
     return np.array(chosen)
 
 
@@ -185,7 +185,7 @@ def lloyd(
             stop = "unchanged centres"
             break
         centres, stop = updated, "tolerance" if moved @ moved <= settled else ""
-        count = _doubtful(state, moved, moved.max(), pending)
+        count = _update_bounds(state, moved, moved.max(), pending)
         if report:
             report(iteration / (iteration + 10))
     return Solution(centres + origin, state.labels, iteration, stop or "max_iter")
@@ -203,7 +203,7 @@ def _averages(state: _State, centres: Floats, points: Floats, origin: Floats) ->
     return updated
 
 
-def condense(
+def coreset(
     points: Floats, weights: Floats, size: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """A weighted sample of about `size` points on which k-means has nearly the same optima.

@@ -18,7 +18,7 @@ def _nearest_in_blocks(
     space: Space, k: int, queries: Floats | None
 ) -> Iterator[tuple[Ints | slice, Floats, Ints]]:
     if space.suits_tree and len(space) > _FEW:
-        tree = kdtree.build(space.points, space.ruler.power)
+        tree = kdtree.build(space.points, space.metric.power)
         points = tree.points if queries is None else queries
         for rows in chunks(len(points), 1_000_000 // k):
             sums = np.full((len(points[rows]), k), np.inf)
@@ -38,16 +38,16 @@ def nearest(space: Space, k: int, queries: Floats | None = None) -> tuple[Floats
     With no queries, each point asks, and is one of its own neighbours.
     """
     shape = (len(space if queries is None else queries), k)
-    gaps, found = np.empty(shape), np.empty(shape, np.int64)
-    for rows, block_gaps, block_found in _nearest_in_blocks(space, k, queries):
-        gaps[rows], found[rows] = block_gaps, block_found
-    return gaps, found
+    dists, found = np.empty(shape), np.empty(shape, np.int64)
+    for rows, block_dists, block_found in _nearest_in_blocks(space, k, queries):
+        dists[rows], found[rows] = block_dists, block_found
+    return dists, found
 
 
 def closest(space: Space, queries: Floats) -> tuple[Floats, Ints]:
     """The distance and row of the point nearest to each query."""
-    gaps, found = nearest(space, 1, queries)
-    return gaps[:, 0], found[:, 0]
+    dists, found = nearest(space, 1, queries)
+    return dists[:, 0], found[:, 0]
 
 
 def core_distances(space: Space, weights: Floats, enough: float) -> Floats:
@@ -59,14 +59,14 @@ def core_distances(space: Space, weights: Floats, enough: float) -> Floats:
     while len(pending):
         k, queries = min(k, len(space)), space.points[pending]
         everyone = len(pending) == len(space)
-        for rows, gaps, found in _nearest_in_blocks(space, k, None if everyone else queries):
+        for rows, dists, found in _nearest_in_blocks(space, k, None if everyone else queries):
             if (near := weights[found]).min() == near.max() and (k - 1) * near.max() < enough:
-                radius, held = gaps.max(axis=1), near.sum(axis=1)
+                radius, held = dists.max(axis=1), near.sum(axis=1)
             else:
-                order = gaps.argsort(axis=1)
+                order = dists.argsort(axis=1)
                 totals = np.take_along_axis(near, order, axis=1).cumsum(axis=1)
-                each, last = np.arange(len(gaps)), np.minimum((totals < enough).sum(axis=1), k - 1)
-                radius, held = gaps[each, order[each, last]], totals[:, -1]
+                each, last = np.arange(len(dists)), np.minimum((totals < enough).sum(axis=1), k - 1)
+                radius, held = dists[each, order[each, last]], totals[:, -1]
             core[pending[rows]] = np.where((held >= enough) | (k == len(space)), radius, np.inf)
         pending, k = np.flatnonzero(np.isinf(core)), 4 * k
     return core
@@ -80,10 +80,12 @@ def weight_within(space: Space, weights: Floats, radius: float, enough: float = 
     """The weight within `radius` of each point, its own included, counted at least to `enough`."""
     out = np.empty(len(space))
     if space.suits_tree:
-        tree = kdtree.build(space.points, space.ruler.power)
+        tree = kdtree.build(space.points, space.metric.power)
         ordered = weights[tree.rows]
         totals = np.append(0.0, ordered.cumsum())
-        out[tree.rows] = kdtree.weigh(tree, ordered, totals, _reach(space, radius), float(enough))
+        out[tree.rows] = kdtree.weight_within(
+            tree, ordered, totals, _reach(space, radius), float(enough)
+        )
         return out
     for rows, block in space.blocks():
         out[rows] = np.less_equal(block, radius * ROUNDING, out=block) @ weights
@@ -94,7 +96,7 @@ def components(space: Space, radius: float) -> Ints:
     """Label the connected components of the graph that joins points within `radius`."""
     labels = np.arange(len(space))
     if space.suits_tree:
-        tree = kdtree.build(space.points, space.ruler.power)
+        tree = kdtree.build(space.points, space.metric.power)
         roots = labels.copy()
         kdtree.connect(tree, _reach(space, radius), roots, np.zeros(len(tree.start), np.bool_))
         labels[tree.rows] = roots

@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from offline.arrays import Floats, Ints, chunks
-from offline.catalogue.declaration import TREE_DIMENSIONS
-from offline.geometry import distances
-from offline.geometry.distances import ARC, EARTH_RADIUS, HALF, PLAIN, ROOT, Ruler
+from offline.geometry import TREE_DIMENSIONS, distances
+from offline.geometry.distances import ARC, HALF, PLAIN, ROOT, MetricSpec
 
 ROUNDING = 1 + 1e-9
 """A distance this close to a threshold counts as on it, as 0.1 + 0.2 should on 0.3."""
@@ -18,37 +17,37 @@ _BLOCK = 1 << 20
 _PRODUCT_DIMENSIONS = 16
 
 
-def ruler(d: int, power: float = 2, form: int = ROOT) -> Ruler:
-    """A Minkowski ruler over `d` numeric columns."""
-    return Ruler(float(power), form, np.zeros(d), np.empty((0, 0)))
+def minkowski(d: int, power: float = 2, form: int = ROOT) -> MetricSpec:
+    """A Minkowski metric over `d` numeric columns."""
+    return MetricSpec(float(power), form, np.zeros(d), np.empty((0, 0)))
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Points, transformed so that `ruler` gives the distance that the user asked for."""
+    """Points, transformed so that `metric` gives the distance that the user asked for."""
 
     points: Floats
-    ruler: Ruler
+    metric: MetricSpec
 
     @classmethod
     def euclidean(cls, points: Floats, squared: bool = False) -> "Space":
-        return cls(points, ruler(points.shape[1], 2, PLAIN if squared else ROOT))
+        return cls(points, minkowski(points.shape[1], 2, PLAIN if squared else ROOT))
 
     @classmethod
     def of_matrix(cls, matrix: Floats) -> "Space":
         rows = np.arange(len(matrix), dtype=np.float64)[:, None]
-        return cls(rows, ruler(1, 1, PLAIN)._replace(matrix=matrix))
+        return cls(rows, minkowski(1, 1, PLAIN)._replace(matrix=matrix))
 
     def __len__(self) -> int:
         return len(self.points)
 
     @property
     def has_coordinates(self) -> bool:
-        return not (self.ruler.matrix.size or self.ruler.mismatch.any())
+        return not (self.metric.matrix.size or self.metric.mismatch.any())
 
     @property
     def has_means(self) -> bool:
-        return self.has_coordinates and self.ruler.power == 2
+        return self.has_coordinates and self.metric.power == 2
 
     @property
     def suits_tree(self) -> bool:
@@ -74,10 +73,10 @@ class Space:
             points = points - origin
             out: Floats = points @ centred.T
             own = np.einsum("ij,ij->i", points, points)
-            distances.from_products(out, points, centred, own, squares, self.ruler.form)
+            distances.from_products(out, points, centred, own, squares, self.metric.form)
             return out
         out = np.empty((len(points), len(self)))
-        distances.measure_all(self.ruler, points, self.columns, out)
+        distances.measure_all(self.metric, points, self.columns, out)
         return out
 
     def row(self, i: int) -> Floats:
@@ -96,16 +95,16 @@ class Space:
             yield rows, self.distances(points[rows])
 
     def to_sums(self, distance: Floats) -> Floats:
-        """The sums of powers that the ruler turns into these distances."""
-        if self.ruler.form == ARC:
-            angle = np.minimum(distance / EARTH_RADIUS, np.pi)
-            return np.where(angle < np.pi, (2 * EARTH_RADIUS * np.sin(angle / 2)) ** 2, np.inf)
-        if self.ruler.form == ROOT:
+        """The sums of powers that the metric turns into these distances."""
+        if self.metric.form == ARC:
+            distances.to_squared_chords(sums := distance.copy())
+            return sums
+        if self.metric.form == ROOT:
             with np.errstate(over="ignore"):
-                return distance**self.ruler.power
-        return distance * (2.0 if self.ruler.form == HALF else 1.0)
+                return distance**self.metric.power
+        return distance * (2.0 if self.metric.form == HALF else 1.0)
 
     def from_sums(self, sums: Floats) -> Floats:
         """Turn a contiguous array of sums of powers into distances, in place."""
-        distances.finish(self.ruler.power, self.ruler.form, sums.reshape(-1))
+        distances.to_distances(self.metric.power, self.metric.form, sums.reshape(-1))
         return sums

@@ -35,22 +35,27 @@ class Pairwise(NamedTuple):
 
     @property
     def silhouettes(self) -> Floats:
+        """(outer - inner) / max(inner, outer), and 0 for a point that is alone."""
         scale = np.maximum(self.inner, self.outer)
         return np.divide(self.outer - self.inner, scale, out=np.zeros(len(scale)), where=scale > 0)
 
+    @property
+    def mean_silhouette(self) -> float:
+        return float(np.average(self.silhouettes, weights=self.stands_for))
+
 
 @lean_kernel
-def _sweep(
-    gaps: Floats, labels: Ints, weights: Floats, ends: Floats, own: Ints, state: Floats
+def _accumulate(
+    dists: Floats, labels: Ints, weights: Floats, ends: Floats, own: Ints, state: Floats
 ) -> None:
-    """Fold in `gaps[targets, scored]`, whose targets are in cluster order.
+    """Fold in `dists[targets, scored]`, whose targets are in cluster order.
 
     `ends` is a cluster's weight at its last target, and 0 elsewhere. The rows of `state` are the
     running sum, then `total`, `outer`, `farthest` and `nearest`.
     """
     running, total, outer, farthest, nearest = state[0], state[1], state[2], state[3], state[4]
-    for t in range(len(gaps)):
-        row, label, weight = gaps[t], labels[t], weights[t]
+    for t in range(len(dists)):
+        row, label, weight = dists[t], labels[t], weights[t]
         for j in range(len(row)):
             running[j] += weight * row[j]
             farthest[j] = max(farthest[j], row[j] if own[j] == label else 0.0)
@@ -67,7 +72,7 @@ def _sweep(
 def _choose(space: Space, labels: Ints, seed: int) -> tuple[Ints, Ints]:
     """The rows to score, and those to measure them against, both in cluster order."""
     limit = int(EXACT_POINTS * min(1, 64 / space.points.shape[1]) ** 0.5)
-    if space.ruler.power not in (1, 2, np.inf):
+    if space.metric.power not in (1, 2, np.inf):
         limit = min(limit, int(EXACT_POINTS / (4 * space.points.shape[1] ** 0.5)))
     rows = by_label(labels)[np.count_nonzero(labels < 0) :]
     k, size = int(labels.max()) + 1, limit // 2
@@ -92,8 +97,8 @@ def pairwise(space: Space, weights: Floats, labels: Ints, seed: int) -> Pairwise
         own, block = labels[scored[columns]], space.take(scored[columns])
         state = np.repeat([[0.0], [0.0], [np.inf], [0.0], [np.inf]], len(own), axis=1)
         for part in chunks(len(targets), _HEIGHT):
-            gaps = block.distances(points[part])
-            _sweep(gaps, ordered[part], shares[part], ends[part], own, state)
+            dists = block.distances(points[part])
+            _accumulate(dists, ordered[part], shares[part], ends[part], own, state)
         found.append(state[1:])
     total, outer, farthest, nearest = np.hstack(found)
     own = labels[scored]
@@ -111,10 +116,10 @@ def median_distances(space: Space, weights: Floats, labels: Ints, rows: Ints, se
     ends = sizes.cumsum()
     for c in np.flatnonzero(sizes > 1):
         inside = rows[ends[c] - sizes[c] + sample_rows(sizes[c], MEDIAN_POINTS, seed)]
-        gaps, shares = space.take(inside).matrix(), weights[inside]
+        dists, shares = space.take(inside).matrix(), weights[inside]
         if (shares == 1).all():
-            medians[c] = np.median(gaps[np.tri(len(inside), k=-1, dtype=np.bool_)])
+            medians[c] = np.median(dists[np.tri(len(inside), k=-1, dtype=np.bool_)])
             continue
         pairs = np.outer(shares, shares) - np.diag(shares * np.minimum(shares, 1))
-        medians[c] = np.quantile(gaps, 0.5, weights=pairs, method="inverted_cdf")
+        medians[c] = np.quantile(dists, 0.5, weights=pairs, method="inverted_cdf")
     return medians

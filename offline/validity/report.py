@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from offline.arrays import NOISE, Floats, Ints, by_label, factorize, json_ready, sample_rows
-from offline.data import scalars
 from offline.geometry import lloyd
-from offline.geometry.embedding import to_places
+from offline.inputs.data import scalars
 from offline.problem import Fit, Problem
 from offline.validity import external
 from offline.validity.nominal import Profiles
 from offline.validity.pairwise import MEDIAN_POINTS, Pairwise, median_distances, pairwise
 from offline.validity.squares import Squares, davies_bouldin, sums_of_squares
 from offline.validity.tendency import TENDENCY_POINTS, tendency
+from stream_algos.preprocess import sphere
 
 SIMILARITY_POINTS = 200
 """The side of the ordered similarity matrix, at most."""
@@ -58,13 +58,13 @@ class Report:
 
     @cached_property
     def profiles(self) -> Profiles | None:
-        if not (self.k and self.problem.table.levels):
+        if not (self.k and self.problem.features.levels):
             return None
-        return Profiles(self.problem.table.codes, self.problem.weights, self.labels)
+        return Profiles(self.problem.features.codes, self.problem.weights, self.labels)
 
     @cached_property
     def centers(self) -> Floats | None:
-        problem, raw = self.problem, self.problem.table.raw
+        problem, raw = self.problem, self.problem.features.raw
         if not raw.size:
             return None
         if "medoids" in self.fit.rows:
@@ -73,9 +73,11 @@ class Report:
         if (memberships := self.fit.per_point.get("memberships")) is None:
             centres = lloyd.means(points, problem.weights, self.labels, self.k)[0]
         else:
-            pull = memberships[:, self.ids].T ** self.fit.fuzziness * problem.weights
-            centres = points[0] + pull @ (points - points[0]) / pull.sum(axis=1, keepdims=True)
-        return to_places(centres) if problem.metric == "haversine" else centres
+            weighted = memberships[:, self.ids].T ** self.fit.fuzziness * problem.weights
+            centres = points[0] + weighted @ (points - points[0]) / weighted.sum(
+                axis=1, keepdims=True
+            )
+        return sphere.to_user(centres, "haversine") if problem.metric == "haversine" else centres
 
     @cached_property
     def medoids(self) -> Ints:
@@ -119,7 +121,7 @@ class Report:
         gap, diameter = float(pairs.nearest.min()), float(pairs.farthest.max())
         unproven = diameter < gap and "admissible" in self.sampled
         return {
-            "silhouette": float(np.average(pairs.silhouettes, weights=pairs.stands_for)),
+            "silhouette": pairs.mean_silhouette,
             "dunn": gap / diameter if diameter else "no cluster has any spread",
             "admissible": "it holds in the sample, which is no proof"
             if unproven
@@ -142,7 +144,7 @@ class Report:
         """A record per cluster, ready for JSON."""
         if not self.k:
             return []
-        nothing, table = [None] * self.k, self.problem.table
+        nothing, features = [None] * self.k, self.problem.features
         columns: dict[str, Any] = {
             "id": self.ids,
             "size": self.sizes,
@@ -154,7 +156,10 @@ class Report:
         }
         if self.profiles is not None:
             columns["mode"] = [
-                {name: table.levels[name][c] for name, c in zip(table.levels, mode, strict=True)}
+                {
+                    name: features.levels[name][c]
+                    for name, c in zip(features.levels, mode, strict=True)
+                }
                 for mode in self.profiles.modes()
             ]
         for name, values in self.fit.per_cluster.items():
@@ -203,8 +208,12 @@ class Report:
         if len(order) > SIMILARITY_POINTS:
             self.sampled["similarity"] = SIMILARITY_POINTS
             order = order[np.linspace(0, len(order) - 1, SIMILARITY_POINTS).astype(np.int64)]
-        gaps, ceiling = self.problem.space.take(order).matrix(), self.problem.ceiling
-        values = (1 - gaps / (gaps.max() or 1)).round(4) if ceiling is None else ceiling - gaps
+        dists, max_similarity = self.problem.space.take(order).matrix(), self.problem.max_similarity
+        values = (
+            (1 - dists / (dists.max() or 1)).round(4)
+            if max_similarity is None
+            else max_similarity - dists
+        )
         return {"rows": order, "labels": self.fit.labels[order], "values": values}
 
     def between(self) -> dict[str, Any] | None:
@@ -229,7 +238,7 @@ class Report:
         if self.problem.metric in ("cosine", "correlation", "haversine"):
             lengths = np.linalg.norm(centres, axis=1, keepdims=True)
             centres *= np.linalg.norm(space.points[0]) / np.where(lengths > 0, lengths, 1)
-        return type(space)(centres, space.ruler).matrix()
+        return type(space)(centres, space.metric).matrix()
 
     def tendency(self) -> dict[str, Any]:
         """Whether the points hold any structure at all."""

@@ -41,8 +41,10 @@ def sums_of_squares(points: Floats, weights: Floats, labels: Ints) -> Squares:
 def davies_bouldin(squares: Squares, rows: Ints) -> float:
     """The mean, over the clusters `rows`, of the worst ratio of scatter to separation."""
     worst = np.empty(len(rows))
-    for part, gaps in Space.euclidean(squares.centres).blocks(squares.centres[rows]):
-        gaps[np.arange(len(gaps)), rows[part]] = np.inf
+    for part, dists in Space.euclidean(squares.centres).blocks(squares.centres[rows]):
+        dists[np.arange(len(dists)), rows[part]] = np.inf
         with np.errstate(divide="ignore", invalid="ignore"):
-            worst[part] = ((squares.scatter[rows[part], None] + squares.scatter) / gaps).max(axis=1)
+            worst[part] = ((squares.scatter[rows[part], None] + squares.scatter) / dists).max(
+                axis=1
+            )
     return float(worst.mean())

@@ -9,11 +9,11 @@ from pydantic import Field
 from service.api import schemas
 from service.api.context import StreamArg, encode, reply
 from service.export import json_rows_of
-from service.settings import Frozen
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Model, Rename
 from service.streams.read.members import ClusterNotFound
 from shoal import limits
+from stream_algos.schema import Frozen
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
 

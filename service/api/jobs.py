@@ -27,7 +27,7 @@ _INLINE = {"application/json": {"schema": InlineJob.model_json_schema()}}
 @router.get("/algorithms", response_model=schemas.Algorithms)
 async def list_algorithms() -> Response:
     """Each batch algorithm, with its parameters as JSON Schema and the data that it takes."""
-    return reply(_algorithms())
+    return reply(await asyncio.to_thread(_algorithms))
 
 
 @router.post("/streams/{name}/offline", **_SUBMIT)

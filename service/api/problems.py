@@ -8,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from service.api.context import encode
-from service.settings import NAME_PATTERN, explain
 from service.stores.base import StreamGone
 from shoal.errors import DamagedStream, InvalidRequest, MalformedBody, NotFound, ShoalError
+from stream_algos.schema import explain
 
 log = logging.getLogger("shoal.api")
 
@@ -70,8 +70,4 @@ def _invalid(error: RequestValidationError) -> ShoalError:
         errors[0]["loc"] = ()  # a rule across settings names them itself
     if errors[0]["type"] == "json_invalid":
         return MalformedBody(f"The body is not valid JSON: {errors[0]['ctx']['error']}.")
-    detail = explain(errors).replace(
-        f"String should match pattern '{NAME_PATTERN}'",
-        "a name has up to 128 letters, digits and _ . : @ -, and starts with a letter, digit or _",
-    )
-    return InvalidRequest(f"{detail.encode(errors='replace').decode()}.")
+    return InvalidRequest(f"{explain(errors).encode(errors='replace').decode()}.")

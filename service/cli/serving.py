@@ -102,13 +102,14 @@ def _config(options: dict[str, Any]) -> "Config":
     from pydantic import ValidationError
 
     from service.config import Config
+    from stream_algos.schema import explain
 
     try:
         return Config(**options)
     except ValidationError as error:
-        reasons = []
-        for found in error.errors():  # their inputs, which may be secrets, are left out
-            name = str(found["loc"][0]) if found["loc"] else "settings"
-            source = f"--{name.replace('_', '-')}" if name in options else f"SHOAL_{name.upper()}"
-            reasons.append(f"{source}: {found['msg'].removeprefix('Value error, ')}")
-        raise Failure(f"{'; '.join(reasons)}.", USAGE) from None
+
+        def source(name: object) -> str:
+            return f"--{name}".replace("_", "-") if name in options else f"SHOAL_{name}".upper()
+
+        errors = [found | {"loc": [*map(source, found["loc"][:1])]} for found in error.errors()]
+        raise Failure(f"{explain(errors)}.", USAGE) from None

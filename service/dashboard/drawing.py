@@ -8,7 +8,6 @@ from pydantic import Field
 
 from service.dashboard.projection import Plane, steady_plane
 from service.export import as_text
-from service.settings import Frozen
 from service.streams.read.members import Labeller
 from service.streams.read.windows import OpenWindow, Rows
 from shoal import limits
@@ -16,6 +15,7 @@ from shoal.errors import InvalidRequest
 from shoal.points.batch import Batch
 from shoal.points.table import Floats
 from stream_algos import MAX_MAGNITUDE
+from stream_algos.schema import Frozen
 
 DRAWN_POINTS = 5000
 DRAWN_VALUES = 2_000_000

@@ -2,12 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import offline
+from offline.catalogue import find
 from service.export import as_text
 from service.jobs.requests import InlineJob, StreamJob
 from service.settings import StreamSettings, parse
@@ -36,9 +39,11 @@ class JobTooLarge(InvalidRequest):
 
 async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Task:
     window = await open_window(stream, job.window)
-    live = job.algorithm == "denstream"
+    with _as_invalid_request():
+        method = await asyncio.to_thread(find, job.algorithm)  # the first call imports them all
+    live = method.stream_model is not None
     if live and (given := {"features", "metric", "scale"} & job.model_fields_set):
-        raise InvalidRequest(f"denstream uses the stream's own model; leave out {min(given)}.")
+        raise InvalidRequest(f"{method.name} uses the stream's own model; leave out {min(given)}.")
     settings, layout, means, scale, model = await stream.view(lambda state: _about(state, live))
     parts, size = [], 0
     async for rows in window.rows():
@@ -103,8 +108,14 @@ def _about(
 
 
 def _plan(data: offline.Data, job: StreamJob | InlineJob) -> offline.Plan:
-    try:
+    with _as_invalid_request():
         return offline.plan(data, job.algorithm, job.params, job, strict=bool(job.features))
+
+
+@contextmanager
+def _as_invalid_request() -> Iterator[None]:
+    try:
+        yield
     except offline.BadRequest as error:
         raise InvalidRequest(str(error)) from None
 

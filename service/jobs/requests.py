@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 import offline
-from offline.options import Scale
+from offline.inputs.options import Scale
 from service.settings import Window
 from shoal import limits
 from shoal.points.settings import FieldName

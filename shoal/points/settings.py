@@ -3,13 +3,17 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from shoal import limits
 from stream_algos.params import DEFAULT_HALF_LIFE, MAX_SPAN, Metric, Scale
+from stream_algos.schema import Frozen, pattern
 
 _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-DURATION = r"^([0-9]{1,9}(?:\.[0-9]{1,6})?) ?(ms|s|m|h|d|w)$"
+DURATION = pattern(
+    r"^([0-9]{1,9}(?:\.[0-9]{1,6})?) ?(ms|s|m|h|d|w)$",
+    'Input should be a number, or a time such as "15m" (ms, s, m, h, d, w)',
+)
 
 FieldName = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
 Role = Literal["id", "label", "time", "weight"]
@@ -27,10 +31,8 @@ def length_of(span: float | str | None) -> float | None:
     return None if span is None else float(span)
 
 
-class PointSettings(BaseModel):
+class PointSettings(Frozen):
     """What a stream on the server and a model in the library have in common."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     features: tuple[FieldName, ...] | None = Field(
         None,

@@ -51,16 +51,22 @@ def variances_to_user(centers: Floats, variances: Floats, metric: Metric) -> Flo
 
 def length_to_user(chords: Floats, metric: Metric) -> Floats:
     """Convert distances between embedded points to the user's unit."""
-    if metric != "haversine":
-        return chords
-    return 2 * EARTH_RADIUS * np.arcsin(np.minimum(chords / (2 * EARTH_RADIUS), 1))
+    return arc(chords) if metric == "haversine" else chords
 
 
 def length_from_user(length: float, metric: Metric) -> float:
     """Convert a length in the user's unit to a distance between embedded points."""
-    if metric != "haversine":
-        return length
-    return 2 * EARTH_RADIUS * math.sin(min(length / (2 * EARTH_RADIUS), math.pi / 2))
+    return chord(length) if metric == "haversine" else length
+
+
+def arc(chords: Floats) -> Floats:
+    """Metres along the Earth's surface, from metres through it. It compiles for one number too."""
+    return 2 * EARTH_RADIUS * np.arcsin(np.minimum(chords / (2 * EARTH_RADIUS), 1))
+
+
+def chord(metres: float) -> float:
+    """Metres through the Earth, from metres along its surface."""
+    return 2 * EARTH_RADIUS * math.sin(min(metres / (2 * EARTH_RADIUS), math.pi / 2))
 
 
 @lean_kernel

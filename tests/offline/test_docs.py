@@ -3,7 +3,7 @@
 import doctest
 
 import offline
-from offline import running
+from offline.job import running
 from tests.offline import reference
 from tests.offline.samples import blobs
 

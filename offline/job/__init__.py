@@ -1,0 +1,1 @@
+"""A job from request to answer: plan, reduce, run, result."""

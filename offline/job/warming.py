@@ -1,0 +1,21 @@
+"""Makes a process ready to run any job at full speed."""
+
+import importlib
+
+import numpy as np
+
+import stream_algos
+from offline.catalogue import registered
+from offline.job.running import cluster
+
+
+def warm_up() -> None:
+    """Import the libraries, and compile or load every kernel by running small jobs."""
+    importlib.import_module("sklearn.cluster")
+    rng = np.random.default_rng(0)
+    narrow, wide = rng.normal(size=(450, 2)), rng.normal(size=(30, 30))
+    for name, method in registered().items():
+        if method.warm_up_params is not None:
+            cluster(narrow, name, **method.warm_up_params)
+            cluster(wide, name, **method.warm_up_params).to_dict()
+    stream_algos.warm_up()  # last, since a starting server is compiling these meanwhile

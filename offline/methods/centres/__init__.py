@@ -1,0 +1,1 @@
+"""Methods that describe each cluster by a centre."""

@@ -1,0 +1,1 @@
+"""Methods that find dense regions and call the rest noise."""

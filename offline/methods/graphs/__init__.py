@@ -1,0 +1,1 @@
+"""Methods that join the points that lie within a threshold of each other."""

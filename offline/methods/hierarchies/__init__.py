@@ -1,0 +1,1 @@
+"""Methods that merge or split clusters into a hierarchy."""

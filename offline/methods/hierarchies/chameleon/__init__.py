@@ -1,0 +1,1 @@
+"""CHAMELEON, and the graph bisection that it rests on."""

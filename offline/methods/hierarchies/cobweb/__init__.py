@@ -1,0 +1,1 @@
+"""COBWEB, and its tree of concepts."""

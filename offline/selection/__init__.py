@@ -1,0 +1,1 @@
+"""Automatic choices: the number of clusters, a radius, a threshold."""

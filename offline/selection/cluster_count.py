@@ -1,0 +1,213 @@
+"""Chooses the number of clusters, and draws the curves that show why."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import fdtrc
+
+from offline.algorithm import WithK
+from offline.arrays import Floats, Ints, renumber, sample_rows
+from offline.geometry import lloyd
+from offline.geometry.space import Space
+from offline.problem import Fit, Problem
+from offline.validity.pairwise import pairwise
+from offline.validity.squares import sums_of_squares
+
+CURVE_POINTS = 5000
+"""The curves are drawn from at most this many points."""
+LEVEL = 0.05
+"""The significance level of every test."""
+
+_SILHOUETTE_POINTS = 1500
+
+Partition = Callable[[int], Ints]
+
+
+@dataclass
+class _Step:
+    k: int
+    silhouette: float | None
+    sse: float | None = None
+    calinski_harabasz: float | None = None
+    sse_p_value: float | None = None
+    significant: bool | None = None
+
+
+class Curves:
+    """The indices of `partition(k)`, for each k that has been tried."""
+
+    def __init__(self, problem: Problem, partition: Partition, top: int) -> None:
+        self.partition, self.top = partition, top
+        self.rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
+        self.problem = problem.take(self.rows)
+        self.scored = sample_rows(len(self.rows), _SILHOUETTE_POINTS, problem.seed)
+        self.measured = Space.of_matrix(self.problem.space.take(self.scored).matrix())
+        self.steps: dict[int, _Step] = {}
+
+    def add(self, k: int) -> None:
+        """Score k clusters. If the method cannot make that many, lower `top` to what it made."""
+        if k in self.steps:
+            return
+        labels, problem = self.partition(k), self.problem
+        if (made := int(labels.max()) + 1) < k:
+            self.top = min(self.top, made)
+        labels = labels[self.rows]
+        width = _silhouette(self.measured, problem.weights[self.scored], labels[self.scored])
+        step = self.steps[k] = _Step(k, width)
+        if problem.space.has_coordinates and labels.max() >= 0:
+            squares = sums_of_squares(problem.points, problem.weights, labels)
+            step.sse, step.calinski_harabasz = squares.cohesion, squares.calinski_harabasz
+
+    def table(self) -> dict[str, list[Any]]:
+        """A list per curve, by rising k, with each drop in SSE tested against the k before."""
+        steps = [self.steps[k] for k in sorted(self.steps)]
+        n, d = self.problem.points.shape
+        for before, step in itertools.pairwise(steps):
+            if before.sse and step.sse is not None:
+                step.sse_p_value = _beale(before.k, before.sse, step.k, step.sse, n, d)
+                step.significant = step.sse_p_value < LEVEL
+        return {name: [getattr(step, name) for step in steps] for name in asdict(steps[0])}
+
+    def best(self, index: str) -> _Step:
+        return max(self.steps.values(), key=lambda step: (getattr(step, index) or -1, -step.k))
+
+
+def _silhouette(space: Space, weights: Floats, labels: Ints) -> float | None:
+    """The mean silhouette, if there are two clusters."""
+    labels = renumber(labels)
+    return pairwise(space, weights, labels, 0).mean_silhouette if labels.max() > 0 else None
+
+
+def _beale(fewer: int, before: float, more: int, after: float, n: int, d: int) -> float:
+    """The p-value of Beale's F test that `more` clusters fit no better than chance allows."""
+    if after <= 0:
+        return 0.0 if more < n else 1.0
+    expected = (n - fewer) / (n - more) * (more / fewer) ** (2 / d) - 1
+    statistic = max(before - after, 0) / after / expected
+    return float(fdtrc(d * (more - fewer), d * (n - more), statistic))
+
+
+def candidate_ks(top: int) -> list[int]:
+    """Every k to 12, then steps of about a sixth, up to `top`."""
+    ks = [1]
+    while ks[-1] < top:
+        ks.append(min(ks[-1] + max(ks[-1] // 6, 1), top))
+    return ks
+
+
+def largest_k(problem: Problem, params: WithK) -> int:
+    """The most clusters worth trying: they should average three points."""
+    return min(params.max_k, max(len(problem) // 3, min(len(problem) - 1, 3), 1))
+
+
+def _by_indices(curves: Curves) -> int:
+    """The k of best silhouette, unless a larger one is a clear elbow with a better variance ratio.
+
+    The silhouette alone would stop at groups of clusters that lie far from each other.
+    """
+    for index in ("silhouette", "calinski_harabasz"):
+        while missing := set(_around(curves.best(index).k, curves.top)) - curves.steps.keys():
+            for k in sorted(missing):
+                curves.add(k)
+    curves.table()
+    best = curves.best("silhouette")
+    if best.silhouette is None or best.silhouette <= 0:
+        return 1
+    finer = [
+        step
+        for step in curves.steps.values()
+        if step.k > best.k and step.significant and (step.silhouette or 0) > 0.6 * best.silhouette
+    ]
+    best = max([best, *finer], key=lambda step: step.calinski_harabasz or 0)
+    # Few clusters score well even in noise, so one that chance explains yields to the runners-up.
+    others = sorted(curves.steps.values(), key=lambda step: -(step.silhouette or 0))
+    for step in [best, *others[:4]]:
+        if step.silhouette and step.silhouette > _null_silhouette(curves.problem, step.k):
+            return step.k
+    return 1
+
+
+def _is_elbow(curves: Curves, k: int) -> bool:
+    """Whether the drop in SSE at k is significant, and the variance ratio peaks there."""
+    peak, last = curves.best("calinski_harabasz"), curves.steps[max(curves.steps)]
+    falls = (last.calinski_harabasz or 0) < 0.95 * (peak.calinski_harabasz or 0)
+    return bool(peak.k == k and peak.significant and falls)
+
+
+def _around(k: int, top: int) -> range:
+    return range(max(k - 2, 1), min(k + 2, top) + 1)
+
+
+def _null_silhouette(problem: Problem, k: int) -> float:
+    """What k-means reaches on a uniform box with the same spread along each principal axis."""
+    if not problem.space.has_means:
+        return 0.0
+    rng, points = problem.rng(), problem.sample(500).points
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    box = rng.random((max(500, 10 * k), len(spreads))) * spreads
+    weights = np.ones(len(box))
+    starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
+    labels = lloyd.lloyd(box, weights, starts).labels
+    space = Space(box, problem.space.metric._replace(mismatch=np.zeros(len(spreads))))
+    return (_silhouette(space, weights, labels) or 0) + 0.01 + 0.2 / math.sqrt(len(problem))
+
+
+def choose(
+    problem: Problem, params: WithK, partition: Partition, own_choice: int | None = None
+) -> tuple[int, dict[str, list[Any]]]:
+    """The best k and the curves.
+
+    The indices favour round clusters, so a method that follows shapes brings its `own_choice`,
+    which stands unless they show a clear elbow at a larger k.
+    """
+    curves = Curves(problem, partition, largest_k(problem, params))
+    for k in candidate_ks(curves.top):
+        problem.report(min(k / curves.top, 1))
+        curves.add(min(k, curves.top))
+    chosen = _by_indices(curves)
+    if own_choice and not (chosen > own_choice and _is_elbow(curves, chosen)):
+        chosen = own_choice
+        curves.add(min(chosen, curves.top))
+    return chosen, curves.table()
+
+
+def with_curves(fit: Fit, k: int, curves: dict[str, list[Any]], points: int) -> Fit:
+    """Record a chosen k in the fit of `points` points."""
+    fit.estimated["k"], fit.details["curves"] = k, curves
+    if points > _SILHOUETTE_POINTS:
+        fit.sampled["curves.silhouette"] = _SILHOUETTE_POINTS
+    if points > CURVE_POINTS:
+        fit.sampled["curves"] = CURVE_POINTS
+    return fit
+
+
+def fit_flat(
+    problem: Problem,
+    params: WithK,
+    fit: Callable[[Problem, int], Fit],
+    trial: Callable[[Problem], Partition],
+    trial_points: int = CURVE_POINTS,
+) -> Fit:
+    """Run a method that starts afresh for each k. "auto" first runs `trial` on a sample."""
+    if params.k != "auto":
+        return fit(problem, params.k)
+    sample = problem.stage(0, 0.7).sample(trial_points)
+    k, curves = choose(sample, params, trial(sample.stage(0, 0)))
+    chosen = with_curves(fit(problem.stage(0.7, 1), k), k, curves, len(problem))
+    if len(sample) < len(problem):
+        chosen.sampled["curves"] = len(sample)
+    return chosen
+
+
+def fit_nested(
+    problem: Problem, params: WithK, partition: Partition, own_choice: int | None = None
+) -> Fit:
+    """Cut a hierarchy that is already built."""
+    if params.k != "auto":
+        return Fit(partition(params.k))
+    k, curves = choose(problem.stage(0.9, 1), params, partition, own_choice)
+    return with_curves(Fit(partition(k)), k, curves, len(problem))

@@ -1,0 +1,1 @@
+"""Spanning trees and dendrograms: how they are built and cut."""
