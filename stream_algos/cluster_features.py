@@ -35,9 +35,9 @@ STATE = np.dtype(
         ("rate", "<f8"),  # halvings per unit of the clock
         ("epsilon", "<f8"),
         ("next_expiry", "<f8"),  # no cell expires before this
-        ("usual", "<f8"),  # the median strangeness of a point
-        ("width", "<f8"),  # the log of a rare strangeness over that
-        ("crowd", "<f8"),  # k-means: the fading number of points
+        ("median_distance", "<f8"),  # of the raw distance behind the outlier score
+        ("log_spread", "<f8"),  # ln(its upper quantile / that median)
+        ("faded_count", "<f8"),  # k-means: the fading number of points
     ]
 )
 CELL = np.dtype(
@@ -45,17 +45,14 @@ CELL = np.dtype(
         ("id", "<i8"),
         ("cluster", "<i8"),
         ("weight", "<f8"),
-        (
-            "unit_weight",
-            "<f8",
-        ),  # the weighted mean weight of its points; it fades too
+        ("unit_weight", "<f8"),  # sum(w^2) / sum(w) over its points' faded weights w
         ("stamp", "<f8"),
         ("created", "<f8"),
         ("expires", "<f8"),  # not before this
         ("radius2", "<f8"),  # this and all lengths below are scaled and squared
         ("epsilon2", "<f8"),  # epsilon when it last took a point
         ("reach2", "<f8"),  # a point this close shares its cluster
-        ("spacing2", "<f8"),  # the usual distance of the points that it was nearest to
+        ("spacing2", "<f8"),  # moving average of the distance of points that it was nearest to
     ]
 )
 LENGTHS = ("radius2", "epsilon2", "reach2", "spacing2")
@@ -89,7 +86,7 @@ def size(table: CFTable) -> int:
     return int(table.state["count"][0])
 
 
-def selected(table: CFTable, keep: Ints, capacity: int) -> CFTable:
+def subset(table: CFTable, keep: Ints, capacity: int) -> CFTable:
     """A table of the given capacity with only the cells at the ascending indices `keep`."""
     new = new_table(capacity, len(table.gain))._replace(state=table.state, gain=table.gain)
     n = len(keep)
@@ -112,7 +109,7 @@ def weights_now(table: CFTable) -> Floats:
     return np.asarray(np.maximum(table.cells["weight"][: size(table)] * fading(table), LIGHTEST))
 
 
-def settle(table: CFTable) -> None:
+def fade_all(table: CFTable) -> None:
     """Bring every cell's weight up to the clock."""
     cells = table.cells[: size(table)]
     cells["unit_weight"] = np.maximum(cells["unit_weight"] * fading(table), LIGHTEST)
@@ -128,24 +125,29 @@ def dump_table(table: CFTable) -> dict[str, NDArray[Any]]:
         "cells": table.cells[:n].view(np.uint8),
         "centers": table.centers[:n],
         "variances": table.variances[:n],
-        "gain": table.gain,
     }
 
 
-def load_table(arrays: Mapping[str, NDArray[Any]], d: int, most: int) -> CFTable:
+def load_table(arrays: Mapping[str, NDArray[Any]], gain: Floats, most: int) -> CFTable:
     """Rebuild a table of at most `most` cells, checking all that a kernel indexes by."""
-    n = len(arrays["centers"])
-    require(n <= most and arrays["gain"].shape == (d,), "sizes")
+    n, d = len(arrays["centers"]), len(gain)
+    require(n <= most, "sizes")
     require(arrays["centers"].shape == (n, d), "centres")
     table = new_table(n, d)
-    for name in ("state", "cells", "centers", "variances", "gain"):
+    table.gain[:] = gain
+    for name in ("state", "cells", "centers", "variances"):
         restore(arrays[name], getattr(table, name), name)
     table.head[:] = table.centers[:, :HEAD].T
     state, cells = table.state[0], table.cells
     require(0 <= state["potentials"] <= state["count"] == n <= state["seen"] < 2**62, "counts")
-    require(state["rate"] >= 0 and state["epsilon"] >= 0 and state["usual"] >= 0, "lengths")
-    require(state["crowd"] >= 0 and (state["width"] > 0 or state["usual"] == 0), "quantiles")
-    require((table.gain > 0).all() and (table.variances >= 0).all(), "spreads")
+    require(
+        state["rate"] >= 0 and state["epsilon"] >= 0 and state["median_distance"] >= 0, "lengths"
+    )
+    require(
+        state["faded_count"] >= 0 and (state["log_spread"] > 0 or state["median_distance"] == 0),
+        "quantiles",
+    )
+    require((table.variances >= 0).all(), "spreads")
     require(all((cells[name] >= 0).all() for name in LENGTHS), "lengths")
     require((cells["weight"] > 0).all() and (cells["unit_weight"] > 0).all(), "weights")
     require((cells["stamp"] <= state["clock"]).all(), "times")
@@ -153,25 +155,25 @@ def load_table(arrays: Mapping[str, NDArray[Any]], d: int, most: int) -> CFTable
 
 
 @inlined
-def left_after(age: float, rate: float) -> float:
+def decay(age: float, rate: float) -> float:
     """The share of a weight that is left at this age."""
     return 1.0 if age * rate == 0 else np.exp2(-min(age * rate, 300.0))
 
 
 @inlined
-def arrive(state: Any, weights: Floats, times: Floats, row: int) -> float:
+def advance_clock(state: Any, weights: Floats, times: Floats, row: int) -> float:
     """Advance the clock to a point, count it, and return its weight, faded if it is late."""
     time = times[row] if len(times) else float(state.seen)
     state.clock = max(state.clock, time) if state.seen else time
     state.seen += 1
     weight = weights[row] if len(weights) else 1.0
-    return max(weight * left_after(state.clock - time, state.rate), LIGHTEST)
+    return max(weight * decay(state.clock - time, state.rate), LIGHTEST)
 
 
 @inlined
 def fade(cell: Any, state: Any) -> None:
     """Bring a cell's weight up to the clock."""
-    left = left_after(state.clock - cell.stamp, state.rate)
+    left = decay(state.clock - cell.stamp, state.rate)
     cell.weight = max(cell.weight * left, LIGHTEST)
     cell.unit_weight = max(cell.unit_weight * left, LIGHTEST)
     cell.stamp = state.clock

@@ -1,7 +1,7 @@
 """Every setting of the online models, declared once."""
 
 import math
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,6 +9,7 @@ from stream_algos.schema import Frozen
 
 Metric = Literal["euclidean", "cosine", "haversine"]
 Scale = Literal["auto", "none", "standard", "minmax"]
+Missing = Literal["error", "mean"]
 Link = Literal["auto", "radii", "epsilon"]
 
 DEFAULT_HALF_LIFE = 100_000
@@ -19,7 +20,7 @@ MAX_SPAN = 1e18
 
 
 class StreamParams(Frozen):
-    """What both models must know about their stream."""
+    """What every model must know about its stream."""
 
     half_life: float | None = Field(
         DEFAULT_HALF_LIFE,
@@ -30,6 +31,7 @@ class StreamParams(Frozen):
     metric: Metric = Field("euclidean", description="How distance is measured.")
     scale: Scale = Field("auto", description="How features are brought to a like spread.")
     features: tuple[str, ...] | None = Field(None, min_length=1, description="Column names.")
+    missing: Missing = Field("error", description="Refuse a NaN, or put the mean in its place.")
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -42,8 +44,25 @@ class StreamParams(Frozen):
         return self
 
 
-class DenStreamParams(Frozen):
+class ModelParams(Frozen):
+    """The parameters of one algorithm."""
+
+    live: ClassVar[tuple[str, ...]] = ()
+    """Those that can change after learning has begun."""
+    spans: ClassVar[tuple[str, ...]] = ()
+    """Those that are in the half-life's unit."""
+
+    @property
+    def fixes_unit(self) -> bool:
+        """Whether a length is given in the user's unit, so that `scale="auto"` must not scale."""
+        return False
+
+
+class DenStreamParams(ModelParams):
     """Settings of DenStream. None is needed."""
+
+    live = ("max_micro_clusters",)
+    spans = ("t_max",)
 
     epsilon: float | None = Field(
         None,
@@ -101,6 +120,10 @@ class DenStreamParams(Frozen):
             raise ValueError("min_points applies only to the halving rules: set mu instead")
         return self
 
+    @property
+    def fixes_unit(self) -> bool:
+        return self.epsilon is not None
+
     def outlier_life(self, half_life: float | None) -> float | None:
         """The `t_max` in force. With a given epsilon, its default is the paper's period Tp."""
         if self.t_max or not half_life:
@@ -109,8 +132,10 @@ class DenStreamParams(Frozen):
         return half_life * (math.log2(promotion / (promotion - 1)) if self.epsilon else 3)
 
 
-class KMeansParams(Frozen):
+class KMeansParams(ModelParams):
     """Settings of online k-means."""
+
+    live = ("k",)
 
     k: int = Field(8, ge=1, le=1000, description="Number of centres.")
     init: Literal["auto", "first"] = Field(

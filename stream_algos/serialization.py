@@ -8,7 +8,8 @@ All numbers are little-endian, and each array starts at a multiple of eight byte
 import math
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import msgspec
@@ -17,6 +18,9 @@ from numpy.typing import NDArray
 
 MAGIC = b"SHOL"
 VERSION = 1
+
+State = tuple[dict[str, Any], dict[str, NDArray[Any]]]
+"""JSON-able values, and arrays."""
 
 _PREFIX = struct.Struct("<4sIII")
 _CHECKED_FROM = 12
@@ -54,7 +58,7 @@ def pack(meta: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return b"".join([_PREFIX.pack(MAGIC, VERSION, checksum, len(header)), header, *parts])
 
 
-def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def unpack(data: bytes) -> State:
     """Decode what `pack` wrote. The arrays are read-only views of `data`."""
     if len(data) < _PREFIX.size or data[:4] != MAGIC:
         raise DamagedState("this is not a stored Shoal state")
@@ -77,6 +81,17 @@ def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     if offset != len(data):
         raise DamagedState("the state's length does not match its header")
     return meta, arrays
+
+
+@contextmanager
+def malformed_is_damaged() -> Iterator[None]:
+    """Report a stored value that is absent, or of the wrong type or size, as DamagedState."""
+    try:
+        yield
+    except (DamagedState, UnknownFormat):
+        raise
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
+        raise DamagedState(f"the state is malformed ({error!r:.200})") from error
 
 
 def require(condition: object, what: str) -> None:

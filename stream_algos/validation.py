@@ -49,10 +49,14 @@ class BadPoint(ValueError):
         return f"row {self.row}{column} {self.reason}"
 
 
-def check_points(X: ArrayLike, metric: Metric = "euclidean") -> Floats:
-    """Return `X` as a float64 matrix (n, d), or raise BadPoint for its first unusable value."""
+def check_points(X: ArrayLike, metric: Metric = "euclidean", gaps: bool = False) -> Floats:
+    """Return `X` as a float64 matrix (n, d), or raise BadPoint for its first unusable value.
+
+    With `gaps`, NaN stands for a missing value and is let through.
+    """
     rows = _matrix(X, metric)
-    fault, row, column = _first_fault(rows, _METRICS[metric], 0)
+    given = np.where(np.isnan(rows), 0.0, rows) if gaps else rows
+    fault, row, column = _first_fault(given, _METRICS[metric], 0)
     if fault:
         raise BadPoint(row, None if column < 0 else column, _REASONS[fault])
     return rows

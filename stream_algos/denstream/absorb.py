@@ -11,9 +11,9 @@ from stream_algos.cluster_features import (
     CFTable,
     Records,
     add_point,
-    arrive,
+    advance_clock,
+    decay,
     fade,
-    left_after,
     start_cell,
     swap_cells,
 )
@@ -30,18 +30,18 @@ RULES = np.dtype(
         ("warm_up", "<i8"),  # points that score 0
         ("promotion", "<f8"),  # beta * mu
         ("t_max", "<f8"),
-        ("floor2", "<f8"),  # a given epsilon, squared: no point within it is strange
+        ("floor2", "<f8"),  # a given epsilon, squared: added to d^2 in the score
     ],
     align=True,
 )
 
-NOVELTY = 0.07
+EPSILON_TAIL = 0.07
 """Automatic epsilon is the distance to the nearest centre that this share of points exceeds."""
-STEP = 0.1
+EPSILON_STEP = 0.1
 """The share by which one point can move it. Steps multiply, so it follows any change of unit."""
-ROOMY = 0.15
+EARLY_EPSILON_SHARE = 0.15
 """While the budget has room to spare, points join only within this share of epsilon."""
-STRAY = 12.0
+MAX_DISTANCE2_RATIO = 12.0
 """An established micro-cluster takes no point beyond this many times its squared radius."""
 FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
@@ -69,7 +69,7 @@ def absorb(
         if state.count == len(table.cells) or (len(times) and times[row] >= until):
             return row
         x = rows[row]
-        weight = arrive(state, weights, times, row)
+        weight = advance_clock(state, weights, times, row)
         if state.clock > state.next_expiry and not rule.halving:
             _expire(table, rule)
         i, distance2 = nearest(table, x, 0, state.potentials, scratch, row)
@@ -80,7 +80,9 @@ def absorb(
             if distance2 < least2:
                 closest, least2 = i, distance2
             if i >= 0 and rule.automatic:
-                joins = _follow(state, rule, distance2) and not _repels(table.cells[i], distance2)
+                joins = _track_epsilon(state, rule, distance2) and not _too_far(
+                    table.cells[i], distance2
+                )
             elif i >= 0 and rule.halving:
                 joins = table.cells[i].weight + weight >= rule.promotion
             elif i >= 0:
@@ -91,11 +93,11 @@ def absorb(
             fade(table.cells[i], state)
             repeats = table.cells[i].unit_weight + weight
             add_point(table, i, x, weight, distance2)
-            if distance2 == 0:  # a copy adds weight, but no evidence
+            if distance2 == 0:  # a copy adds weight, but not to the effective sample size
                 table.cells[i].unit_weight = min(repeats, table.cells[i].weight)
         else:
             i = _start(table, x, weight, closest, least2)
-        _after_feeding(table, rule, i, joins or not rule.halving)
+        _promote_and_set_expiry(table, rule, i, joins or not rule.halving)
     return stop
 
 
@@ -120,11 +122,11 @@ def label_and_score(
 
 
 @inner
-def _look_up(table: CFTable, x: Floats, scratch: Floats, turn: int) -> tuple[int, int, float]:
+def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> tuple[int, int, float]:
     state = table.state[0]
     closest, least2 = -1, np.inf
     for low, high in ((0, state.potentials), (state.potentials, state.count)):
-        i, distance2 = nearest(table, x, low, high, scratch, turn)
+        i, distance2 = nearest(table, x, low, high, scratch, parity)
         if distance2 < least2:
             closest, least2 = i, distance2
             if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:
@@ -135,13 +137,13 @@ def _look_up(table: CFTable, x: Floats, scratch: Floats, turn: int) -> tuple[int
 @inner
 def _fits(cell: Any, state: Any, weight: float, distance2: float) -> bool:
     """Whether the cell's radius with the point would be at most epsilon."""
-    held = cell.weight * left_after(state.clock - cell.stamp, state.rate)
+    held = cell.weight * decay(state.clock - cell.stamp, state.rate)
     total = held + weight
     return bool(held / total * (cell.radius2 + weight / total * distance2) <= state.epsilon**2)
 
 
 @inner
-def _follow(state: Any, rule: Any, distance2: float) -> bool:
+def _track_epsilon(state: Any, rule: Any, distance2: float) -> bool:
     """Move the automatic epsilon, and say whether a point at this distance joins."""
     if distance2 == 0:
         return True
@@ -150,16 +152,17 @@ def _follow(state: Any, rule: Any, distance2: float) -> bool:
         state.epsilon = min(state.epsilon, distance) if state.epsilon else distance
         return False
     crowded = state.next_id >= rule.budget and 3 * state.count >= 2 * rule.budget
-    limit = state.epsilon * (1.0 if crowded else ROOMY)
-    state.epsilon *= 1 + STEP * ((distance > state.epsilon) - NOVELTY)
+    limit = state.epsilon * (1.0 if crowded else EARLY_EPSILON_SHARE)
+    state.epsilon *= 1 + EPSILON_STEP * ((distance > state.epsilon) - EPSILON_TAIL)
     return bool(distance <= limit)
 
 
 @inner
-def _repels(cell: Any, distance2: float) -> bool:
+def _too_far(cell: Any, distance2: float) -> bool:
     """Whether a point is far outside a cell, as when a flood of noise has raised epsilon."""
     return bool(
-        cell.weight > FIRST_POINTS * cell.unit_weight and distance2 > STRAY * cell.radius2 > 0
+        cell.weight > FIRST_POINTS * cell.unit_weight
+        and distance2 > MAX_DISTANCE2_RATIO * cell.radius2 > 0
     )
 
 
@@ -182,7 +185,7 @@ def _start(table: CFTable, x: Floats, weight: float, closest: int, distance2: fl
 
 
 @inlined
-def _after_feeding(table: CFTable, rule: Any, i: int, promotable: bool) -> None:
+def _promote_and_set_expiry(table: CFTable, rule: Any, i: int, promotable: bool) -> None:
     """Promote the micro-cluster that took the point if it is due, and set when it expires."""
     state, cell = table.state[0], table.cells[i]
     cell.epsilon2 = state.epsilon**2

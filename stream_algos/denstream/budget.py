@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, add_point, fade, selected, size, weights_now
+from stream_algos.cluster_features import CFTable, add_point, fade, size, subset, weights_now
 from stream_algos.kernels.jit import lean_kernel
 from stream_algos.kernels.neighbours import nearest_neighbours
 from stream_algos.kernels.order import stable_order
 from stream_algos.kernels.search import squared_distance
 from stream_algos.validation import Ints
 
-FREED = 1 / 4
+FREED_SHARE = 1 / 4
 """The share of the budget that is freed at once, which spreads the cost of finding what to free."""
-SEARCHED = 0.6
+SEARCHED_SHARE = 0.6
 """Partners are sought only for this share of the micro-clusters, those with the least error."""
 CANDIDATES = 3
 """A micro-cluster may merge with one of this many neighbours."""
@@ -25,35 +25,42 @@ def make_room(table: CFTable, budget: int, automatic: bool) -> CFTable:
     A given epsilon forbids merging, so the lightest go. Otherwise those pairs merge whose union
     has the least squared error. That evens out the error among micro-clusters, as the best
     quantiser does, and spares the heavy ones: noise merges with noise. Error is in units of the
-    epsilon that a pair was last fed under, so a stream that has shrunk a thousandfold is resolved
-    as finely as its past.
+    epsilon under which a pair last took a point, so the resolution follows a stream whose spread
+    shrinks.
     """
     n = size(table)
     if n < budget:
-        return selected(table, np.arange(n), min(max(2 * n, 8), budget))
-    wanted, weights = max(int(n * FREED), 1), weights_now(table)
+        return subset(table, np.arange(n), min(max(2 * n, 8), budget))
+    wanted, weights = max(int(n * FREED_SHARE), 1), weights_now(table)
     if not automatic:
-        return selected(table, np.sort(stable_order(weights)[wanted:]), n)
+        return subset(table, np.sort(stable_order(weights)[wanted:]), n)
     epsilon2, errors = table.cells["epsilon2"], weights * table.cells["radius2"]
     with np.errstate(all="ignore"):
         least = stable_order(errors / np.maximum(epsilon2, 1e-300))
-        sources = np.sort(least[: math.ceil(n * SEARCHED)])
+        sources = np.sort(least[: math.ceil(n * SEARCHED_SHARE)])
         near, near2 = nearest_neighbours(table, sources, CANDIDATES + 1)
         own, near, near2 = near[:, :1], near[:, 1:], near2[:, 1:]
         costs = errors[own] + errors[near] + near2 / (1 / weights[own] + 1 / weights[near])
         costs /= np.maximum(epsilon2[own], epsilon2[near])
     order = stable_order(costs.min(axis=1))
-    partners, fates = near[order, costs.argmin(axis=1)[order]], np.zeros(n, np.int64)
-    _merge_pairs(table, sources[order], partners, wanted, fates)
-    return selected(table, np.flatnonzero(fates >= 0), n)
+    partners, status = near[order, costs.argmin(axis=1)[order]], np.zeros(n, np.int64)
+    _merge_pairs(table, sources[order], partners, wanted, status)
+    return subset(table, np.flatnonzero(status >= 0), n)
+
+
+def shrink(table: CFTable, budget: int, automatic: bool) -> CFTable:
+    """Merge or drop micro-clusters as `make_room` does, until the table is within the budget."""
+    while (n := size(table)) > budget:
+        table = make_room(subset(table, np.arange(n), n), n, automatic)
+    return subset(table, np.arange(n), min(len(table.cells), budget))
 
 
 @lean_kernel
-def _merge_pairs(table: CFTable, sources: Ints, partners: Ints, wanted: int, fates: Ints) -> None:
-    """Merge `wanted` cells into their partners. `fates` becomes -1 if gone and 1 if grown."""
+def _merge_pairs(table: CFTable, sources: Ints, partners: Ints, wanted: int, status: Ints) -> None:
+    """Merge `wanted` cells into their partners. `status` becomes -1 if gone and 1 if grown."""
     for pair in range(len(sources)):
         i, j = sources[pair], partners[pair]
-        if fates[i] != 0 or fates[j] < 0:
+        if status[i] != 0 or status[j] < 0:
             continue
         source, target = table.cells[i], table.cells[j]
         fade(source, table.state[0])
@@ -72,7 +79,7 @@ def _merge_pairs(table: CFTable, sources: Ints, partners: Ints, wanted: int, fat
         target.epsilon2 = max(target.epsilon2, source.epsilon2)
         target.created = min(target.created, source.created)
         target.expires = max(target.expires, source.expires)
-        fates[i], fates[j] = -1, 1
+        status[i], status[j] = -1, 1
         wanted -= 1
         if wanted == 0:
             return

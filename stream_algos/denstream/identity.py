@@ -31,8 +31,8 @@ def carry_ids(
     """Give each new group an id, by the micro-cluster weight that it shares with the old clusters.
 
     `before` and `groups` hold each micro-cluster's old id and new group (from 0), or -1. `living`
-    maps the old ids to their last weights. An old cluster's heir is the group that holds most of
-    it, and a group takes the id of the heaviest cluster that it is heir to. Other groups get ids
+    maps the old ids to their last weights. An old cluster's successor is the group that holds most
+    of it, and a group takes the id of the heaviest cluster that it succeeds. Other groups get ids
     from `next_id` on. Returns the id of each group, and the events.
     """
     count = int(groups.max(initial=-1)) + 1
@@ -41,38 +41,38 @@ def carry_ids(
     shared = np.bincount(which, weights, len(pairs))
     heaviest = np.argsort(-shared, kind="stable")
 
-    heirs: dict[int, int] = {}
+    successors: dict[int, int] = {}
     sources: dict[int, int] = {}
-    ancestors: dict[int, list[int]] = defaultdict(list)
+    predecessors: dict[int, list[int]] = defaultdict(list)
     dissolved = set()
     for pair in pairs[heaviest].tolist():
         old, group = (part - 1 for part in divmod(pair, count + 1))
         if group >= 0:
             sources.setdefault(group, old)
-        if old not in living or old in heirs:
+        if old not in living or old in successors:
             continue
         if group < 0:
             dissolved.add(old)
-        elif old not in dissolved or not ancestors[group]:
+        elif old not in dissolved or not predecessors[group]:
             # What has mostly become noise may live on in its core, but does not merge.
-            heirs[old] = group
-            ancestors[group].append(old)
+            successors[old] = group
+            predecessors[group].append(old)
 
     ids = np.empty(count, np.int64)
-    events = [Event(seq, "died", old, (), living[old]) for old in living if old not in heirs]
-    offspring: dict[int, list[int]] = defaultdict(list)
+    events = [Event(seq, "died", old, (), living[old]) for old in living if old not in successors]
+    split_off: dict[int, list[int]] = defaultdict(list)
     for group in sorted(range(count), key=lambda group: -totals[group]):
-        if ancestors[group]:
-            ids[group], *absorbed = ancestors[group]
+        if predecessors[group]:
+            ids[group], *absorbed = predecessors[group]
             if absorbed:
                 events.append(Event(seq, "merged", int(ids[group]), (*absorbed,), totals[group]))
             continue
         ids[group] = next_id
-        if sources[group] in heirs:
-            offspring[heirs[sources[group]]].append(next_id)
+        if sources[group] in successors:
+            split_off[successors[sources[group]]].append(next_id)
         else:
             events.append(Event(seq, "born", next_id, (), totals[group]))
         next_id += 1
-    for group, children in offspring.items():
+    for group, children in split_off.items():
         events.append(Event(seq, "split", int(ids[group]), (*children,), totals[group]))
     return ids, events

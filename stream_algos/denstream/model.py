@@ -11,18 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 from stream_algos.base import Cluster, OnlineModel, Point
 from stream_algos.cluster_features import NEVER, CFTable, size, weights_now
 from stream_algos.denstream.absorb import RULES, absorb, label, label_and_score
-from stream_algos.denstream.budget import make_room
+from stream_algos.denstream.budget import make_room, shrink
 from stream_algos.denstream.identity import Event, carry_ids
 from stream_algos.denstream.macro import Summary, empty_summary, find_groups, potential, summarise
 from stream_algos.denstream.schedule import Schedule
-from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Scale
+from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Missing, Scale
 from stream_algos.preprocess.sphere import (
     length_from_user,
     length_to_user,
     to_user,
     variances_to_user,
 )
-from stream_algos.serialization import require, restore
+from stream_algos.preprocess.stage import Prepared, SpaceChange
+from stream_algos.serialization import State, require, restore
 from stream_algos.validation import NO_LABELS, Floats, Ints
 
 WARM_UP = 32
@@ -76,10 +77,11 @@ class DenStream(OnlineModel):
         metric: Metric = "euclidean",
         scale: Scale = "auto",
         features: Iterable[str] | None = None,
+        *,
+        missing: Missing = "error",
         **params: Any,
     ) -> None:
-        super().__init__(half_life, metric, scale, features)
-        self.params = DenStreamParams(**params)
+        super().__init__(DenStreamParams(**params), half_life, metric, scale, features, missing)
         self._rules = np.zeros(1, RULES)
         self._schedule = Schedule()
         self._summary = empty_summary(0, 3)
@@ -117,7 +119,13 @@ class DenStream(OnlineModel):
         A row's score is from just before it was learnt. Its cluster is from after the batch, or
         after its piece of a batch that outlasts a half-life. `labels=False` skips the clusters.
         """
-        rows, weights, times = self._accept(X, sample_weight, time)
+        return self.learn_prepared(self.preprocessor.learn(X, sample_weight, time), refresh, labels)
+
+    def learn_prepared(self, batch: Prepared, refresh: bool, labels: bool) -> Labels:
+        """As `learn`, for what the preprocessor has just given."""
+        rows, weights, times = batch.rows, batch.weights, batch.times
+        if batch.changes or not self._seen:
+            self._open_batch(batch)
         n, schedule = len(rows), self._schedule
         clusters, scores = np.empty(n, np.int64) if labels else NO_LABELS, np.empty(n)
         start = labelled = 0
@@ -136,14 +144,16 @@ class DenStream(OnlineModel):
                 scores,
                 scratch,
             )
-            self._advance(rows, weights, start, end)
+            self._advance(end - start)
             start = end
-            overdue = end < stop and self._timed and times[end] >= schedule.time
+            overdue = end < stop and self.preprocessor.timed and times[end] >= schedule.time
             if overdue or self._seen == schedule.count:
                 self.refresh()
                 clock = float(table.state["clock"][0])
-                coming = float(times[end]) if overdue else clock
-                schedule.plan(self._seen, clock, coming, self.stream.half_life, self._timed)
+                next_time = float(times[end]) if overdue else clock
+                schedule.plan(
+                    self._seen, clock, next_time, self.stream.half_life, self.preprocessor.timed
+                )
                 if labels and self._outlasts(times, labelled, end, n):
                     label(table, rows[labelled:end], clusters[labelled:end], scratch)
                     labelled = end
@@ -159,7 +169,10 @@ class DenStream(OnlineModel):
 
     def assign(self, X: Any) -> Labels:
         """Label and score rows by the last refresh, changing nothing."""
-        rows = self._read(X)
+        return self.assign_prepared(self.preprocessor.transform(X))
+
+    def assign_prepared(self, rows: Floats) -> Labels:
+        """As `assign`, for rows that the preprocessor has transformed."""
         clusters, scores = np.empty(len(rows), np.int64), np.empty(len(rows))
         scratch = np.empty(len(self._table.cells))
         label_and_score(self._table, self._rules, rows, clusters, scores, scratch)
@@ -167,13 +180,13 @@ class DenStream(OnlineModel):
 
     def predict(self, X: Any) -> Ints:
         """Return each row's cluster id, or -1 for noise. Refreshes first if stale."""
-        rows = self._read(X)
+        rows = self.preprocessor.transform(X)
         self.refresh()
         return _label(self._table, rows)
 
     def predict_one(self, x: Point) -> int:
         """Return a point's cluster id by the last refresh, which learning keeps recent."""
-        return _label(self._table, self._read(self._one_row(x))).item()
+        return _label(self._table, self.preprocessor.transform(self._one_row(x))).item()
 
     def score_one(self, x: Point) -> float:
         """Return a point's outlier score."""
@@ -181,20 +194,8 @@ class DenStream(OnlineModel):
 
     def refresh(self) -> None:
         """Regroup the micro-clusters, carry the ids over and note the events, if stale."""
-        if not self.stale:
-            return
-        table, weights = self._table, weights_now(self._table)
-        cells = table.cells[: len(weights)]
-        groups, cells["reach2"] = find_groups(table, self.params, self.params.link)
-        living = dict(zip(self._summary.ids.tolist(), self._summary.weights.tolist(), strict=True))
-        ids, events = carry_ids(
-            cells["cluster"], groups, weights, living, self._next_cluster, self._seen - 1
-        )
-        cells["cluster"] = np.append(ids, -1)[groups]
-        self._next_cluster = max(self._next_cluster, int(ids.max(initial=-1)) + 1)
-        self._summary = summarise(table, weights, groups, ids)
-        self._events.extend(events)
-        self._refreshed = self._seen
+        if self.stale:
+            self._regroup()
 
     def clusters(self) -> list[Cluster]:
         """The clusters as of the last refresh, by ascending id."""
@@ -205,7 +206,9 @@ class DenStream(OnlineModel):
         table, order = self._table, self._by_id()
         cells, means, variances = table.cells[order], table.centers[order], table.variances[order]
         if not self._seen:
-            means = variances = np.empty((0, 3 if self._metric == "haversine" else self._width))
+            means = variances = np.empty(
+                (0, 3 if self._metric == "haversine" else self.preprocessor.width)
+            )
         centers, weights = to_user(means, self._metric), weights_now(table)[order]
         return MicroClusters(
             id=cells["id"].copy(),
@@ -225,7 +228,7 @@ class DenStream(OnlineModel):
 
     def predict_by(self, X: Any, link: Link) -> Ints:
         """Label rows with the groups that `macro(link)` gives, changing nothing."""
-        rows, cells, n = self._read(X), self._table.cells.copy(), size(self._table)
+        rows, cells, n = self.preprocessor.transform(X), self._table.cells.copy(), size(self._table)
         cells["cluster"][:n], cells["reach2"][:n] = find_groups(self._table, self.params, link)
         return _label(self._table._replace(cells=cells), rows)
 
@@ -242,15 +245,29 @@ class DenStream(OnlineModel):
         state, cells = self._table.state, self._table.cells[: size(self._table)]
         clock, fixed = float(state["clock"][0]), self.params.epsilon is not None
         # Potential micro-clusters are looked at again, and the others move with t_max.
-        fed = (
+        last_point = (
             cells["created"]
             if fixed
             else np.clip(cells["expires"] - t_max, cells["created"], clock)
         )
-        cells["expires"] = fed + self._rules["t_max"][0]
+        cells["expires"] = last_point + self._rules["t_max"][0]
         cells["expires"][: state["potentials"][0]] = state["next_expiry"] = -NEVER
         if self._seen:
-            self._schedule.plan(self._seen, clock, clock, value, self._timed)
+            self._schedule.plan(self._seen, clock, clock, value, self.preprocessor.timed)
+
+    def _regroup(self) -> None:
+        table, weights = self._table, weights_now(self._table)
+        cells = table.cells[: len(weights)]
+        groups, cells["reach2"] = find_groups(table, self.params, self.params.link)
+        living = dict(zip(self._summary.ids.tolist(), self._summary.weights.tolist(), strict=True))
+        ids, events = carry_ids(
+            cells["cluster"], groups, weights, living, self._next_cluster, self._seen - 1
+        )
+        cells["cluster"] = np.append(ids, -1)[groups]
+        self._next_cluster = max(self._next_cluster, int(ids.max(initial=-1)) + 1)
+        self._summary = summarise(table, weights, groups, ids)
+        self._events.extend(events)
+        self._refreshed = self._seen
 
     def _by_id(self) -> Ints:
         return np.argsort(self._table.cells["id"][: size(self._table)])
@@ -260,22 +277,23 @@ class DenStream(OnlineModel):
         half_life, last = self.stream.half_life, min(n, end + self._schedule.count - self._seen)
         if half_life is None or first == end:
             return False
-        span = times[first:last].max() - times[first] if self._timed else last - first
+        span = times[first:last].max() - times[first] if self.preprocessor.timed else last - first
         return bool(span > half_life)
 
-    def _rescale(self, gain: Floats, spread: Floats) -> None:
-        table = self._table
-        old, new = (float(np.hypot.reduce(spread * g)) for g in (table.gain, gain))
-        super()._rescale(gain, spread)
-        ratio = min(max(new / old, 1e-30), 1e30) if old else 1.0
+    def _space_changed(self, change: SpaceChange) -> None:
+        super()._space_changed(change)
+        table, ratio = self._table, change.ratio
         automatic = self.params.epsilon is None
         for name in ("reach2", "spacing2", "epsilon2") if automatic else ("spacing2",):
             table.cells[name] = np.minimum(table.cells[name], 1e230) * ratio**2
-        for name in ("usual", "epsilon") if automatic else ("usual",):
+        for name in ("median_distance", "epsilon") if automatic else ("median_distance",):
             table.state[name] = np.minimum(table.state[name], 1e110) * ratio
 
-    def _may_scale(self) -> bool:
-        return self.params.epsilon is None
+    def _params_changed(self) -> None:
+        if self._seen:
+            budget = self.params.max_micro_clusters
+            self._table = shrink(self._table, budget, self.params.epsilon is None)
+            self._regroup()
 
     def _most_cells(self) -> int:
         return self.params.max_micro_clusters
@@ -296,7 +314,7 @@ class DenStream(OnlineModel):
         if params.epsilon is not None:
             state["epsilon"] = length_from_user(params.epsilon, self._metric)
 
-    def _dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def _dump(self) -> State:
         meta = {
             "schedule": self._schedule,
             "events": list(self._events),

@@ -1,1 +1,5 @@
-"""Compiled building blocks that know nothing of clustering."""
+"""Compiled building blocks.
+
+`jit`, `simd`, `heap` and `order` are general. `search`, `neighbours` and `sketch` find the nearest
+centres in a `CFTable`, and are written for its memory layout.
+"""

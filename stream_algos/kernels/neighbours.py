@@ -29,9 +29,15 @@ def nearest_neighbours(table: CFTable, cells: Ints, k: int) -> tuple[Ints, Float
     n = size(table)
     shape = len(cells), min(k, n)
     indices, distances2 = np.zeros(shape, np.int64), np.full(shape, np.inf)
-    guides, guides2, listed = np.full(n, -1), np.full(n, np.inf), np.empty(n + 1, np.int64)
+    nearest_done, nearest_done2, listed = (
+        np.full(n, -1),
+        np.full(n, np.inf),
+        np.empty(n + 1, np.int64),
+    )
     sketch, pool, pool2 = sketch_of(table), np.empty((3, RUN), np.int64), np.zeros(2 * RUN)
-    _search(table, sketch, cells, indices, distances2, guides, guides2, listed, pool, pool2)
+    _search(
+        table, sketch, cells, indices, distances2, nearest_done, nearest_done2, listed, pool, pool2
+    )
     return indices, distances2
 
 
@@ -42,8 +48,8 @@ def _search(
     cells: Ints,
     indices: Ints,
     distances2: Floats,
-    guides: Ints,
-    guides2: Floats,
+    nearest_done: Ints,
+    nearest_done2: Floats,
     listed: Ints,
     pool: Ints,
     pool2: Floats,
@@ -56,8 +62,8 @@ def _search(
         keys, found, found2 = sketch.keys[row % BATCH], indices[row], distances2[row]
         limit = enclosing(sketch, keys, i, k)
         keys[i] = np.inf
-        favoured = indices[max(guides[i], 0)][: k if guides[i] >= 0 else 0]
-        count = _candidates(keys, key_limit(sketch, i, limit), favoured, listed)
+        preferred = indices[max(nearest_done[i], 0)][: k if nearest_done[i] >= 0 else 0]
+        count = _candidates(keys, key_limit(sketch, i, limit), preferred, listed)
         pool[0, 0], pool2[0], held = i, 0.0, 1
         for slot in range(count):
             distance2 = _distance2(table, i, listed[slot], limit)
@@ -69,16 +75,16 @@ def _search(
         _keep_nearest(pool, pool2, held, found, found2)
         for slot in range(k):
             j = np.uint64(found[slot])
-            guides[j] += (row - guides[j]) * (found2[slot] < guides2[j])
-            guides2[j] = min(guides2[j], found2[slot])
+            nearest_done[j] += (row - nearest_done[j]) * (found2[slot] < nearest_done2[j])
+            nearest_done2[j] = min(nearest_done2[j], found2[slot])
 
 
 @inlined
-def _candidates(keys: Singles, limit: float, favoured: Ints, listed: Ints) -> int:
-    """List the cells whose keys are below the limit, the favoured first. Returns their number."""
+def _candidates(keys: Singles, limit: float, preferred: Ints, listed: Ints) -> int:
+    """List the cells whose keys are below the limit, the preferred first. Returns their number."""
     count = 0
-    for slot in range(len(favoured)):
-        j = np.uint64(favoured[slot])
+    for slot in range(len(preferred)):
+        j = np.uint64(preferred[slot])
         listed[np.uint64(count)] = j
         count += keys[j] < limit
         keys[j] = np.inf

@@ -26,8 +26,8 @@ from stream_algos.kernels.simd import (
 )
 from stream_algos.validation import Floats
 
-_FEW = 64  # up to this many cells, vectorising across features is quicker than across cells
-_GLANCE = 6  # features that rule out most cells for a point in a cluster
+_FEW_CELLS = 64  # up to this many cells, vectorising across features is quicker than across cells
+_BOUND_FEATURES = 6  # features that rule out most cells for a point in a cluster
 RUN = 2 * LANES  # cells whose candidates are found at once, as the bits of an integer
 
 
@@ -105,16 +105,16 @@ def _head_sums(table: CFTable, x: Floats, width: int, first: int, stop: int) -> 
 
 
 @inlined
-def scan_head(table: CFTable, x: Floats, width: int, low: int, out: Floats, turn: int) -> int:
+def scan_head(table: CFTable, x: Floats, width: int, low: int, out: Floats, parity: int) -> int:
     """Fill `out` with squared distances over `width` features, to the cells from `low` on.
 
-    Returns the place of the least. Odd turns go backwards, starting with what is still in cache.
+    Returns the place of the least. An odd `parity` scans backwards, from what is still in cache.
     """
     n, whole = len(out), len(out) & -LANES
     total = _head_sums(table, x, width, low + whole, low + n)
     store(out, whole, n, total)
     least = keep_least(load(out, 0, 0), total, whole)
-    first, step = (whole - LANES, -LANES) if turn & 1 else (0, LANES)
+    first, step = (whole - LANES, -LANES) if parity & 1 else (0, LANES)
     for _ in range(whole // LANES):
         total = _head_sums(table, x, width, low + first, low + first + LANES)
         store(out, first, first + LANES, total)
@@ -132,7 +132,7 @@ def run_below(values: NDArray[Any], first: int, limit: float) -> int:
 
 @inlined
 def nearest(
-    table: CFTable, x: Floats, low: int, high: int, scratch: Floats, turn: int
+    table: CFTable, x: Floats, low: int, high: int, scratch: Floats, parity: int
 ) -> tuple[int, float]:
     """Return the nearest of the cells low..high-1, and its squared distance.
 
@@ -142,10 +142,10 @@ def nearest(
         return -1, np.inf
     bounds = scratch[: high - low]
     if len(x) < HEAD:
-        best = scan_head(table, x, len(x), low, bounds, turn)
+        best = scan_head(table, x, len(x), low, bounds, parity)
         return low + best, bounds[best]
-    if len(bounds) > _FEW:
-        best = scan_head(table, x, _GLANCE, low, bounds, turn)
+    if len(bounds) > _FEW_CELLS:
+        best = scan_head(table, x, _BOUND_FEATURES, low, bounds, parity)
     else:
         for i in range(len(bounds)):
             bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)

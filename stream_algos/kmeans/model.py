@@ -10,32 +10,25 @@ from stream_algos.base import Cluster, OnlineModel, Point
 from stream_algos.cluster_features import (
     HEAD,
     LIGHTEST,
-    CFTable,
-    add_point,
-    arrive,
-    fade,
-    left_after,
     new_table,
-    selected,
     size,
-    start_cell,
+    subset,
     weights_now,
 )
-from stream_algos.kernels.jit import point_kernel
-from stream_algos.kernels.search import nearest
-from stream_algos.kmeans.seeding import fit_sample, uniform
-from stream_algos.params import DEFAULT_HALF_LIFE, KMeansParams, Metric, Scale
-from stream_algos.serialization import require, restore
+from stream_algos.kmeans.merging import merge_down
+from stream_algos.kmeans.seeding import fit_sample
+from stream_algos.kmeans.update import move_centers, nearest_centers
+from stream_algos.params import DEFAULT_HALF_LIFE, KMeansParams, Metric, Missing, Scale
+from stream_algos.preprocess.stage import Prepared
+from stream_algos.serialization import State, require, restore
 from stream_algos.validation import NO_LABELS, Floats, Ints
 
 SAMPLE_PER_CENTER, SMALLEST_SAMPLE, LARGEST_SAMPLE = 40, 512, 4096
 MARGIN = 1.1
 """New seeds must fit the sample this much better, since they were fitted to it.
 
-Where the sample is short of SAMPLE_PER_CENTER, they flatter it more, and the margin compounds.
+Where the sample is short of SAMPLE_PER_CENTER, they overfit it more, and the margin compounds.
 """
-FADED = 0.01
-"""A centre has faded away when it weighs this share of the arriving point, or less."""
 
 
 class OnlineKMeans(OnlineModel):
@@ -50,6 +43,8 @@ class OnlineKMeans(OnlineModel):
     """
 
     params: KMeansParams
+    stale = 0
+    """The centres are always up to date."""
 
     def __init__(
         self,
@@ -58,15 +53,14 @@ class OnlineKMeans(OnlineModel):
         metric: Metric = "euclidean",
         scale: Scale = "auto",
         features: Iterable[str] | None = None,
+        *,
+        missing: Missing = "error",
         **params: Any,
     ) -> None:
-        super().__init__(half_life, metric, scale, features)
-        self.params = KMeansParams(k=k, **params)
-        k, sampled = self.params.k, self.params.init == "auto" and self.params.k > 1
-        self._room = min(max(SAMPLE_PER_CENTER * k, SMALLEST_SAMPLE), LARGEST_SAMPLE) * sampled
+        super().__init__(KMeansParams(k=k, **params), half_life, metric, scale, features, missing)
         self._sample = np.empty((0, 3))  # a row is a point, its weight and its time
-        self._due = 2 * k if sampled else 2**62
-        self._fitted_at, self._fitted_error = 0, 0.0
+        self._unsampled = 0  # points that had passed and were not held when the sample was enlarged
+        self._plan_sampling()
 
     @property
     def ready(self) -> bool:
@@ -87,22 +81,34 @@ class OnlineKMeans(OnlineModel):
         labels: bool = True,
     ) -> Ints:
         """Learn the rows of `X` (n, d), then return each one's centre unless `labels` is False."""
-        rows, weights, times = self._accept(X, sample_weight, time)
+        batch = self.preprocessor.learn(X, sample_weight, time)
+        return self.learn_prepared(batch, False, labels)[0]
+
+    def learn_prepared(self, batch: Prepared, refresh: bool, labels: bool) -> tuple[Ints]:
+        """As `learn`, for what the preprocessor has just given."""
+        rows, weights, times = batch.rows, batch.weights, batch.times
+        if batch.changes or not self._seen:
+            self._open_batch(batch)
         start, n, k = 0, len(rows), self.params.k
         while start < n:
             stop = self._stop(start, n, self._due)
-            if len(self._sample) < self._room or len(self._table.cells) < k:
-                self._grow(self._seen + stop - start)
-            _move_centers(self._table, self._sample, rows, weights, times, start, stop, np.empty(k))
-            self._advance(rows, weights, start, stop)
+            if len(self._sample) < self._sample_size or len(self._table.cells) < k:
+                self._grow(self._sampled + stop - start)
+            table, sample, unsampled = self._table, self._sample, self._unsampled
+            move_centers(table, sample, unsampled, rows, weights, times, start, stop, np.empty(k))
+            self._advance(stop - start)
             start = stop
             if self._seen == self._due:
-                self._review()
-        return _nearest_centers(self._table, rows)[0] if labels else NO_LABELS
+                self._reseed_if_better()
+        return self.assign_prepared(rows) if labels else (NO_LABELS,)
 
     def assign(self, X: Any) -> Ints:
-        """Return each row's nearest centre, from 0 to k - 1; or -1 before any learning."""
-        return _nearest_centers(self._table, self._read(X))[0]
+        """Return the id of each row's nearest centre, or -1 before any learning."""
+        return self.assign_prepared(self.preprocessor.transform(X))[0]
+
+    def assign_prepared(self, rows: Floats) -> tuple[Ints]:
+        """As `assign`, for rows that the preprocessor has transformed."""
+        return (nearest_centers(self._table, rows, True)[0],)
 
     predict = assign
 
@@ -111,52 +117,106 @@ class OnlineKMeans(OnlineModel):
         return int(self.assign(self._one_row(x))[0])
 
     def clusters(self) -> list[Cluster]:
-        """The centres, by ascending id."""
+        """The centres, by ascending id. Ids run from 0 to k - 1, unless k has been lowered."""
         table, n = self._table, size(self._table)
-        radii = np.sqrt(table.variances[:n].sum(axis=1))
-        return (
-            self._describe(np.arange(n), table.centers[:n], weights_now(table), radii) if n else []
-        )
+        ids, radii = table.cells["id"][:n], np.sqrt(table.variances[:n].sum(axis=1))
+        return self._describe(ids, table.centers[:n], weights_now(table), radii) if n else []
 
-    def _grow(self, seen: int) -> None:
+    def refresh(self) -> None:
+        """Do nothing, since the centres are never stale."""
+
+    def take_events(self) -> list[Any]:
+        """There are none: centres move, but are not born and do not die."""
+        return []
+
+    @property
+    def _sampled(self) -> int:
+        """The number of points that the sample has been drawn from."""
+        return self._seen - self._unsampled
+
+    def _plan_sampling(self) -> None:
+        k, sampled = self.params.k, self.params.init == "auto" and self.params.k > 1
+        self._sample_size = (
+            min(max(SAMPLE_PER_CENTER * k, SMALLEST_SAMPLE), LARGEST_SAMPLE) * sampled
+        )
+        self._due = self._seen + 2 * k if sampled else 2**62
+        self._fitted_at, self._fitted_error = 0, 0.0
+
+    def _grow(self, sampled: int) -> None:
         table, held = self._table, len(self._sample)
         if len(table.cells) < self.params.k:
-            self._table = selected(table, np.arange(size(table)), self.params.k)
-        if held < min(seen, self._room):
-            grown = np.zeros((min(2 * seen, self._room), len(table.gain) + 2))
+            self._table = subset(table, np.arange(size(table)), self.params.k)
+        if held < min(sampled, self._sample_size):
+            grown = np.zeros((min(2 * sampled, self._sample_size), len(table.gain) + 2))
             grown[:held] = self._sample if held else 0
             self._sample = grown
 
-    def _review(self) -> None:
+    def _reseed_if_better(self) -> None:
         """Seed again from the sample, if the stream is young or the centres fit it worse."""
-        table, seen = self._table, self._seen
-        self._due = seen + max(self.params.k, min(seen // 2, 256), seen // 32)
+        seen, sampled = self._seen, self._sampled
+        self._due = seen + max(self.params.k, min(sampled // 2, 256), sampled // 32)
         if self.params.fade and self.stream.half_life:
-            self._due = min(self._due, seen + 4 * self._room)
+            self._due = min(self._due, seen + 4 * self._sample_size)
         if not self.ready:
             return
-        state, sample = table.state[0], self._sample[:seen]
-        rows = sample[:, :-2].copy()
-        ages = np.minimum((state["clock"] - sample[:, -1]) * state["rate"], 300)
-        weights = np.maximum(sample[:, -2] * np.exp2(-ages), LIGHTEST)
-        weights /= weights.sum()
-        before, distances2 = _nearest_centers(table, rows)
-        error = float((weights * distances2).sum())
-        margin = MARGIN ** max(SAMPLE_PER_CENTER * self.params.k / self._room, 1)
-        young = 2 * self._fitted_at <= seen <= 8 * self._room
+        rows, shares = self._weighted_sample()
+        before, distances2 = nearest_centers(self._table, rows, False)
+        error = float((shares * distances2).sum())
+        margin = MARGIN ** max(SAMPLE_PER_CENTER * self.params.k / self._sample_size, 1)
+        young = 2 * self._fitted_at <= sampled <= 8 * self._sample_size
         if not young and error <= margin * self._fitted_error:
             return
-        trial = new_table(*table.centers.shape)._replace(state=table.state, gain=table.gain)
-        fit_sample(rows, weights, table.gain, trial.centers, seen)
-        trial.head[:] = trial.centers[:, :HEAD].T
-        after, distances2 = _nearest_centers(trial, rows)
-        self._fitted_at, self._fitted_error = seen, error
-        better = float((weights * distances2).sum())
-        if better * (margin if seen > self._room else 1.01) < error:
+        centers, after, better = self._fit(rows, shares)
+        self._fitted_at, self._fitted_error = sampled, error
+        if better * (margin if sampled > self._sample_size else 1.01) < error:
             self._fitted_error = better
-            self._adopt(trial.centers, rows, weights, before, after)
+            self._replace_centers(centers, rows, shares, before, after)
 
-    def _adopt(self, centers: Floats, rows: Floats, shares: Floats, old: Ints, new: Ints) -> None:
+    def _weighted_sample(self) -> tuple[Floats, Floats]:
+        """The sample's points, and their faded weights as shares of 1."""
+        state, sample = self._table.state[0], self._sample[: self._sampled]
+        ages = np.minimum((state["clock"] - sample[:, -1]) * state["rate"], 300)
+        weights = np.maximum(sample[:, -2] * np.exp2(-ages), LIGHTEST)
+        return sample[:, :-2].copy(), weights / weights.sum()
+
+    def _fit(self, rows: Floats, shares: Floats) -> tuple[Floats, Ints, float]:
+        """Batch k-means: the centres, each row's centre, and the mean squared error."""
+        table = self._table
+        trial = new_table(*table.centers.shape)._replace(state=table.state, gain=table.gain)
+        fit_sample(rows, shares, table.gain, trial.centers, self._seen)
+        trial.head[:] = trial.centers[:, :HEAD].T
+        owners, distances2 = nearest_centers(trial, rows, False)
+        return trial.centers, owners, float((shares * distances2).sum())
+
+    def _params_changed(self) -> None:
+        """Merge centres for a lower k. For a higher one, seed from the sample or new points."""
+        table, k, held = self._table, self.params.k, self._sample[: self._sampled]
+        self._plan_sampling()
+        if len(held) < self._sample_size:
+            self._sample, self._unsampled = held, self._seen - len(held)
+        else:
+            self._sample = held[np.linspace(0, len(held) - 1, self._sample_size, dtype=int)]
+        if size(table) >= k:
+            self._table = merge_down(table, k)
+        elif self._seen:
+            self._table = subset(table, np.arange(size(table)), k)
+            if len(np.unique(self._sample[:, :-2], axis=0)) >= k:
+                self._seed_new_centers()
+
+    def _seed_new_centers(self) -> None:
+        table, (rows, shares) = self._table, self._weighted_sample()
+        before, new = nearest_centers(table, rows, False)[0], table.cells[size(table) :]
+        new["id"] = table.state["next_id"][0] + np.arange(len(new))
+        new["weight"] = new["unit_weight"] = LIGHTEST
+        new["stamp"] = new["created"] = table.state["clock"][0]
+        table.state["next_id"] += len(new)
+        table.state["count"] += len(new)
+        centers, after, self._fitted_error = self._fit(rows, shares)
+        self._replace_centers(centers, rows, shares, before, after)
+
+    def _replace_centers(
+        self, centers: Floats, rows: Floats, shares: Floats, old: Ints, new: Ints
+    ) -> None:
         """Take new centres, each under the id of the old one that it shares most weight with."""
         table, k = self._table, self.params.k
         pairs, which = np.unique(old * k + new, return_inverse=True)
@@ -180,68 +240,19 @@ class OnlineKMeans(OnlineModel):
         half_life = self.stream.half_life
         self._table.state["rate"] = 1 / half_life if half_life and self.params.fade else 0
 
-    def _dump(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def _dump(self) -> State:
         meta = {"due": self._due, "fitted_at": self._fitted_at, "fitted_error": self._fitted_error}
-        return meta, {"sample": self._sample[: self._seen]}
+        sample = {"sample": self._sample[: self._sampled]} if len(self._sample) else {}
+        return meta | {"unsampled": self._unsampled}, sample
 
     def _load(self, meta: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         self._due, self._fitted_at = int(meta["due"]), int(meta["fitted_at"])
-        self._fitted_error = float(meta["fitted_error"])
-        require(self._seen < self._due <= 2**62 and (self._room or self._due == 2**62), "schedule")
-        if self._room:
-            self._sample = np.zeros((min(self._seen, self._room), len(self._table.gain) + 2))
+        self._fitted_error, self._unsampled = float(meta["fitted_error"]), int(meta["unsampled"])
+        require(0 <= self._unsampled <= self._seen, "sample")
+        require(
+            self._seen < self._due <= 2**62 and (self._sample_size or self._due == 2**62),
+            "schedule",
+        )
+        if held := min(self._sampled, self._sample_size):
+            self._sample = np.zeros((held, len(self._table.gain) + 2))
             restore(arrays["sample"], self._sample, "sample")
-
-
-def _nearest_centers(table: CFTable, rows: Floats) -> tuple[Ints, Floats]:
-    labels, distances2 = np.empty(len(rows), np.int64), np.empty(len(rows))
-    _find_centers(table, rows, labels, distances2, np.empty(len(table.cells)))
-    return labels, distances2
-
-
-@point_kernel
-def _find_centers(
-    table: CFTable, rows: Floats, labels: Ints, distances2: Floats, scratch: Floats
-) -> None:
-    count = table.state[0].count
-    for row in range(len(rows)):
-        labels[row], distances2[row] = nearest(table, rows[row], 0, count, scratch, row)
-
-
-@point_kernel
-def _move_centers(
-    table: CFTable,
-    sample: Floats,
-    rows: Floats,
-    weights: Floats,
-    times: Floats,
-    start: int,
-    stop: int,
-    scratch: Floats,
-) -> None:
-    """Learn rows start..stop-1, and keep `sample` a random sample of the points that count."""
-    state, k = table.state[0], len(table.cells)
-    for row in range(start, stop):
-        x, number, before = rows[row], state.seen, state.clock
-        weight = arrive(state, weights, times, row)
-        state.crowd = 1 + state.crowd * left_after(abs(state.clock - before), state.rate)
-        slot = number
-        if number >= len(sample) > 0:
-            slot = int(min(uniform(number) * max(state.crowd, len(sample)), len(sample)))
-        if slot < len(sample):
-            for j in range(len(x)):
-                sample[slot, j] = x[j]
-            sample[slot, len(x)], sample[slot, len(x) + 1] = weight, state.clock
-        i, distance2 = nearest(table, x, 0, state.count, scratch, row)
-        if state.count < k and distance2 > 0:
-            state.count += 1
-            start_cell(table, state.count - 1, x, weight)
-            continue
-        if state.rate > 0 and distance2 > 0:  # one centre is looked at for each point
-            idle = table.cells[number % k]
-            fade(idle, state)
-            if idle.weight <= FADED * weight and number % k != i:
-                start_cell(table, number % k, x, weight)
-                continue
-        fade(table.cells[i], state)
-        add_point(table, i, x, weight, distance2)

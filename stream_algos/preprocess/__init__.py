@@ -1,1 +1,1 @@
-"""What is done to points before a model sees them."""
+"""What is done to points before a model sees them. `stage` puts the steps together."""

@@ -51,7 +51,7 @@ def test_a_false_header_with_a_true_checksum_is_refused(header):
 def test_later_formats_and_other_models_are_refused(model):
     data = model.to_bytes()
     meta, arrays = unpack(data)
-    for later in (data[:4] + b"\2" + data[5:], pack(meta | {"format": 2}, arrays)):
+    for later in (data[:4] + b"\2" + data[5:], pack(meta | {"format": 99}, arrays)):
         with pytest.raises(UnknownFormat):
             type(model).from_bytes(later)
     with pytest.raises(DamagedState, match="not that of"):
