@@ -8,8 +8,9 @@ The pickups are simulated: two places are busy all day, one in the morning and o
 import sys
 from datetime import UTC, datetime, timedelta
 
-import httpx2
 import numpy as np
+
+import shoal
 
 PLACES = {  # latitude, longitude, busy hours
     "airport": (40.645, -73.783, range(24)),
@@ -26,23 +27,23 @@ def pickups(hour, rng):
     anywhere = rng.uniform([40.6, -74.05], [40.85, -73.75], (20, 2))
     places = rng.permutation(np.vstack([near, anywhere])).tolist()
     return [
-        {"lat": lat, "lon": lon, "time": str(MIDNIGHT + timedelta(hours=hour + i / len(places)))}
+        {"lat": lat, "lon": lon, "time": MIDNIGHT + timedelta(hours=hour + i / len(places))}
         for i, (lat, lon) in enumerate(places)
     ]
 
 
-def main(url="http://127.0.0.1:8000"):
-    rng, stream = np.random.default_rng(0), f"{url}/v1/streams/example-taxis"
-    httpx2.delete(stream)
+def main(url=None):
+    rng, taxis = np.random.default_rng(0), shoal.Client(url).stream("example-taxis")
+    taxis.delete(missing_ok=True)
     # Distances are in metres on the globe, and a pickup counts half after half an hour.
-    httpx2.put(stream, json={"metric": "haversine", "half_life": "30m"}).raise_for_status()
+    taxis.create(metric="haversine", half_life="30m")
     for hour in range(24):
-        httpx2.post(f"{stream}/points", json=pickups(hour, rng)).raise_for_status()
+        taxis.send(pickups(hour, rng))
         if hour in (8, 15, 22):
             print(f"At {hour + 1}:00")
-            for spot in httpx2.get(f"{stream}/clusters").raise_for_status().json()["clusters"]:
-                lat, lon = spot["center"]
-                print(f"  spot {spot['id']}: {lat:.3f}, {lon:.3f}, radius {spot['radius']:.0f} m")
+            for spot in taxis.clusters():
+                lat, lon = spot.center
+                print(f"  spot {spot.id}: {lat:.3f}, {lon:.3f}, radius {spot.radius:.0f} m")
 
 
 if __name__ == "__main__":

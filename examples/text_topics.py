@@ -11,11 +11,12 @@ import random
 import sys
 from pathlib import Path
 
-import httpx2
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
+
+import shoal
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 TEMPLATES = [
@@ -51,26 +52,24 @@ def embedder():
         mask = np.array([t.attention_mask for t in tokens])
         inputs = {"input_ids": [t.ids for t in tokens], "attention_mask": mask}
         states = session.run(None, inputs | {"token_type_ids": np.zeros_like(mask)})[0]
-        return (states * mask[:, :, None]).sum(axis=1).tolist()  # cosine ignores the length
+        return (states * mask[:, :, None]).sum(axis=1)  # cosine ignores the length
 
     return embed
 
 
-def main(url="http://127.0.0.1:8000", file=None):
+def main(url=None, file=None):
     texts = Path(file).read_text("utf-8").splitlines() if file else support_messages()
-    embed, stream = embedder(), f"{url}/v1/streams/example-topics"
-    httpx2.delete(stream)
-    httpx2.put(stream, json={"metric": "cosine"}).raise_for_status()
+    embed, messages = embedder(), shoal.Client(url).stream("example-topics")
+    messages.delete(missing_ok=True)
+    messages.create(metric="cosine")
     for start in range(0, len(texts), 64):
         batch = texts[start : start + 64]
-        points = [{"embedding": e, "text": t} for e, t in zip(embed(batch), batch, strict=True)]
-        httpx2.post(f"{stream}/points", json=points).raise_for_status()
+        messages.send({"embedding": e, "text": t} for e, t in zip(embed(batch), batch, strict=True))
 
-    for topic in httpx2.get(f"{stream}/clusters").raise_for_status().json()["clusters"]:
-        typical = {"cluster": topic["id"], "order": "central", "limit": 3, "fields": "text"}
-        print(f"Topic {topic['id']}, weight {topic['weight']:.0f}")
-        for row in httpx2.get(f"{stream}/points", params=typical).json()["points"]:
-            print(f"  {row['text']}")
+    for topic in messages.clusters():
+        print(f"Topic {topic.id}, weight {topic.weight:.0f}")
+        for row in messages.points(cluster=topic.id, order="central", limit=3, fields=["text"]):
+            print(f"  {row.text}")
 
 
 if __name__ == "__main__":
