@@ -53,7 +53,7 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
     def fit(self, X: Any, y: object = None, sample_weight: Any = None, time: Any = None) -> Self:
         """Forget everything, then learn the rows in order. `y` is ignored."""
         for name in [name for name in vars(self) if name.endswith("_")] + ["_known", "_direct"]:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         return self.partial_fit(X, y, sample_weight, time)
 
     def partial_fit(
@@ -83,7 +83,10 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
             return 0.0
         a, b = np.zeros(len(labels)), np.full(len(labels), np.inf)
         for cluster in clusters:
-            distance, own = self.model_.distance(rows.features, cluster.center), labels == cluster.id
+            distance, own = (
+                self.model_.distance(rows.features, cluster.center),
+                labels == cluster.id,
+            )
             a, b = np.where(own, distance, a), np.where(own, b, np.minimum(b, distance))
         return float(np.mean((labels >= 0) * (b - a) / np.maximum(np.maximum(a, b), 1e-300)))
 
@@ -91,10 +94,11 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
         """Learn one point: a dict of fields, or a sequence of features."""
         if type(x) in self._direct:
             try:
-                return self.model_.learn_one(x, w, time)
+                self.model_.learn_one(x, w, time)
+                return
             except ValueError:  # it has other fields too, or a fault: reading it settles which
                 pass
-        self._learn(self._to_learn(as_rows(x), w, time), labels=False)
+        self._learn(self._to_learn(_as_rows(x), w, time), labels=False)
 
     def predict_one(self, x: Point) -> int:
         """A point's cluster id as of the last refresh; -1 for noise, and before any learning."""
@@ -142,7 +146,9 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
         with malformed_is_damaged():
             model = cls._algorithm.from_bytes(arrays["model"].tobytes())
             self = cls(**meta["params"])
-            self._adopt(model, PointSettings(**meta["settings"]), msgspec.convert(meta["known"], Known))
+            self._adopt(
+                model, PointSettings(**meta["settings"]), msgspec.convert(meta["known"], Known)
+            )
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,7 +175,7 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
         return dict(self.get_params())
 
     def clone(self, new_params: Any = None, include_attributes: bool = False) -> Self:
-        """A copy with the same parameters, or some new ones, that has learnt nothing unless asked."""
+        """A copy that has learnt nothing, unless `include_attributes`."""
         twin: Self = deepcopy(self) if include_attributes else clone(self)
         twin.set_params(**new_params or {})
         return twin
@@ -215,19 +221,19 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
                 return ask(x)
             except ValueError:  # as in learn_one
                 pass
-        features = self._to_label(as_rows(x)).features
+        features = self._to_label(_as_rows(x)).features
         return ask(features[0]) if len(features) else default
 
     def _check_width(self, X: Any) -> None:
-        shape = () if has_names(X) else getattr(X, "shape", ())
-        if len(shape) == 2 and shape[1] != self.n_features_in_:
+        shape = getattr(X, "shape", ())
+        if len(shape) == 2 and not has_names(X) and shape[1] != self.n_features_in_:
             raise InvalidArgument(
                 f"X has {shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
 
 
-def as_rows(x: Any) -> list[Any]:
+def _as_rows(x: Any) -> list[Any]:
     return [dict(x) if hasattr(x, "keys") else x]
 
 

@@ -62,12 +62,16 @@ def to_learn(
     rows = _read(X, reading, known, timed=time is None or not known)
     count, kept = len(rows.features if rows.kept is None else rows.kept), rows.kept
     if sample_weight is not None:
+        if not np.asarray(sample_weight).all():
+            raise InvalidArgument("A weight cannot be zero: leave such rows out.")
         rows = rows._replace(weights=_only(check_weights(sample_weight, count), kept))
     if time is not None:
         rows = rows._replace(times=_only(check_times(_seconds(time, settings), count), kept))
     elif not settings.by_time:
         rows = rows._replace(times=None)
-    layout, given = (known.layout, known.given_times) if known else (rows.known.layout, time is not None)
+    layout, given = (
+        (known.layout, known.given_times) if known else (rows.known.layout, time is not None)
+    )
     return rows._replace(known=Known(layout, rows.known.attributes, given))
 
 
@@ -77,11 +81,10 @@ def to_label(X: Any, settings: PointSettings, known: Known) -> Rows:
 
 def _read(X: Any, settings: PointSettings, known: Known | None, timed: bool) -> Rows:
     if not has_names(X):
-        if not (known and type(X) is np.ndarray and X.dtype == float and X.ndim == 2):
-            X = check_array(X, ensure_all_finite="allow-nan", input_name="X")
-            X = X.astype(float, copy=False)
-        if known and takes_plain_rows(settings, known.layout):
+        is_clean = type(X) is np.ndarray and X.dtype == float and X.ndim == 2
+        if is_clean and known and takes_plain_rows(settings, known.layout) and np.isfinite(X).all():
             return Rows(X, None, None, None, known)
+        X = check_array(X, ensure_all_finite="allow-nan", input_name="X").astype(float, copy=False)
     layout, attributes = (known.layout, known.attributes) if known else (None, ())
     if layout and not timed:
         layout = msgspec.structs.replace(layout, time=None)

@@ -33,7 +33,9 @@ def takes(params: type[ModelParams], positional: str | None = None) -> Callable[
     signature = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD), *parameters])
     described = [
         f"{p.name} : default={p.default!r}\n"
-        + fill(fields[p.name].description or "", 88, initial_indent="    ", subsequent_indent="    ")
+        + fill(
+            fields[p.name].description or "", 88, initial_indent="    ", subsequent_indent="    "
+        )
         for p in parameters
     ]
 
@@ -45,7 +47,9 @@ def takes(params: type[ModelParams], positional: str | None = None) -> Callable[
 
         vars(__init__)["__signature__"] = signature
         cls.__init__ = __init__  # type: ignore[misc]
-        cls.__doc__ = "\n".join([cleandoc(cls.__doc__ or ""), "\nParameters\n----------", *described])
+        cls.__doc__ = "\n".join(
+            [cleandoc(cls.__doc__ or ""), "\nParameters\n----------", *described]
+        )
         return cls
 
     return decorate

@@ -43,7 +43,8 @@ def read_tables(
     attributes: Iterable[str] = (),
 ) -> Points:
     """Raises for the first bad row. Without a `layout`, the first table decides it."""
-    batches, incomplete, start = [], {}, 0
+    incomplete: dict[int, Fault] = {}
+    batches, start = [], 0
     known, now = dict.fromkeys(attributes), time.time()
     for table in tables:
         layout = layout or infer_layout(table, settings, now)

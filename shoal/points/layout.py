@@ -9,9 +9,10 @@ import msgspec
 from offline.places import find_coordinates
 from shoal import limits
 from shoal.errors import InvalidPoint, TooLarge, quoted
-from shoal.points.settings import PointSettings, Role
+from shoal.points.settings import PointSettings, Role, length_of
 from shoal.points.table import BARE, Column, Names, PointTable, name_key
 from shoal.points.times import TIME_NAMES, is_date, read_times
+from stream_algos.params import StreamParams
 
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "id": ("id",),
@@ -116,6 +117,17 @@ def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layo
     )
     _check(layout, table)
     return layout
+
+
+def stream_params(settings: PointSettings, layout: Layout) -> StreamParams:
+    """What the online models are told of points with this layout."""
+    return StreamParams(
+        half_life=length_of(settings.half_life),
+        metric=settings.metric,
+        scale=settings.scale,
+        features=tuple(layout.features) if layout.named else None,
+        missing="mean" if settings.missing == "mean" else "error",
+    )
 
 
 def _declared(features: tuple[str, ...], table: PointTable, names: Names) -> list[Field]:

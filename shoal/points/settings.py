@@ -1,12 +1,14 @@
 """The settings that say how points are read, measured and timed."""
 
 import re
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from shoal import limits
-from stream_algos.params import DEFAULT_HALF_LIFE, MAX_SPAN, Metric, Scale
+from shoal.errors import InvalidArgument
+from stream_algos.params import DEFAULT_HALF_LIFE, MAX_SPAN, Metric, ModelParams, Scale
 from stream_algos.schema import Frozen, pattern
 
 _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -72,3 +74,15 @@ class PointSettings(Frozen):
         if self.metric == "haversine" and len(self.features or ()) > 2:
             raise ValueError("haversine takes two features, latitude and longitude")
         return self
+
+
+def in_units(
+    values: Mapping[str, Any], declared: type[ModelParams], settings: PointSettings
+) -> dict[str, Any]:
+    """An algorithm's parameters as its model takes them, with each duration in seconds."""
+    durations = [name for name in declared.spans if re.match(DURATION, str(values.get(name)))]
+    if durations and not settings.by_time:
+        raise InvalidArgument(
+            f"{durations[0]} has the half-life's unit: both are points, or both are times"
+        )
+    return {**values, **{name: length_of(values[name]) for name in durations}}
