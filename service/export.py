@@ -4,7 +4,6 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +12,7 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from shoal.points.batch import Batch
+from shoal.points.json_rows import as_text
 from shoal.points.layout import Layout
 
 CSV = "text/csv"
@@ -137,10 +137,6 @@ def _attribute(cells: list[Any], kind: str) -> Any:
     elif kind == "number":
         cells = [None if cell is None else float(cell) for cell in cells]
     return pa.array(cells, _TYPES.get(kind, pa.string()))
-
-
-def as_text(cell: Any) -> str | None:
-    return cell if cell is None or type(cell) is str else msgspec.json.encode(cell).decode()
 
 
 def _as_plain_text(array: Any) -> Any:

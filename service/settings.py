@@ -1,20 +1,18 @@
 """A stream's settings, as users give them."""
 
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.settings import PointSettings, Span, length_of
+from shoal.points.settings import PointSettings, Span, length_of, parse
 from stream_algos.params import (
     DenStreamParams,
     KMeansParams,
     StreamParams,
 )
 from stream_algos.schema import Frozen, explain, pattern
-
-Model = TypeVar("Model", bound=BaseModel)
 
 NAME_PATTERN = pattern(
     r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$",
@@ -109,10 +107,3 @@ class SettingsChange(Frozen):
             given = self.retention.model_dump(exclude_unset=True)
             changes["retention"] = settings.retention.model_copy(update=given)
         return parse(StreamSettings, dict(settings) | changes)
-
-
-def parse(model: type[Model], values: Any) -> Model:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        raise InvalidRequest(f"{explain(error.errors())}.") from None

@@ -7,7 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import make_moons
 
+import offline
+import stream_algos
 from tests.service.processes import ShoalServer, program
 
 ROOT = Path(__file__).parent.parent
@@ -44,12 +47,21 @@ def test_the_commands_work(page, server, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "SHOAL_URL": server.url}
     run([program("bash"), "-c", strict + script], cwd=tmp_path, env=env)
+    run([sys.executable, "-c", "".join(blocks(page, "python"))], cwd=tmp_path, env=env)
 
 
-def test_the_readmes_python_prints_what_it_says(capsys):
-    (code,) = blocks("README.md", "python")
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"print.*  # (.*)", code)
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_prints_what_it_says(page, server, capsys, monkeypatch):
+    monkeypatch.setenv("SHOAL_URL", server.url)
+    exec(code := "".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print.*  # (.*)", code) != []
+
+
+def test_the_library_example_of_version_0_1_still_works():
+    X, _ = make_moons(2000, noise=0.05, random_state=0)
+    model = stream_algos.DenStream().partial_fit(X)
+    assert (len(model.clusters()), *model.predict([[9, 9]])) == (2, -1)
+    assert offline.cluster(X, "hdbscan").labels.max() + 1 == 2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

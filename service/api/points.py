@@ -13,13 +13,14 @@ from service import export
 from service.api import schemas
 from service.api.context import StreamArg, StreamName, download, encode, reply
 from service.export import json_rows_of
-from service.settings import Name, Window, parse
+from service.settings import Name, Window
 from service.streams.fold import outliers
 from service.streams.log.entries import Model
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
 from service.streams.read.windows import Rows, dropped, open_range
 from shoal.errors import InvalidRequest
+from shoal.points.settings import parse
 from stream_algos import OUTLIER_THRESHOLD
 from stream_algos.schema import Frozen
 

@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from service.dashboard.projection import Plane, steady_plane
-from service.export import as_text
 from service.streams.read.members import Labeller
 from service.streams.read.windows import OpenWindow, Rows
 from shoal import limits
 from shoal.errors import InvalidRequest
 from shoal.points.batch import Batch
+from shoal.points.json_rows import as_text
 from shoal.points.table import Floats
 from stream_algos import MAX_MAGNITUDE
 from stream_algos.schema import Frozen

@@ -4,27 +4,15 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-import offline
 from offline.inputs.options import Scale
 from service.settings import Window
-from shoal import limits
+from shoal.points.job_inputs import JobOptions
 from shoal.points.settings import FieldName
 
 
-class _Job(offline.Options):
+class _Job(JobOptions):
     algorithm: str = Field(max_length=64, description="A name from GET /v1/algorithms.")
     params: dict[str, Any] = Field({}, description="The algorithm's parameters.")
-    features: list[FieldName] | None = Field(
-        None,
-        min_length=1,
-        max_length=limits.DIMENSIONS + limits.ATTRIBUTES,
-        description="The features and attributes to cluster on. Omitted: the stream's features, "
-        "and its nominal attributes where the method takes them.",
-    )
-    weight: FieldName | None = Field(
-        None,
-        description="The field that holds each point's weight. Omitted: the stream's; null: none.",
-    )
 
 
 class StreamJob(_Job):

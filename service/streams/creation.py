@@ -7,7 +7,7 @@ import msgspec
 
 from offline.places import find_coordinates
 from service.export import columns_of
-from service.settings import Source, StreamSettings, parse
+from service.settings import Source, StreamSettings
 from service.streams import format_1
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
@@ -19,6 +19,7 @@ from shoal.points.array_column import ArrayColumn
 from shoal.points.batch import Batch
 from shoal.points.json_rows import JsonColumn
 from shoal.points.layout import Field, Layout, Roles
+from shoal.points.settings import parse
 from shoal.points.table import Column, Names, PointTable
 
 

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import msgspec
 import numpy as np
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -16,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from shoal.errors import InvalidArgument
 from shoal.models import inputs, parameters
 from shoal.models.inputs import Known, Rows
-from shoal.points.frames import has_names
+from shoal.points.frames import as_value_errors, has_names
 from shoal.points.layout import stream_params
-from shoal.points.settings import PointSettings, in_units, length_of
+from shoal.points.settings import PointSettings, in_units, length_of, parse
 from stream_algos import Cluster
 from stream_algos.base import OnlineModel, Point
 from stream_algos.params import ModelParams
@@ -189,11 +188,10 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
             return rows
         settings, params = parameters.checked(self.get_params())
         rows = inputs.to_learn(X, sample_weight, time, settings, None)
-        params = in_units(params, self._declared, settings)
-        try:
-            model = self._algorithm(**dict(stream_params(settings, rows.known.layout)), **params)
-        except ValidationError as error:
-            raise parameters.refusal(error) from None
+        with as_value_errors():
+            own = parse(self._declared, in_units(params, self._declared, settings))
+            stream = stream_params(settings, rows.known.layout)
+        model = self._algorithm(**dict(stream), **dict(own))
         self._adopt(model, settings, rows.known)
         return rows
 
@@ -225,7 +223,7 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
         return ask(features[0]) if len(features) else default
 
     def _check_width(self, X: Any) -> None:
-        shape = getattr(X, "shape", ())
+        shape: Any = getattr(X, "shape", ())
         if len(shape) == 2 and not has_names(X) and shape[1] != self.n_features_in_:
             raise InvalidArgument(
                 f"X has {shape[1]} features, but {type(self).__name__} is expecting "

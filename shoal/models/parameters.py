@@ -6,12 +6,10 @@ from textwrap import fill
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import ValidationError
 
-from shoal.errors import InvalidArgument
-from shoal.points.settings import PointSettings
+from shoal.points.frames import as_value_errors
+from shoal.points.settings import PointSettings, parse
 from stream_algos.params import ModelParams
-from stream_algos.schema import explain
 
 Class = TypeVar("Class", bound=type)
 
@@ -59,17 +57,11 @@ def checked(values: Mapping[str, Any]) -> tuple[PointSettings, dict[str, Any]]:
     """An estimator's parameters as the settings of its points, and the algorithm's own."""
     given = {name: plain(value) for name, value in values.items()}
     given["columns"] = given["columns"] or {}
-    try:
-        settings = PointSettings(**{name: given.pop(name) for name in PointSettings.model_fields})
-    except ValidationError as error:
-        raise refusal(error) from None
-    return settings, given
+    own = {name: given.pop(name) for name in values if name not in PointSettings.model_fields}
+    with as_value_errors():
+        return parse(PointSettings, given), own
 
 
 def plain(value: Any) -> Any:
     """Python's own types for numpy's and pandas', which a grid search or `df.columns` gives."""
     return np.asarray(value).tolist() if hasattr(value, "dtype") else value
-
-
-def refusal(error: ValidationError) -> InvalidArgument:
-    return InvalidArgument(f"{explain(error.errors())}.")

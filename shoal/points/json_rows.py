@@ -142,6 +142,10 @@ class JsonColumn(Column):
         return numbers, faults
 
 
+def as_text(cell: Any) -> str | None:
+    return cell if cell is None or type(cell) is str else msgspec.json.encode(cell).decode()
+
+
 def _number(cell: Any, place: str = "") -> float:
     if _is_blank(cell):
         return math.nan

@@ -9,7 +9,7 @@ import msgspec
 from offline.places import find_coordinates
 from shoal import limits
 from shoal.errors import InvalidPoint, TooLarge, quoted
-from shoal.points.settings import PointSettings, Role, length_of
+from shoal.points.settings import PointSettings, Role, length_of, parse
 from shoal.points.table import BARE, Column, Names, PointTable, name_key
 from shoal.points.times import TIME_NAMES, is_date, read_times
 from stream_algos.params import StreamParams
@@ -121,13 +121,14 @@ def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layo
 
 def stream_params(settings: PointSettings, layout: Layout) -> StreamParams:
     """What the online models are told of points with this layout."""
-    return StreamParams(
-        half_life=length_of(settings.half_life),
-        metric=settings.metric,
-        scale=settings.scale,
-        features=tuple(layout.features) if layout.named else None,
-        missing="mean" if settings.missing == "mean" else "error",
-    )
+    values = {
+        "half_life": length_of(settings.half_life),
+        "metric": settings.metric,
+        "scale": settings.scale,
+        "features": layout.features if layout.named else None,
+        "missing": "mean" if settings.missing == "mean" else "error",
+    }
+    return parse(StreamParams, values)
 
 
 def _declared(features: tuple[str, ...], table: PointTable, names: Names) -> list[Field]:

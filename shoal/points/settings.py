@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from shoal import limits
-from shoal.errors import InvalidArgument
+from shoal.errors import InvalidArgument, InvalidRequest
 from stream_algos.params import DEFAULT_HALF_LIFE, MAX_SPAN, Metric, ModelParams, Scale
-from stream_algos.schema import Frozen, pattern
+from stream_algos.schema import Frozen, explain, pattern
 
 _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 DURATION = pattern(
@@ -17,6 +17,7 @@ DURATION = pattern(
     'Input should be a number, or a time such as "15m" (ms, s, m, h, d, w)',
 )
 
+Model = TypeVar("Model", bound=BaseModel)
 FieldName = Annotated[str, Field(min_length=1, max_length=limits.NAME_LENGTH)]
 Role = Literal["id", "label", "time", "weight"]
 Span = (
@@ -24,6 +25,13 @@ Span = (
     | Annotated[float, Field(gt=0, le=MAX_SPAN, strict=True)]
     | Annotated[str, Field(pattern=DURATION, examples=["15m"])]
 )
+
+
+def parse(model: type[Model], values: Any) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise InvalidRequest(f"{explain(error.errors())}.") from None
 
 
 def length_of(span: float | str | None) -> float | None:
