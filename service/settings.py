@@ -1,17 +1,15 @@
 """A stream's settings, as users give them."""
 
-from typing import Annotated, Any, Self
+import re
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
 
+from service.models import MODELS
 from shoal import limits
 from shoal.errors import InvalidRequest
 from shoal.points.settings import PointSettings, Span, length_of, parse
-from stream_algos.params import (
-    DenStreamParams,
-    KMeansParams,
-    StreamParams,
-)
+from stream_algos.params import ModelParams, StreamParams
 from stream_algos.schema import Frozen, explain, pattern
 
 NAME_PATTERN = pattern(
@@ -23,10 +21,10 @@ Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Count = Annotated[int, Field(ge=0, le=2**53, strict=True)]
 
 
-class DenStreamSettings(DenStreamParams):
-    t_max: Span | None = Field(  # type: ignore[assignment]
-        None, description=DenStreamParams.model_fields["t_max"].description
-    )
+if TYPE_CHECKING:
+    ModelName = str
+else:
+    ModelName = Literal[*MODELS]
 
 
 class Retention(Frozen):
@@ -65,30 +63,73 @@ class Source(Frozen):
     window: Window = Window()
 
 
-class StreamSettings(PointSettings):
+def _with_durations(params: type[ModelParams]) -> type[ModelParams]:
+    """A model's parameters, with those in the half-life's unit also taking a time such as "15m"."""
+    fields: dict[str, Any] = {}
+    for name in params.spans:
+        field = params.model_fields[name]
+        fields[name] = (Span | None, Field(field.default, description=field.description))
+    title = params.__name__.replace("Params", "Settings")
+    return create_model(title, __base__=params, **fields) if fields else params
+
+
+def _live_only(params: type[ModelParams]) -> type[Frozen]:
+    """Those of a model's parameters that can change, none of them required."""
+    fields: dict[str, Any] = {}
+    for name in params.live:
+        field = params.model_fields[name]
+        fields[name] = (field.rebuild_annotation(), Field(None, description=field.description))
+    title = re.sub("(Params|Settings)?$", "Change", params.__name__, count=1)
+    return create_model(title, __base__=Frozen, **fields)
+
+
+# The settings, and a change to them, have a section for each model under its name.
+if TYPE_CHECKING:
+    _ModelSettings = PointSettings
+    _ModelChanges = Frozen
+else:
+    _SECTIONS = {name: _with_durations(model.params) for name, model in MODELS.items()}
+    _ModelSettings = create_model(
+        "ModelSettings",
+        __base__=PointSettings,
+        **{name: (section, section()) for name, section in _SECTIONS.items()},
+    )
+    _ModelChanges = create_model(
+        "ModelChanges",
+        __base__=Frozen,
+        **{name: (_live_only(s) | None, None) for name, s in _SECTIONS.items() if s.live},
+    )
+
+
+class StreamSettings(_ModelSettings):
     """All are optional."""
 
-    denstream: DenStreamSettings = DenStreamSettings()
-    kmeans: KMeansParams = KMeansParams()
     retention: Retention = Retention()
     source: Source | None = None
 
-    def denstream_params(self) -> dict[str, Any]:
-        return {**dict(self.denstream), "t_max": length_of(self.denstream.t_max)}
+    def params_of(self, model: str) -> dict[str, Any]:
+        """A model's parameters as it takes them, with times in seconds."""
+        section = getattr(self, model)
+        return dict(section) | {name: length_of(getattr(section, name)) for name in section.spans}
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if isinstance(self.denstream.t_max, str) and not self.by_time:
-            raise ValueError("t_max has the half-life's unit: both are points, or both are times")
+        for section in (getattr(self, model) for model in MODELS):
+            for name in section.spans:
+                if isinstance(getattr(section, name), str) and not self.by_time:
+                    raise ValueError(
+                        f"{name} has the half-life's unit: both are points, or both are times"
+                    )
         try:
             StreamParams(half_life=length_of(self.half_life), metric=self.metric, scale=self.scale)
-            DenStreamParams(**self.denstream_params())
+            for model, registration in MODELS.items():
+                registration.params(**self.params_of(model))
         except ValidationError as error:
             raise ValueError(explain(error.errors())) from None
         return self
 
 
-class SettingsChange(Frozen):
+class SettingsChange(_ModelChanges):
     """What can change on a live stream. What is left out stays as it is."""
 
     half_life: Span | None = Field(None, description="A new length, in the same unit.")
@@ -103,7 +144,8 @@ class SettingsChange(Frozen):
                     'another unit, create a stream with "source".'
                 )
             changes["half_life"] = self.half_life
-        if self.retention:
-            given = self.retention.model_dump(exclude_unset=True)
-            changes["retention"] = settings.retention.model_copy(update=given)
+        for name, section in self:
+            if isinstance(section, BaseModel):
+                given = section.model_dump(exclude_unset=True)
+                changes[name] = dict(getattr(settings, name)) | given
         return parse(StreamSettings, dict(settings) | changes)

@@ -58,6 +58,11 @@ def pack(meta: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return b"".join([_PREFIX.pack(MAGIC, VERSION, checksum, len(header)), header, *parts])
 
 
+def nested(state: State) -> NDArray[np.uint8]:
+    """A packed state as an array, to be stored inside another."""
+    return np.frombuffer(pack(*state), np.uint8)
+
+
 def unpack(data: bytes) -> State:
     """Decode what `pack` wrote. The arrays are read-only views of `data`."""
     if len(data) < _PREFIX.size or data[:4] != MAGIC:

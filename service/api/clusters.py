@@ -9,15 +9,17 @@ from pydantic import Field
 from service.api import schemas
 from service.api.context import StreamArg, encode, reply
 from service.export import json_rows_of
+from service.models import MAIN
+from service.settings import ModelName
 from service.streams.fold.state import StreamState
-from service.streams.log.entries import Model, Rename
+from service.streams.log.entries import Rename
 from service.streams.read.members import ClusterNotFound
 from shoal import limits
 from stream_algos.schema import Frozen
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
 
-ModelArg = Annotated[Model, Query(description="Which online model's clusters.")]
+ModelArg = Annotated[ModelName, Query(description="Which online model's clusters.")]
 
 
 class Naming(Frozen):
@@ -25,7 +27,7 @@ class Naming(Frozen):
 
 
 @router.get("/clusters", response_model=schemas.Clusters)
-async def get_clusters(stream: StreamArg, model: ModelArg = "denstream") -> Response:
+async def get_clusters(stream: StreamArg, model: ModelArg = MAIN) -> Response:
     """The clusters, covering every acknowledged point. Centres are in the points' own units."""
 
     def answer(state: StreamState) -> bytes:
@@ -34,13 +36,13 @@ async def get_clusters(stream: StreamArg, model: ModelArg = "denstream") -> Resp
             {
                 "seen": state.facts.seen,
                 "features": state.features,
-                "status": "ready" if models and models.named(model).ready else "warming_up",
-                "stale": model == "denstream" and state.stale,
+                "status": "ready" if models and models[model].ready else "warming_up",
+                "stale": state.stale(model),
                 "clusters": _clusters(state, model),
             }
         )
 
-    return reply(await stream.view(answer, refresh=model == "denstream"))
+    return reply(await stream.view(answer, refresh=True, model=model))
 
 
 @router.patch("/clusters/{id}", response_model=schemas.Cluster)
@@ -48,7 +50,7 @@ async def name_cluster(
     cluster: Annotated[int, Path(alias="id")],
     naming: Naming,
     stream: StreamArg,
-    model: ModelArg = "denstream",
+    model: ModelArg = MAIN,
 ) -> Response:
     """Name a cluster. The name follows its id."""
     found: dict[str, Any] = {}
@@ -71,9 +73,9 @@ async def get_micro_clusters(
     """DenStream's summaries of the stream, and the cluster that each belongs to."""
 
     def answer(state: StreamState) -> bytes:
-        rows, epsilon = [], state.settings.denstream.epsilon
+        rows, epsilon = [], state.settings.params_of(MAIN).get("epsilon")
         if models := state.online():
-            epsilon, columns = models.denstream.epsilon, models.denstream.micro_clusters()._asdict()
+            epsilon, columns = models.main.epsilon, models.main.micro_clusters()._asdict()
             columns["kind"] = np.where(columns.pop("potential"), "potential", "outlier")
             if not sums:
                 del columns["cf1"], columns["cf2"]
@@ -84,7 +86,7 @@ async def get_micro_clusters(
     return reply(await stream.view(answer, refresh=True))
 
 
-def _clusters(state: StreamState, model: Model) -> list[dict[str, Any]]:
+def _clusters(state: StreamState, model: str) -> list[dict[str, Any]]:
     models, names = state.online(), state.facts.names[model]
-    clusters = models.named(model).clusters() if models else []
+    clusters = models[model].clusters() if models else []
     return [{"id": c.id, "name": names.get(c.id), **c._asdict()} for c in clusters]

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from service.api import schemas
 from service.api.access import Headers
 from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
+from service.models import outputs
 from service.streams.live import INLINE_BYTES
 from service.streams.read.prediction import predict
 from service.streams.registry import Streams
@@ -22,7 +23,7 @@ from shoal.points.table import PointTable, refusal
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
 
-_LABELS = ("cluster", "outlier_score", "kmeans")
+_LABELS = [output.name for output in outputs()]
 _POINT = {"anyOf": [{"type": "array", "items": {"type": ["number", "null"]}}, {"type": "object"}]}
 _BODY = {
     "requestBody": {
@@ -116,8 +117,8 @@ def _labelled(
     if type(points) is OnePoint and count:
         if columns is None:
             return dict.fromkeys(_LABELS)
-        return {"cluster": columns[0][0], "outlier_score": columns[1][0], "kmeans": columns[2][0]}
-    absent: list[Any] = [None if count else []] * 3
+        return {name: columns[i][0] for i, name in enumerate(_LABELS)}
+    absent: list[Any] = [None if count else []] * len(_LABELS)
     labels = dict(zip(_LABELS, columns or absent, strict=True))
     return {"count": count, **labels, **_skipped(points, skipped)}
 

@@ -13,9 +13,9 @@ from service import export
 from service.api import schemas
 from service.api.context import StreamArg, StreamName, download, encode, reply
 from service.export import json_rows_of
-from service.settings import Name, Window
+from service.models import MAIN
+from service.settings import ModelName, Name, Window
 from service.streams.fold import outliers
-from service.streams.log.entries import Model
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
 from service.streams.read.windows import Rows, dropped, open_range
@@ -42,7 +42,7 @@ class PointsQuery(Frozen):
     since: str | None = Field(None, description="The earliest time.")
     until: str | None = Field(None, description="The time after the latest.")
     window: Name | None = Field(None, description="A pinned window.")
-    model: Model = Field("denstream", description="Which online model's clusters.")
+    model: ModelName = Field(MAIN, description="Which online model's clusters.")
     cluster: int | None = Field(None, ge=-1, le=2**53, description="Only its members; -1 is noise.")
     order: Literal["seq", "central"] = Field("seq", description="Central needs `cluster`.")
     limit: _Seq | None = Field(None, ge=1, description=f"A JSON page has {PAGE_ROWS:,} at most.")

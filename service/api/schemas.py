@@ -1,10 +1,11 @@
 """The shapes of the answers, for OpenAPI. Routes encode their answers without these models."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from service.jobs.records import Status
+from service.models import outputs
 from service.settings import StreamSettings
 from shoal.points.settings import Role
 
@@ -54,13 +55,22 @@ class Stream(StreamSummary):
     scaling: Scaling
 
 
-class Labels(BaseModel):
+if TYPE_CHECKING:
+    _Outputs = BaseModel
+else:
+    _Outputs = create_model(
+        "Outputs",
+        **{
+            name: (type(blank) | list[type(blank)] | None, Field(None, description=description))
+            for name, description, blank in outputs()
+        },
+    )
+
+
+class Labels(_Outputs):
     """Numbers for one point and arrays for a batch; null if the stream has no numeric feature."""
 
     count: int | None = Field(None, description="The points of a batch, less any skipped.")
-    cluster: int | list[int] | None = Field(None, description="A stable id, or -1 for noise.")
-    outlier_score: float | list[float] | None = Field(None, description="From 0 to 1.")
-    kmeans: int | list[int] | None = Field(None, description="The nearest k-means centre.")
     skipped: list[int] | None = Field(None, description="The rows left out, counted from 0.")
     reasons: list[str] | None = Field(None, description="Why the first few were left out.")
 

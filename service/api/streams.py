@@ -50,7 +50,7 @@ async def get_stream(stream: StreamArg) -> Response:
 
 @router.patch("/streams/{name}", response_model=schemas.Stream)
 async def change_stream(change: SettingsChange, stream: StreamArg) -> Response:
-    """Change the retention or the length of the half-life. Cluster ids are kept."""
+    """Change the retention, the half-life's length or a model's size. Ids and names are kept."""
 
     def decide(state: StreamState) -> Change:
         change.applied_to(state.settings)
@@ -110,6 +110,6 @@ def _description(state: StreamState) -> dict[str, Any]:
         "stored": {"from": facts.index.first, "to": facts.seen},
         "scaling": {
             "method": state.scale,
-            "factors": state.models.denstream.scaling if state.models else None,
+            "factors": state.models.preprocessor.scaling if state.models else None,
         },
     }

@@ -73,7 +73,7 @@ class Canvas:
             fits = asked.plane and all(len(vector) == width for vector in asked.plane)
             given = np.array(asked.plane) if fits else None
             old = None if given is None else Plane(given[0], given[1:])
-            scaling = self.labeller.models.denstream.scaling
+            scaling = self.labeller.models.preprocessor.scaling
             self._plane, self.about["share"] = steady_plane(
                 self._features(self.sample), np.ones(width) if scaling is None else scaling, old
             )
@@ -95,11 +95,9 @@ class Canvas:
     def _features(self, rows: Rows) -> Floats:
         if not (models := self.labeller.models):
             return rows.batch.features
-        features = models.filled(rows.batch.features)
-        if models.denstream.stream.metric == "cosine":  # the centres are means of directions
-            lengths = np.linalg.norm(features, axis=1, keepdims=True)
-            features = features / np.where(lengths > 0, lengths, 1)
-        return features
+        stage = models.preprocessor
+        # Under cosine the centres are means of directions, so the points are drawn as directions.
+        return (stage.transform if stage.metric == "cosine" else stage.fill)(rows.batch.features)
 
     def _place(self, features: Floats, seq: Any) -> dict[str, Any]:
         if not (features.size and len(self.sample.seq)):

@@ -13,10 +13,10 @@ from pydantic import Field
 
 from service.api.context import StreamArg, encode, reply
 from service.dashboard.drawing import DRAWN_VALUES, Canvas, Viewpoint, thinned
-from service.settings import Window
+from service.models import MAIN, MODELS
+from service.settings import ModelName, Window
 from service.streams.fold.models import Models
 from service.streams.fold.state import Event, NoModels, StreamState
-from service.streams.log.entries import Model
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
 from service.streams.read.windows import Rows, open_range
@@ -36,7 +36,7 @@ class SampleRequest(Viewpoint):
 
 class SceneRequest(Viewpoint):
     last: int = Field(5000, ge=1, le=100_000)
-    model: Model = "denstream"
+    model: ModelName = MAIN
 
 
 @router.post("/sample")
@@ -64,7 +64,7 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
         worst = state.outliers.worst(OUTLIERS, facts.index.first, facts.seen)
         return dict(facts.names[asked.model]), facts.events[-EVENTS:], worst
 
-    names, events, scores = await stream.view(recent)
+    names, events, scores = await stream.view(recent, refresh=asked.model != MAIN)
     stored = await open_range(stream, Window())
     last = min(asked.last, DRAWN_VALUES // len(labeller.layout.features))
     first = max(stored.first, stored.to - last, stored.parts[-READ_SEGMENTS:][0].first)
@@ -76,12 +76,14 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
         return encode(
             {
                 **canvas.about,
-                "seen": models.denstream.seen,
-                "ready": models.named(asked.model).ready,
+                "model": asked.model,
+                "models": [(name, model.title) for name, model in MODELS.items()],
+                "seen": models.preprocessor.seen,
+                "ready": models[asked.model].ready,
                 "covered": stored.to - first,
                 "points": canvas.points(sample) | {"cluster": members.cluster},
                 "clusters": _clusters(canvas, models, members, names),
-                "micro": _micro_clusters(canvas, models) if asked.model == "denstream" else None,
+                "micro": _micro_clusters(canvas, models) if asked.model == MAIN else None,
                 "events": events,
                 "threshold": OUTLIER_THRESHOLD,
                 "outliers": canvas.points(outliers)
@@ -98,13 +100,13 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
 def _clusters(
     canvas: Canvas, models: Models, members: Members, names: dict[int, str]
 ) -> dict[str, Any]:
-    clusters = models.named(canvas.labeller.model).clusters()
-    features = models.filled(members.rows.batch.features)
+    clusters = models[canvas.labeller.model].clusters()
+    features = members.rows.batch.features
 
     def most_central(cluster: int, center: Any) -> int | None:
         if not len(rows := np.flatnonzero(members.cluster == cluster)):
             return None
-        return int(rows[models.denstream.distance(features[rows], center).argmin()])
+        return int(rows[models.preprocessor.distance(features[rows], center).argmin()])
 
     return {
         "id": [c.id for c in clusters],
@@ -118,6 +120,6 @@ def _clusters(
 
 
 def _micro_clusters(canvas: Canvas, models: Models) -> dict[str, Any]:
-    micro = models.denstream.micro_clusters()
+    micro = models.main.micro_clusters()
     kept = {name: getattr(micro, name) for name in ("cluster", "weight", "radius", "potential")}
     return kept | canvas.centres(micro.center)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import offline
 from offline.catalogue import find
 from service.jobs.requests import InlineJob, StreamJob
@@ -20,7 +18,8 @@ from shoal.points import json_rows
 from shoal.points.job_inputs import JobInputs
 from shoal.points.layout import Layout
 from shoal.points.settings import parse
-from shoal.points.table import BARE, Fault, Floats, PointTable, refusal
+from shoal.points.table import BARE, Fault, PointTable, refusal
+from stream_algos.preprocess.stage import Preprocessor
 
 
 class Task(NamedTuple):
@@ -41,7 +40,7 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
     live = method.stream_model is not None
     if live and (given := {"features", "metric", "scale"} & job.model_fields_set):
         raise InvalidRequest(f"{method.name} uses the stream's own model; leave out {min(given)}.")
-    settings, layout, means, scale, model = await stream.view(lambda state: _about(state, live))
+    settings, layout, stage, scale, model = await stream.view(lambda state: _about(state, live))
     parts, size = [], 0
     async for rows in window.rows():
         parts.append(rows)
@@ -55,10 +54,8 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
 
     def prepare() -> Task:
         seq, batch = Rows.join(parts)
-        features = np.where(np.isnan(batch.features), means, batch.features) if len(means) else None
-        points = JobInputs(
-            batch, layout, settings, batch.features if features is None else features
-        )
+        features = stage.fill(batch.features) if stage else batch.features
+        points = JobInputs(batch, layout, settings, features)
         data, context = points.data(job, job.label, model)
         defaults: dict[str, Any] = {"metric": points.metric(job, data)}
         if job.scale == "auto":
@@ -96,12 +93,12 @@ def inline_task(body: bytes) -> Task:
 
 def _about(
     state: StreamState, live: bool
-) -> tuple[StreamSettings, Layout | None, Floats, str, bytes | None]:
-    """The settings, the layout, the means for missing values, the scale in use, and the model."""
+) -> tuple[StreamSettings, Layout | None, Preprocessor | None, str, bytes | None]:
+    """The settings, the layout, a copy of the preprocessor, the scale in use, and the model."""
     models = state.online() if live else state.models
-    means = models.means[0].copy() if models else np.empty(0)
-    model = models.denstream.to_bytes() if live and models else None
-    return state.settings, state.facts.layout, means, state.scale, model
+    stage = Preprocessor.load(models.preprocessor.dump()) if models else None
+    model = models.main.to_bytes() if live and models else None
+    return state.settings, state.facts.layout, stage, state.scale, model
 
 
 def _plan(data: offline.Data, job: StreamJob | InlineJob) -> offline.Plan:

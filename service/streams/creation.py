@@ -44,7 +44,7 @@ async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
     if differing and differences(settings, stream.replica.definition):
         raise Conflict(
             f"Stream {stream.ref.name!r} exists with other settings ({', '.join(differing)}). "
-            'PATCH changes retention and half_life; to try others, create a stream with "source".'
+            'PATCH changes some of them; to try others, create a stream with "source".'
         )
     return stream
 

@@ -5,6 +5,9 @@ from typing import Any
 
 import msgspec
 
+from stream_algos import format_1
+from stream_algos.serialization import nested, unpack
+
 DEFAULTS = {"metric": "euclidean", "missing": "error"}
 """What a setting meant when it was left out. The stored settings themselves spell out each one."""
 
@@ -18,3 +21,14 @@ def upgrade_snapshot(meta: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Rewrite an unpacked snapshot as today's format."""
     facts = meta["facts"]
     facts["digest"] = layout_digest(facts["layout"]) if facts["layout"] else ""
+    if "denstream" not in arrays:  # there is no point yet, or no numeric feature
+        return
+
+    # Each model had a scaler of its own, and the means were apart. DenStream's scaler is kept,
+    # since it is the one that the API showed, and k-means takes its gain.
+    models = {n: format_1.upgrade(unpack(arrays.pop(n).tobytes())) for n in ("denstream", "kmeans")}
+    arrays |= {f"models.{name}": nested(state) for name, state in models.items()}
+    stage_meta, stage_arrays = models["denstream"]
+    if (means := arrays.pop("means")).size:
+        stage_meta["stream"]["missing"], stage_arrays["means"] = "mean", means
+    arrays["preprocessor"] = nested((stage_meta, stage_arrays))

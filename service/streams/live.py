@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from service.models import MAIN
 from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Mark
@@ -64,14 +65,17 @@ class LiveStream:
         if await self.replica.store.head(self.ref) != self.replica.cursor:
             await self.exclusively(Replica.catch_up)
 
-    async def view(self, function: Callable[[StreamState], T], refresh: bool = False) -> T:
+    async def view(
+        self, function: Callable[[StreamState], T], refresh: bool = False, model: str = MAIN
+    ) -> T:
         """Compute something from the state, in a thread.
 
-        With `refresh` the clusters are brought up to date first, unless the store refuses the mark.
+        With `refresh`, that model's clusters are brought up to date first, unless the store
+        refuses the mark.
         """
 
         async def view(replica: Replica) -> T:
-            if refresh and replica.state.stale:
+            if refresh and replica.state.stale(model):
                 await self._try_mark()
             return await asyncio.to_thread(function, replica.state)
 
@@ -198,7 +202,7 @@ class LiveStream:
             models = self.replica.state.models
             if mark:
                 self._note_mark(committed)
-            elif models and models.denstream.stale < points:  # the fold has just refreshed itself
+            elif models is not None and models.main.stale < points:  # it has just refreshed itself
                 self._pause(committed)
             seq = committed.seq
             if labels and committed.labels:
@@ -208,7 +212,7 @@ class LiveStream:
         for submission, count, skipped in admitted:
             end, own = start + count, None
             if columns and submission.labels:
-                own = (columns[0][start:end], columns[1][start:end], columns[2][start:end])
+                own = columns if count == points else [column[start:end] for column in columns]
             _answer(submission, Accepted(seq + start, count, own, skipped))
             start = end
 

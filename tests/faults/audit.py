@@ -43,8 +43,8 @@ def audit_log(stream, ledger, read_log):
     for expected, (position, data) in enumerate(read_log(), 1):
         require(position == expected, "the log has no gap")
         state.fold([entries.decode(data)], [len(data)])
-        if state.models and not state.stale:
-            truth[state.facts.seen] = _clusters(state.models.denstream)
+        if state.models and not state.stale():
+            truth[state.facts.seen] = _clusters(state.models.main)
     for answer in answers:
         if not answer["stale"]:
             same = _answered(answer) == truth.get(answer["seen"])

@@ -25,7 +25,7 @@ def a_snapshot_loads_with_another_half_life():
 
     def sloppy(data):
         state = decode(data)
-        state.models.denstream.set_half_life(1.001 * state.settings.half_life)
+        state.models.main.set_half_life(1.001 * state.settings.half_life)
         return state
 
     replica.decode_snapshot = sloppy

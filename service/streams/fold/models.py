@@ -1,88 +1,90 @@
-"""A stream's two online models, and the running means that fill in missing values."""
+"""A stream's online models by name, behind the one preprocessor that they share."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, cast
 
-import numpy as np
+from numpy.typing import NDArray
 
+from service.models import MAIN, MODELS, MainModel, Model
 from service.settings import StreamSettings
-from service.streams.log.entries import Model, Start
-from shoal.points.batch import Batch, Integers
+from service.streams.log.entries import Start
+from shoal.points.batch import Batch
 from shoal.points.settings import length_of
 from shoal.points.table import Floats
-from stream_algos import MAX_MAGNITUDE, DenStream, OnlineKMeans
+from stream_algos.params import StreamParams
+from stream_algos.preprocess.stage import Preprocessor
+from stream_algos.serialization import State, pack, unpack
+
+Labels = list[NDArray[Any]]
+"""A column for each of `service.models.outputs()`."""
 
 
-class Labels(NamedTuple):
-    cluster: Integers
-    outlier_score: Floats
-    kmeans: Integers
+class Models(Mapping[str, Model]):
+    def __init__(self, preprocessor: Preprocessor, models: dict[str, Model]) -> None:
+        self.preprocessor = preprocessor
+        self._models = models
 
+    def __getitem__(self, name: str) -> Model:
+        return self._models[name]
 
-@dataclass
-class Models:
-    denstream: DenStream
-    kmeans: OnlineKMeans
-    # Rows: each feature's mean, and the sum and count behind it. Empty unless `missing` is "mean".
-    means: Floats
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    @property
+    def main(self) -> MainModel:
+        return cast(MainModel, self._models[MAIN])
 
     @classmethod
     def start(cls, settings: StreamSettings, start: Start) -> Self:
-        half_life, metric, scale = length_of(settings.half_life), settings.metric, settings.scale
-        features = start.layout.features if start.layout.named else None
-        means = np.zeros((3, len(start.means)))
-        means[0] = start.means
-        return cls(
-            DenStream(
-                half_life=half_life,
-                metric=metric,
-                scale=scale,
-                features=features,
-                **settings.denstream_params(),
-            ),
-            OnlineKMeans(
-                half_life=half_life,
-                metric=metric,
-                scale="none" if scale == "auto" and settings.denstream.epsilon else scale,
-                features=features,
-                **dict(settings.kmeans),
-            ),
-            means,
+        fixed_unit = any(getattr(settings, name).fixes_unit for name in MODELS)
+        stream = StreamParams(
+            half_life=length_of(settings.half_life),
+            metric=settings.metric,
+            scale="none" if settings.scale == "auto" and fixed_unit else settings.scale,
+            features=tuple(start.layout.features) if start.layout.named else None,
+            missing="mean" if start.means else "error",
         )
+        stage = Preprocessor(stream, start.means)
+        models = {n: r.kind.behind(stage, **settings.params_of(n)) for n, r in MODELS.items()}
+        return cls(stage, models)
 
-    def named(self, model: Model) -> DenStream | OnlineKMeans:
-        return self.kmeans if model == "kmeans" else self.denstream
+    @classmethod
+    def load(cls, preprocessor: State, models: Mapping[str, State]) -> Self:
+        stage = Preprocessor.load(preprocessor)
+        return cls(stage, {n: MODELS[n].kind.load(stage, state) for n, state in models.items()})
+
+    def copy_of(self, name: str) -> Self:
+        """A copy with only that model, for a reader to keep while the stream goes on."""
+        stage, model = (unpack(pack(*part.dump())) for part in (self.preprocessor, self[name]))
+        return self.load(stage, {name: model})
 
     def learn(self, batch: Batch, by_time: bool, refresh: bool, labels: bool) -> Labels:
-        """Without `labels`, only the outlier scores are meaningful."""
-        features = self._learn_means(batch.features) if self.means.size else batch.features
-        time = batch.time if by_time else None
-        found = self.denstream.learn(features, batch.weight, time, refresh=refresh, labels=labels)
-        return Labels(*found, self.kmeans.learn(features, batch.weight, time, labels=labels))
+        """Without `labels`, the columns of cluster ids are not meaningful."""
+        ready = self.preprocessor.learn(
+            batch.features, batch.weight, batch.time if by_time else None
+        )
+        columns: Labels = []
+        for model in self._models.values():
+            columns += model.learn_prepared(ready, refresh, labels)
+        return columns
 
     def assign(self, features: Floats) -> Labels:
-        features = self.filled(features)
-        return Labels(*self.denstream.assign(features), self.kmeans.assign(features))
+        rows = self.preprocessor.transform(features)
+        return [column for model in self.values() for column in model.assign_prepared(rows)]
 
-    def filled(self, features: Floats) -> Floats:
-        """The features with today's mean for each missing value."""
-        return (
-            np.where(np.isnan(features), self.means[0], features) if self.means.size else features
-        )
-
-    def copy(self) -> "Models":
-        return Models(
-            DenStream.from_bytes(self.denstream.to_bytes()),
-            OnlineKMeans.from_bytes(self.kmeans.to_bytes()),
-            self.means.copy(),
-        )
-
-    def _learn_means(self, features: Floats) -> Floats:
-        # cumsum adds in row order, so the means do not depend on how the points were batched.
-        given = ~np.isnan(features)
-        total = np.cumsum(np.vstack([self.means[1], np.where(given, features, 0)]), axis=0)[1:]
-        count = self.means[2] + np.cumsum(given, axis=0)
-        mean = np.where(count > 0, total / np.maximum(count, 1), self.means[0])
-        mean = np.clip(mean, -MAX_MAGNITUDE, MAX_MAGNITUDE)  # rounding must not pass the limit
-        self.means = np.stack([mean[-1], total[-1], count[-1]])
-        return np.where(given, features, mean)
+    def follow(self, before: StreamSettings, after: StreamSettings) -> list[str]:
+        """Apply a change of settings. Returns the models whose own parameters changed."""
+        if after.half_life != before.half_life:
+            self.preprocessor.set_half_life(length_of(after.half_life))
+            for model in self.values():
+                model.set_half_life(length_of(after.half_life))
+        changed = []
+        for name, model in self.items():
+            old, new = before.params_of(name), after.params_of(name)
+            if changes := {key: value for key, value in new.items() if value != old[key]}:
+                model.reconfigure(**changes)
+                changed.append(name)
+        return changed

@@ -7,7 +7,9 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from service.settings import SettingsChange, StreamSettings
+import stream_algos
+from service.models import MAIN, MODELS, OUTLIER_SCORE, outputs
+from service.settings import ModelName, SettingsChange, StreamSettings
 from service.streams.fold.models import Labels, Models
 from service.streams.fold.outliers import RecentOutliers
 from service.streams.log.entries import (
@@ -15,7 +17,6 @@ from service.streams.log.entries import (
     Change,
     Entry,
     Mark,
-    Model,
     Points,
     Rename,
     Start,
@@ -27,9 +28,10 @@ from shoal import limits
 from shoal.errors import Conflict
 from shoal.points.layout import Layout
 from shoal.points.reading import Reader
-from shoal.points.settings import length_of
 from shoal.points.table import Floats
 from stream_algos.serialization import require
+
+_SCORES = outputs().index(OUTLIER_SCORE)
 
 
 class NoModels(Conflict):
@@ -62,8 +64,8 @@ class Facts(msgspec.Struct):
     attributes: dict[str, AttributeType] = {}
     index: LogIndex = msgspec.field(default_factory=LogIndex)
     events: list[Event] = []
-    names: dict[Model, dict[int, str]] = msgspec.field(
-        default_factory=lambda: {"denstream": {}, "kmeans": {}}
+    names: dict[ModelName, dict[int, str]] = msgspec.field(
+        default_factory=lambda: {name: {} for name in MODELS}
     )
 
 
@@ -83,21 +85,23 @@ class StreamState:
     def features(self) -> list[str]:
         return self.facts.layout.features if self.facts.layout else []
 
-    @property
-    def stale(self) -> bool:
-        return self.models is not None and bool(self.models.denstream.stale)
+    def stale(self, model: str = MAIN) -> bool:
+        """Whether that model's clusters leave out the latest points."""
+        return self.models is not None and bool(self.models[model].stale)
 
     @property
     def scale(self) -> str:
         """The scaling in use."""
         if self.settings.scale != "auto":
             return self.settings.scale
-        return "standard" if self.models and self.models.denstream.scaling is not None else "none"
+        return (
+            "standard" if self.models and self.models.preprocessor.scaling is not None else "none"
+        )
 
     @property
     def nbytes(self) -> int:
         """Roughly the memory held."""
-        models = self.models.denstream.nbytes + self.models.kmeans.nbytes if self.models else 0
+        models = sum(model.nbytes for model in self.models.values()) if self.models else 0
         records = len(self.facts.events) + len(self.facts.index.segments) + len(self.features)
         return models + 200 * records + len(self.outliers.current) + 2 * self.outliers.seq.nbytes
 
@@ -128,26 +132,31 @@ class StreamState:
                 self.facts.layout, self.facts.digest = entry.layout, entry.digest
                 self.models = Models.start(self.settings, entry) if entry.layout.fields else None
             case Mark() if self.models:
-                self.models.denstream.refresh()
+                for each in self.models.values():
+                    each.refresh()
                 self._note_events(self.models, np.empty(0))
             case Rename(model, cluster, None):
                 self.facts.names[model].pop(cluster, None)
             case Rename(model, cluster, str(name)):
                 self.facts.names[model][cluster] = name
             case Change():
-                before = self.settings
-                self.settings = SettingsChange.model_validate(entry.change).applied_to(before)
-                if self.models and self.settings.half_life != before.half_life:
-                    self.models.denstream.set_half_life(length_of(self.settings.half_life))
-                    self.models.kmeans.set_half_life(length_of(self.settings.half_life))
+                self._change(SettingsChange.model_validate(entry.change))
+
+    def _change(self, change: SettingsChange) -> None:
+        before, self.settings = self.settings, change.applied_to(self.settings)
+        if self.models:
+            for name in self.models.follow(before, self.settings):
+                ids, names = {c.id for c in self.models[name].clusters()}, self.facts.names[name]
+                self.facts.names[name] = {id: text for id, text in names.items() if id in ids}
+            self._note_events(self.models, np.empty(0))
 
     def _learn(self, run: list[Points], refresh: bool, labels: bool) -> Labels | None:
         facts, found = self.facts, None
         require(facts.layout, "points before its layout")
-        if self.models:
+        if self.models is not None:
             batch = batch_of(run, len(self.features), attributes=False)
             found = self.models.learn(batch, self.settings.by_time, refresh, labels)
-            self.outliers.add(facts.seen, found.outlier_score)
+            self.outliers.add(facts.seen, found[_SCORES])
             self._note_events(self.models, batch.time)
         for entry in run:
             facts.seen += entry.count
@@ -157,10 +166,17 @@ class StreamState:
         return found
 
     def _note_events(self, models: Models, times: Floats) -> None:
-        """Number the model's new events. `times` are of the points just learnt, not yet counted."""
+        """Take the new events. `times` are of the points just learnt, not yet counted."""
+        for name in MODELS:
+            if events := models[name].take_events():
+                for _, kind, cluster, related, _ in events:
+                    for gone in {"died": (cluster,), "merged": related}.get(kind, ()):
+                        self.facts.names[name].pop(gone, None)
+                if name == MAIN:
+                    self._publish(events, times)
+
+    def _publish(self, events: list[stream_algos.Event], times: Floats) -> None:
         facts = self.facts
-        if not (events := models.denstream.take_events()):
-            return
         clocks = np.maximum.accumulate(times)
         for seq, kind, cluster, related, weight in events:
             time = later(
@@ -168,6 +184,4 @@ class StreamState:
             )
             n = facts.events[-1].n + 1 if facts.events else 1
             facts.events.append(Event(n, seq, time, kind, cluster, related, weight))
-            for gone in {"died": (cluster,), "merged": related}.get(kind, ()):
-                facts.names["denstream"].pop(gone, None)
         del facts.events[: -limits.EVENTS]

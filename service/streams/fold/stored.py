@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from service.models import MODELS
 from service.settings import StreamSettings
 from service.streams import format_1
 from service.streams.fold.models import Models
@@ -16,8 +17,16 @@ from service.streams.fold.state import Facts, StreamState
 from service.streams.log.index import LogIndex
 from shoal.errors import DamagedStream
 from shoal.points.settings import length_of
-from stream_algos import DenStream, OnlineKMeans
-from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
+from stream_algos.preprocess.stage import Preprocessor
+from stream_algos.serialization import (
+    DamagedState,
+    UnknownFormat,
+    malformed_is_damaged,
+    nested,
+    pack,
+    require,
+    unpack,
+)
 
 FORMAT = 2
 
@@ -46,12 +55,8 @@ def _unpacked(data: bytes) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     meta, arrays = unpack(data)
     if (found := meta.get("format")) not in (1, FORMAT):
         raise UnknownFormat(f"it has format {found!s:.20}; this Shoal reads format {FORMAT}")
-    try:
+    with malformed_is_damaged():
         yield meta, arrays
-    except (DamagedState, UnknownFormat):
-        raise
-    except (KeyError, TypeError, ValueError) as error:
-        raise DamagedState(f"its content is malformed ({error!s:.200})") from error
 
 
 def _header(settings: StreamSettings) -> dict[str, Any]:
@@ -74,11 +79,8 @@ def encode_snapshot(state: StreamState) -> bytes:
         "recent_scores": np.frombuffer(bytes(state.outliers.current)),
     }
     if models := state.models:
-        arrays |= {
-            "denstream": np.frombuffer(models.denstream.to_bytes(), np.uint8),
-            "kmeans": np.frombuffer(models.kmeans.to_bytes(), np.uint8),
-            "means": models.means,
-        }
+        arrays["preprocessor"] = nested(models.preprocessor.dump())
+        arrays |= {f"models.{name}": nested(model.dump()) for name, model in models.items()}
     return pack({**_header(state.settings), "facts": state.facts}, arrays)
 
 
@@ -109,17 +111,21 @@ def decode_snapshot(data: bytes) -> StreamState:
         facts = state.facts
         require(state.outliers.seq.shape == state.outliers.score.shape, "outliers")
         _check_index(facts.index, facts.seen)
-        require(facts.names.keys() == {"denstream", "kmeans"}, "names")
+        require(facts.names.keys() == MODELS.keys(), "names")
         if state.features:
-            state.models = models = Models(
-                DenStream.from_bytes(arrays["denstream"].tobytes()),
-                OnlineKMeans.from_bytes(arrays["kmeans"].tobytes()),
-                arrays["means"].astype(float),
+            state.models = Models.load(
+                unpack(arrays["preprocessor"].tobytes()),
+                {name: unpack(arrays[f"models.{name}"].tobytes()) for name in MODELS},
             )
-            filled = len(state.features) * (state.settings.missing == "mean")
-            require(models.means.shape == (3, filled) and np.isfinite(models.means).all(), "means")
-            settings = (length_of(state.settings.half_life), state.settings.metric)
-            for model in (models.denstream, models.kmeans):
-                require(model.seen == facts.seen, "counts")
-                require((model.stream.half_life, model.stream.metric) == settings, "settings")
+            _check_preprocessor(state.models.preprocessor, state)
         return state
+
+
+def _check_preprocessor(stage: Preprocessor, state: StreamState) -> None:
+    settings, stream = state.settings, stage.stream
+    require(stage.seen == state.facts.seen, "counts")
+    require(not stage.seen or stage.width == len(state.features), "features")
+    require(not stage.seen or stage.timed == settings.by_time, "settings")
+    require(stream.half_life == length_of(settings.half_life), "settings")
+    require(stream.metric == settings.metric, "settings")
+    require((stream.missing == "mean") == (settings.missing == "mean"), "settings")

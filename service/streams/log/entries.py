@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
+from service.settings import ModelName
 from service.streams import format_1
 from shoal import limits
 from shoal.points.batch import Batch
@@ -17,7 +18,6 @@ from stream_algos.serialization import DamagedState, UnknownFormat
 FORMAT = 2
 ENTRY_BYTES = limits.MIB  # a batch is split into entries of about this size
 
-Model = Literal["denstream", "kmeans"]
 AttributeType = Literal["boolean", "integer", "number", "text", "mixed"]
 
 _TYPES: dict[type, AttributeType] = {bool: "boolean", int: "integer", float: "number", str: "text"}
@@ -55,7 +55,7 @@ class Mark(_Entry, tag=2):
 
 
 class Rename(_Entry, tag=3):
-    model: Model
+    model: ModelName
     cluster: int
     name: str | None
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from service.export import Columns, columns_of
+from service.models import MAIN
 from service.streams.fold.models import Models
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
-from service.streams.log.entries import AttributeType, Model
+from service.streams.log.entries import AttributeType
 from service.streams.read.windows import OpenWindow, Rows
 from shoal.errors import InvalidRequest, NotFound, quoted
 from shoal.points.batch import Batch, Integers
@@ -44,32 +45,29 @@ class Members(NamedTuple):
 class Labeller:
     """A copy of what labels and names a stream's points, so a long export agrees with itself."""
 
-    models: Models | None
-    model: Model
+    models: Models | None  # with only `model` in it
+    model: str
     layout: Layout
     attributes: dict[str, AttributeType]
     weight: str | None
 
     @classmethod
-    async def of(cls, stream: LiveStream, model: Model = "denstream") -> "Labeller":
+    async def of(cls, stream: LiveStream, model: str = MAIN) -> "Labeller":
         def copy(state: StreamState) -> "Labeller":
             return cls(
-                state.models.copy() if state.models else None,
+                state.models.copy_of(model) if state.models else None,
                 model,
                 state.facts.layout or Layout(()),
                 dict(state.facts.attributes),
                 state.settings.columns.get("weight"),
             )
 
-        return await stream.view(copy, refresh=True)
+        return await stream.view(copy, refresh=True, model=model)
 
     def label(self, rows: Rows) -> Members:
         if self.models is None:
             return Members(rows, np.full(len(rows.seq), -1))
-        features = self.models.filled(rows.batch.features)
-        if self.model == "kmeans":
-            return Members(rows, self.models.kmeans.assign(features))
-        return Members(rows, self.models.denstream.assign(features).cluster)
+        return Members(rows, self.models.assign(rows.batch.features)[0])
 
     def nothing(self) -> Members:
         batch = Batch(np.empty((0, len(self.layout.features))), np.empty(0), np.empty(0))
@@ -113,7 +111,7 @@ class Labeller:
         if not self.models:
             raise ClusterNotFound(cluster)
         models = self.models
-        centers = {found.id: found.center for found in models.named(self.model).clusters()}
+        centers = {found.id: found.center for found in models[self.model].clusters()}
         if (center := centers.get(cluster)) is None:
             raise ClusterNotFound(cluster)
 
@@ -121,7 +119,7 @@ class Labeller:
             members = Members.join(candidates)
             if not len(members.cluster):
                 return members
-            distance = models.denstream.distance(models.filled(members.rows.batch.features), center)
+            distance = models.preprocessor.distance(members.rows.batch.features, center)
             return members.take(np.argsort(distance, kind="stable")[:limit])
 
         best = self.nothing()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from service.models import outputs
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.write.admission import Skipped
@@ -39,5 +40,5 @@ def _predict(state: StreamState, table: PointTable) -> Prediction:
     features = np.delete(batch.features, list(incomplete), 0) if incomplete else batch.features
     count = len(features)
     if models is None or not count:
-        return Prediction(count, [[-1] * count, [0.0] * count, [-1] * count], incomplete)
+        return Prediction(count, [[output.blank] * count for output in outputs()], incomplete)
     return Prediction(count, [column.tolist() for column in models.assign(features)], incomplete)

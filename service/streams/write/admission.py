@@ -16,16 +16,17 @@ from shoal.points.decoding import OnePoint
 from shoal.points.layout import infer_layout
 from shoal.points.reading import Reader, Reading
 from shoal.points.table import Fault, PointTable, refusal
+from stream_algos.preprocess.filling import first_values
 
 Skipped = dict[int, Fault]
 
 
 class Accepted(NamedTuple):
-    """The answer to a request. `labels` are its cluster, outlier_score and kmeans columns."""
+    """The answer to a request. `labels` has a column for each of the models' outputs."""
 
     seq: int
     points: int
-    labels: tuple[list[int], list[float], list[int]] | None = None
+    labels: list[list[Any]] | None = None
     skipped: Skipped | None = None
     duplicate: bool = False
 
@@ -140,6 +141,4 @@ def _require_means(reader: Reader, reading: Reading) -> None:
 
 
 def _first_values(reader: Reader, batch: Batch) -> list[float]:
-    if reader.settings.missing != "mean":
-        return []
-    return [float(column[~np.isnan(column)][0]) for column in batch.features.T]
+    return first_values(batch.features).tolist() if reader.settings.missing == "mean" else []

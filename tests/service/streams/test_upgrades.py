@@ -1,6 +1,8 @@
 """A later version may add fields and change defaults, and stored streams go on as they were."""
 
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +73,19 @@ def test_the_request_that_made_a_stream_still_matches_it_under_new_defaults():
     assert creation.differences(left_out, stored.model_copy(update={"missing": "skip"})) == [
         "missing"
     ]
+
+
+def test_a_snapshot_with_a_scaler_in_each_model_answers_as_it_did(client):
+    """0.1.0 wrote this backup of a scaled stream with gaps, and gave these answers."""
+    folder = Path(__file__).with_name("format_1_scaled")
+    answers = json.loads((folder / "answers.json").read_text())
+    rows = [{"age": s % 3 * 10 + s % 7 / 8, "pay": s % 3 * 5000 + s % 11 * 16} for s in range(600)]
+    assert client.post("/v1/restore", content=(folder / "s.shoal").read_bytes()).status_code == 201
+    inside.forget(client)  # so that the snapshot that the restore wrote is read too
+    stream, predicted = Stream(client), answers.pop("predicted")
+    assert stream.get()["scaling"] == answers.pop("scaling")
+    for view, expected in answers.items():
+        assert stream.call("GET", view) == expected
+    found = stream.call("POST", "/predict", [*rows[:3], {"pay": 5000}])
+    assert (found["cluster"], found["kmeans"]) == (predicted["cluster"], predicted["kmeans"])
+    assert stream.post(rows)["kmeans"][-3:] == predicted["kmeans"][:3]

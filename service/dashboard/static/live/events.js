@@ -14,14 +14,14 @@ export function eventFeed() {
   let items = new Map();
   return {
     element: card("Events", source, h("div.scroll", { tabIndex: 0 }, list, none)),
-    show({ events, clusters, model }) {
-      const own = model === "denstream";
+    show({ events, clusters, model, models: [[main, title]] }) {
+      const own = model === main;
       const names = new Map(own ? clusters.map(({ id, name }) => [id, name]) : []);
       const keyed = events.map((e) => [JSON.stringify([e, names.get(e.cluster)]), e]);
       items = new Map(keyed.map(([key, event]) => [key, items.get(key) ?? item(event, names)]));
       arrange(list, [...items.values()].reverse());
       none.hidden = events.length > 0;
-      source.textContent = own ? "" : "of DenStream";
+      source.textContent = own ? "" : `of ${title}`;
     },
   };
 }

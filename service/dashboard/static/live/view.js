@@ -13,10 +13,6 @@ import { weightChart } from "./weights.js";
 
 const STALE_MS = 15_000; // an idle stream is still asked about, for names given elsewhere
 const SPANS = [500, 2000, 5000, 20_000, 100_000];
-const MODELS = [
-  ["denstream", "DenStream"],
-  ["kmeans", "k-means"],
-];
 
 export function liveView(stream, signal, hurry) {
   let [scene, selected, marked, paused, askedAt] = [null, null, null, false, null];
@@ -25,7 +21,7 @@ export function liveView(stream, signal, hurry) {
     hurry();
   };
   const axes = axesPicker(stream, refresh);
-  const model = select(MODELS, { ariaLabel: "Model" });
+  const model = select([], { ariaLabel: "Model" });
   model.onchange = () => {
     selected = null;
     refresh();
@@ -85,11 +81,12 @@ export function liveView(stream, signal, hurry) {
       const changed = stream.seen !== scene?.seen || performance.now() - askedAt > STALE_MS;
       if (scene && askedAt !== null && (paused || !changed)) return;
       askedAt = performance.now();
-      const asked = { ...axes.viewpoint(), last: Number(span.value), model: model.value };
+      const chosen = model.value || undefined; // the first scene brings the menu
+      const asked = { ...axes.viewpoint(), last: Number(span.value), model: chosen };
       const answer = await call("POST", `${drawingPath(stream.name)}/scene`, asked, signal);
+      if (!model.length) model.append(...answer.models.map(([id, name]) => new Option(name, id)));
       scene = {
         ...answer,
-        model: asked.model,
         clock: stream.clock,
         frame: axes.frame(asked, answer),
         clusters: records(answer.clusters).sort((a, b) => b.weight - a.weight),

@@ -54,7 +54,7 @@ def scenario(seed):
 def log_of(settings, rows, cuts, marks, labels=False):
     """Write a log as a server does. Returns it, and the state of the server that wrote it."""
     state, log = StreamState(settings), []
-    bounds = sorted({0, 200, 300, *cuts, len(rows)})
+    bounds = sorted({0, 200, 250, 300, 350, *cuts, len(rows)})
     for start, end in pairwise(bounds):
         admission = admit(state, [Submission(table_of(rows[start:end]))])
         assert not admission.refused
@@ -64,6 +64,10 @@ def log_of(settings, rows, cuts, marks, labels=False):
                 Change({"half_life": "50s" if settings.by_time else 70}),
                 Rename("kmeans", 1, "a"),
             ]
+        if end == 250:
+            new += [Change({"kmeans": {"k": 5}, "denstream": {"max_micro_clusters": 12}})]
+        if end == 350:
+            new += [Change({"kmeans": {"k": 2}, "denstream": {"max_micro_clusters": 50}})]
         if end == 300:
             new += [Change({"retention": {"points": 9}}), Rename("denstream", 2, "b")]
         log += map(entries.encode, new)
@@ -79,7 +83,7 @@ def replay(state, log):
 def content(data):
     """Every bit of a snapshot, whatever the order of its parts."""
     meta, arrays = unpack(data)
-    read = {"denstream": content, "kmeans": content}
+    read = dict.fromkeys(("preprocessor", "models.denstream", "models.kmeans"), content)
     return meta, {name: read.get(name, bytes)(array.tobytes()) for name, array in arrays.items()}
 
 
@@ -106,9 +110,14 @@ def test_micro_clusters_depend_on_neither_batching_nor_marks(seed):
     found = []
     for cuts in (set(), some_cuts(rng, 5), some_cuts(rng, 150)):
         _, state = log_of(settings, rows, cuts, marks=set(sorted(cuts)[::9]))
-        micro = state.models.denstream.micro_clusters()._replace(cluster=[])
-        centres = [cluster.center for cluster in state.models.kmeans.clusters()]
-        arrays = (*micro, centres, state.models.means, state.outliers.current)
+        micro = state.models.main.micro_clusters()._replace(cluster=[])
+        centres = [cluster.center for cluster in state.models["kmeans"].clusters()]
+        arrays = (
+            *micro,
+            centres,
+            state.models.preprocessor.dump()[1]["means"],
+            state.outliers.current,
+        )
         found.append([np.asarray(array).tolist() for array in arrays])
     assert found[0][0]
     assert found[0] == found[1] == found[2]
@@ -120,4 +129,4 @@ def test_ids_and_events_depend_only_on_the_marks(seed):
     marks = some_cuts(rng, 4)
     one, other = (log_of(settings, rows, marks | some_cuts(rng, n), marks)[1] for n in (0, 60))
     assert (one.facts.events, one.facts.names) == (other.facts.events, other.facts.names)
-    assert content(one.models.denstream.to_bytes()) == content(other.models.denstream.to_bytes())
+    assert content(one.models.main.to_bytes()) == content(other.models.main.to_bytes())
