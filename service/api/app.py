@@ -78,7 +78,7 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)
     for background in (
-        services.streams.keep_house(),
+        services.streams.run_housekeeping(),
         services.load.end_stalled(),
         _drain(services),
     ):

@@ -106,7 +106,7 @@ class Streams:
         self._live.pop(name, None)
         log.info("Deleted", extra={"stream": name})
 
-    async def keep_house(self) -> None:
+    async def run_housekeeping(self) -> None:
         """Take snapshots that are due, unload idle streams and drop abandoned drafts, for ever."""
         swept = 0.0
         while True:

@@ -131,7 +131,7 @@ def fill(stream):
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 def test_each_store_call_fails_in_turn(config, after, monkeypatch):
     monkeypatch.setattr(RefreshBudget, "allows", lambda _: False)  # the same marks in every run
-    monkeypatch.setattr("service.streams.registry.Streams.keep_house", nothing)
+    monkeypatch.setattr("service.streams.registry.Streams.run_housekeeping", nothing)
     names = (f"s{n}" for n in itertools.count())
     with serving(config) as client:
         fill(origin := Stream(client, "origin"))

@@ -76,7 +76,7 @@ def admit(state: StreamState, group: list[Submission]) -> Admission:
         except ShoalError as error:
             admission.refused += [(submission, error) for submission in part]
         else:
-            batches.append(_sort_out(part, table, reading, admission))
+            batches.append(_admit_or_refuse(part, table, reading, admission))
     if reader and (batches := [batch for batch in batches if len(batch)]):
         batch = Batch.join(batches)
         if not state.facts.layout:
@@ -104,7 +104,7 @@ def _table(part: list[Submission]) -> PointTable:
     return json_rows.table_of([s.points.row for s in part if isinstance(s.points, OnePoint)])
 
 
-def _sort_out(
+def _admit_or_refuse(
     part: list[Submission], table: PointTable, reading: Reading, into: Admission
 ) -> Batch:
     """Admit or refuse each request of a part, and return the rows to keep."""
