@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from service.models import MODELS
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.settings import PointSettings, Span, length_of, parse
+from shoal.points.settings import PointSettings, Span, in_units, length_of, parse
 from stream_algos.params import ModelParams, StreamParams
 from stream_algos.schema import Frozen, explain, pattern
 
@@ -110,16 +110,10 @@ class StreamSettings(_ModelSettings):
     def params_of(self, model: str) -> dict[str, Any]:
         """A model's parameters as it takes them, with times in seconds."""
         section = getattr(self, model)
-        return dict(section) | {name: length_of(getattr(section, name)) for name in section.spans}
+        return in_units(dict(section), type(section), self)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        for section in (getattr(self, model) for model in MODELS):
-            for name in section.spans:
-                if isinstance(getattr(section, name), str) and not self.by_time:
-                    raise ValueError(
-                        f"{name} has the half-life's unit: both are points, or both are times"
-                    )
         try:
             StreamParams(half_life=length_of(self.half_life), metric=self.metric, scale=self.scale)
             for model, registration in MODELS.items():

@@ -9,9 +9,9 @@ from service.models import MAIN, MODELS, MainModel, Model
 from service.settings import StreamSettings
 from service.streams.log.entries import Start
 from shoal.points.batch import Batch
+from shoal.points.layout import stream_params
 from shoal.points.settings import length_of
 from shoal.points.table import Floats
-from stream_algos.params import StreamParams
 from stream_algos.preprocess.stage import Preprocessor
 from stream_algos.serialization import State, pack, unpack
 
@@ -39,14 +39,9 @@ class Models(Mapping[str, Model]):
 
     @classmethod
     def start(cls, settings: StreamSettings, start: Start) -> Self:
-        fixed_unit = any(getattr(settings, name).fixes_unit for name in MODELS)
-        stream = StreamParams(
-            half_life=length_of(settings.half_life),
-            metric=settings.metric,
-            scale="none" if settings.scale == "auto" and fixed_unit else settings.scale,
-            features=tuple(start.layout.features) if start.layout.named else None,
-            missing="mean" if start.means else "error",
-        )
+        stream = stream_params(settings, start.layout)
+        if stream.scale == "auto" and any(getattr(settings, name).fixes_unit for name in MODELS):
+            stream = stream.model_copy(update={"scale": "none"})
         stage = Preprocessor(stream, start.means)
         models = {n: r.kind.behind(stage, **settings.params_of(n)) for n, r in MODELS.items()}
         return cls(stage, models)
