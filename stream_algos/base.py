@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_algos import format_1
-from stream_algos.cluster_features import CFTable, dump_table, fade_all, load_table, new_table, size
+from stream_algos.cluster_features import (
+    CFTable,
+    dump_table,
+    fade_all,
+    load_table,
+    new_table,
+    size,
+    squared_radii,
+)
 from stream_algos.params import Metric, Missing, ModelParams, Scale, StreamParams
 from stream_algos.preprocess.sphere import length_to_user, to_user
 from stream_algos.preprocess.stage import Prepared, Preprocessor, SpaceChange
@@ -31,7 +39,11 @@ Point = Mapping[Any, float] | ArrayLike
 
 
 class Cluster(NamedTuple):
-    """A cluster in the user's units. Its radius is the weighted RMS distance to its centre."""
+    """A cluster, with its centre in the user's units.
+
+    Its radius is the weighted RMS distance to its centre, as `OnlineModel.distance` measures it:
+    between scaled features if they are scaled, and in metres under haversine.
+    """
 
     id: int
     center: Floats
@@ -234,7 +246,7 @@ class OnlineModel(ABC):
         """
         table, n = self._table, size(self._table)
         table.gain[:] = change.gain
-        table.cells["radius2"][:n] = (table.variances[:n] * change.gain**2).sum(axis=1)
+        table.cells["radius2"][:n] = squared_radii(table)
 
     def _describe(
         self, ids: Ints, centers: Floats, weights: Floats, radii: Floats

@@ -109,6 +109,11 @@ def weights_now(table: CFTable) -> Floats:
     return np.asarray(np.maximum(table.cells["weight"][: size(table)] * fading(table), LIGHTEST))
 
 
+def squared_radii(table: CFTable) -> Floats:
+    """Each cell's mean squared distance to its centre, in the scaled space."""
+    return np.asarray((table.variances[: size(table)] * table.gain**2).sum(axis=1))
+
+
 def fade_all(table: CFTable) -> None:
     """Bring every cell's weight up to the clock."""
     cells = table.cells[: size(table)]

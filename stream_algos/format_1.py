@@ -1,12 +1,15 @@
 """All that is done to open a model that format 1 stored. It works on the stored values."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_algos.serialization import State
 
 # Format 1's records are rows of 8-byte words. These are the places of the words that are needed.
-_COUNT, _SEEN, _NEXT_ID, _CLOCK = 0, 2, 3, 4
-_CELL_WORDS, _CELL_ID = 11, 0
+_COUNT, _SEEN, _NEXT_ID, _CLOCK, _RATE = 0, 2, 3, 4, 5
+_CELL_WORDS, _CELL_ID, _CLUSTER, _WEIGHT, _STAMP = 11, 0, 1, 2, 4
 
 
 def upgrade(state: State) -> State:
@@ -27,4 +30,19 @@ def upgrade(state: State) -> State:
         cells[:, _CELL_ID], words[_NEXT_ID] = np.arange(len(cells)), words[_COUNT]
         arrays |= {"state": words.view(np.uint8), "cells": cells.ravel().view(np.uint8)}
         meta["unsampled"] = 0
+    elif (arrays["gain"] != 1).any():  # a cluster's radius was unscaled
+        arrays["radii"] = _scaled_radii(arrays)
     return meta, arrays
+
+
+def _scaled_radii(arrays: dict[str, NDArray[Any]]) -> NDArray[np.float64]:
+    """Each cluster's radius, pooled again from its micro-clusters."""
+    state, cells = arrays["state"].view("<f8"), arrays["cells"].view("<f8").reshape(-1, _CELL_WORDS)
+    halvings = np.minimum((state[_CLOCK] - cells[:, _STAMP]) * state[_RATE], 300)
+    weights, radii = cells[:, _WEIGHT] * np.exp2(-halvings), np.zeros(len(arrays["ids"]))
+    for i, (cluster, mean) in enumerate(zip(arrays["ids"], arrays["means"], strict=True)):
+        own = cells.view("<i8")[:, _CLUSTER] == cluster
+        squares = arrays["variances"][own] + (arrays["centers"][own] - mean) ** 2
+        if weights[own].any():
+            radii[i] = np.sqrt(np.average(squares @ arrays["gain"] ** 2, weights=weights[own]))
+    return radii

@@ -104,7 +104,7 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
         return int(self._ask_one("predict_one", x, -1))
 
     def clusters(self) -> list[Cluster]:
-        """Each cluster's `id`, `center`, `weight` and `radius`, in the data's own units."""
+        """Each cluster's `id`, `center`, `weight` and `radius`, which is scaled if features are."""
         return self.model_.clusters() if self._known else []  # type: ignore[attr-defined]
 
     @property

@@ -13,7 +13,7 @@ from stream_algos.validation import Floats, Ints
 
 
 class Summary(NamedTuple):
-    """The clusters of one refresh by ascending id, in the embedded space and unscaled."""
+    """The clusters of one refresh by ascending id, in the embedded space. Only radii are scaled."""
 
     ids: Ints
     means: Floats
@@ -80,6 +80,6 @@ def _pool(
         for j in range(means.shape[1]):
             step = table.centers[i, j] - means[group, j]
             means[group, j] += share * step
-            distance2 += step * step
-            own2 += table.variances[i, j]
+            distance2 += (step * table.gain[j]) ** 2
+            own2 += table.variances[i, j] * table.gain[j] ** 2
         radii2[group] = rest * (radii2[group] + share * distance2) + share * own2

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_algos.base import Cluster, OnlineModel, Point
-from stream_algos.cluster_features import NEVER, CFTable, size, weights_now
+from stream_algos.cluster_features import NEVER, CFTable, size, squared_radii, weights_now
 from stream_algos.denstream.absorb import RULES, absorb, label, label_and_score
 from stream_algos.denstream.budget import make_room, shrink
 from stream_algos.denstream.identity import Event, carry_ids
@@ -40,7 +40,7 @@ class Labels(NamedTuple):
 
 
 class MicroClusters(NamedTuple):
-    """One row per micro-cluster, by ascending id, in the user's units."""
+    """One row per micro-cluster, by ascending id. Centres and radii are as for a `Cluster`."""
 
     id: Ints
     potential: NDArray[np.bool_]
@@ -215,7 +215,7 @@ class DenStream(OnlineModel):
             potential=np.isin(order, potential(table, self.params)),
             cluster=cells["cluster"].copy(),
             center=centers,
-            radius=length_to_user(np.sqrt(variances.sum(axis=1)), self._metric),
+            radius=length_to_user(np.sqrt(squared_radii(table)[order]), self._metric),
             weight=weights,
             cf1=weights[:, None] * centers,
             cf2=weights[:, None] * (centers**2 + variances_to_user(means, variances, self._metric)),

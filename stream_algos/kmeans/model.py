@@ -12,6 +12,7 @@ from stream_algos.cluster_features import (
     LIGHTEST,
     new_table,
     size,
+    squared_radii,
     subset,
     weights_now,
 )
@@ -119,7 +120,7 @@ class OnlineKMeans(OnlineModel):
     def clusters(self) -> list[Cluster]:
         """The centres, by ascending id. Ids run from 0 to k - 1, unless k has been lowered."""
         table, n = self._table, size(self._table)
-        ids, radii = table.cells["id"][:n], np.sqrt(table.variances[:n].sum(axis=1))
+        ids, radii = table.cells["id"][:n], np.sqrt(squared_radii(table))
         return self._describe(ids, table.centers[:n], weights_now(table), radii) if n else []
 
     def refresh(self) -> None:

@@ -26,6 +26,8 @@ def test_a_saved_model_goes_on_as_one_that_was_never_saved(name):
     assert (saved.scaling is None) == (name == "epsilon")
     for key, array in fresh.preprocessor.dump()[1].items():
         np.testing.assert_allclose(saved.preprocessor.dump()[1][key], array)
+    radii = [sorted(c.radius for c in model.clusters()) for model in (saved, fresh)]
+    assert radii[0] == pytest.approx(radii[1], rel=0.2)  # pooled again, after the last refresh
     for model in (fresh, saved):
         model.partial_fit(POINTS[100:], time=TIMES[100:])
     assert saved.predict(POINTS).tolist() == fresh.predict(POINTS).tolist()

@@ -84,8 +84,17 @@ def test_a_snapshot_with_a_scaler_in_each_model_answers_as_it_did(client):
     inside.forget(client)  # so that the snapshot that the restore wrote is read too
     stream, predicted = Stream(client), answers.pop("predicted")
     assert stream.get()["scaling"] == answers.pop("scaling")
+    factors = stream.get()["scaling"]["factors"]
     for view, expected in answers.items():
-        assert stream.call("GET", view) == expected
+        found = stream.call("GET", view)
+        # Radii were unscaled then. All else is as it was.
+        for kind in found.keys() & {"clusters", "micro_clusters"}:
+            for new, old in zip(found[kind], expected[kind], strict=True):
+                radius, unscaled = new.pop("radius"), old.pop("radius")
+                assert (
+                    unscaled * min(factors) <= radius * 1.000001 <= unscaled * max(factors) * 1.01
+                )
+        assert found == expected
     found = stream.call("POST", "/predict", [*rows[:3], {"pay": 5000}])
     assert (found["cluster"], found["kmeans"]) == (predicted["cluster"], predicted["kmeans"])
     assert stream.post(rows)["kmeans"][-3:] == predicted["kmeans"][:3]

@@ -123,3 +123,27 @@ def test_scaling_follows_the_stream(scale, factor):
     model.partial_fit(points)
     assert model.scaling == pytest.approx(before / (1, factor), rel=0.25)
     assert agreement(truth[-300:], model.predict(points[-300:])) > 0.95
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+@pytest.mark.parametrize("make", [DenStream, lambda **given: OnlineKMeans(2, **given)])
+def test_a_scaled_radius_counts_every_feature_whatever_its_unit(make, scale):
+    rng = np.random.default_rng(0)
+    side = rng.integers(2, size=1024)
+    # The narrow column holds nearly all of each cluster's scaled width.
+    points = np.c_[rng.uniform(20, 60, 1024), side * 90_000 + rng.normal(0, 500, 1024)]
+    radii = []
+    for unit in (1, 1024):
+        model = make(half_life=None, scale=scale).partial_fit(points * [1, unit])
+        model.refresh()
+        scaled, labels = points * [1, unit] * model.scaling, model.predict(points * [1, unit])
+        radii.append([c.radius for c in model.clusters()])
+        expected = [scaled[labels == c.id].var(axis=0).sum() ** 0.5 for c in model.clusters()]
+        assert radii[-1] == pytest.approx(expected, rel=0.05)
+    assert radii[0] == pytest.approx(radii[1])
+    assert len(radii[0]) == 2
+
+
+def test_so_does_that_of_a_micro_cluster():
+    model = DenStream(None, scale="standard", epsilon=1e4).partial_fit([[0, 0], [2, 2000]])
+    assert model.micro_clusters().radius == pytest.approx([2**0.5])
