@@ -7,6 +7,7 @@ SETTINGS_BYTES = 16 * MIB  # of any other body
 ROWS = 1_000_000  # in one request
 VALUES = BODY_BYTES // 8  # rows times columns in one request
 DIMENSIONS = 8192
+SHORT_VECTOR = 6  # a longer vector is an embedding, which descriptions leave out
 ATTRIBUTES = 256  # distinct attribute names in a stream
 NAME_LENGTH = 256  # of a field, a cluster or an idempotency key
 TEXT_LENGTH = 100_000  # of one attribute value

@@ -1,5 +1,6 @@
 """A stream's current clusters, their names, and the micro-clusters beneath them."""
 
+import asyncio
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from service.models import MAIN
 from service.settings import ModelName
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Rename
-from service.streams.read.members import ClusterNotFound
+from service.streams.read.descriptions import describe_clusters
+from service.streams.read.members import ClusterNotFound, Labeller
 from shoal import limits
 from stream_algos.schema import Frozen
 
@@ -27,22 +29,32 @@ class Naming(Frozen):
 
 
 @router.get("/clusters", response_model=schemas.Clusters)
-async def get_clusters(stream: StreamArg, model: ModelArg = MAIN) -> Response:
+async def get_clusters(
+    stream: StreamArg,
+    model: ModelArg = MAIN,
+    describe: Annotated[bool, Query(description="Adds what sets each cluster apart.")] = False,
+) -> Response:
     """The clusters, covering every acknowledged point. Centres are in the points' own units."""
 
-    def answer(state: StreamState) -> bytes:
+    def current(state: StreamState) -> dict[str, Any]:
         models = state.online()
-        return encode(
-            {
-                "seen": state.facts.seen,
-                "features": state.features,
-                "status": "ready" if models and models[model].ready else "warming_up",
-                "stale": state.stale(model),
-                "clusters": _clusters(state, model),
-            }
-        )
+        return {
+            "seen": state.facts.seen,
+            "features": state.features,
+            "status": "ready" if models and models[model].ready else "warming_up",
+            "stale": state.stale(model),
+            "clusters": _clusters(state, model),
+        }
 
-    return reply(await stream.view(answer, refresh=True, model=model))
+    if not describe:
+        return reply(await stream.view(lambda s: encode(current(s)), refresh=True, model=model))
+    answer, labeller = await stream.view(
+        lambda s: (current(s), Labeller.copy(s, model)), refresh=True, model=model
+    )
+    descriptions = await describe_clusters(stream, labeller)
+    for cluster in answer["clusters"]:
+        cluster["description"] = descriptions[cluster["id"]]
+    return reply(await asyncio.to_thread(encode, answer))
 
 
 @router.patch("/clusters/{id}", response_model=schemas.Cluster)

@@ -80,12 +80,44 @@ class Learnt(Labels):
     duplicate: bool = Field(False, description="The Idempotency-Key came before: nothing is new.")
 
 
+class Trait(BaseModel):
+    share: float = Field(description="Of the cluster's weight that has this trait.")
+    others: float = Field(description="The same for all other points, noise included.")
+
+
+class FeatureRange(Trait):
+    feature: str
+    level: Literal["low", "middle", "high"] = Field(description="Beside the other points.")
+    low: float
+    high: float
+
+
+class Category(Trait):
+    field: str
+    value: str | int | bool
+
+
+class Word(Trait):
+    word: str
+
+
+class Description(BaseModel):
+    """What sets a cluster apart, the most telling first, by a sample of the stored points."""
+
+    sampled: int = Field(description="How many of its members this rests on.")
+    features: list[FeatureRange]
+    categories: list[Category]
+    words: list[Word]
+    typical: dict[str, Any] | None = Field(description="The sampled member nearest the centre.")
+
+
 class Cluster(BaseModel):
     id: int
     name: str | None
     center: list[float]
     weight: float
-    radius: float
+    radius: float = Field(description="RMS distance to the centre, scaled if the features are.")
+    description: Description | None = Field(None, description="Only with describe=true.")
 
 
 class Clusters(BaseModel):

@@ -136,7 +136,7 @@ def _say_job(job: dict[str, Any]) -> None:
         if pairs:
             say(f"{title + ':':11}{listed([f'{k} ({shown(v)})' for k, v in pairs.items()])}")
     print()
-    say_clusters(found[:_SHOWN_CLUSTERS], ["id", "size"], used["features"])
+    say_clusters(found[:_SHOWN_CLUSTERS], ["id", "size"], used["features"], used["metric"])
     if len(found) > _SHOWN_CLUSTERS:
         say(f"Only the largest {_SHOWN_CLUSTERS} are shown; --json has them all.")
     indices = [(name, v) for name, v in result["validity"].items() if type(v) in (int, float)]

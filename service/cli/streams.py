@@ -1,17 +1,19 @@
 """Commands that look at streams, or delete them."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from string import digits
 from typing import Annotated, Any, Literal
 
 from typer import Option, confirm
 
+from service.cli.descriptions import description_lines
 from service.cli.options import AsJson, Stream, Url, connect
 from service.cli.output import counted, listed, say, say_json, say_table
 from shoal import DEFAULT_URL
+from shoal.limits import SHORT_VECTOR
 
 Model = Annotated[Literal["denstream", "kmeans"], Option(help="Which online model's clusters.")]
-
-_CENTER_COLUMNS = 6
 
 
 def streams(as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
@@ -58,20 +60,39 @@ def delete(
 
 
 def clusters(
-    stream: Stream, model: Model = "denstream", as_json: AsJson = False, url: Url = DEFAULT_URL
+    stream: Stream,
+    model: Model = "denstream",
+    describe: Annotated[
+        bool | None,
+        Option(help="Say what sets each cluster apart. The default, except with --json."),
+    ] = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
 ) -> None:
     """Print a stream's current clusters."""
+    query = {"model": model, "describe": not as_json if describe is None else describe}
     with connect(url) as client:
-        answer = client.stream(stream).request("GET", "/clusters", params={"model": model})
-    if as_json:
-        say_json(answer)
-        return
+        answer = client.stream(stream).request("GET", "/clusters", params=query)
+        if as_json:
+            say_json(answer)
+            return
+        about = client.stream(stream).describe()
     found = sorted(answer["clusters"], key=lambda cluster: -cluster["weight"])
     state = " (still warming up)" if answer["status"] == "warming_up" else ""
     state += " (the newest are left out: the store is failing)" if answer["stale"] else ""
     say(f"{stream}: {counted(len(found), 'cluster')} in {counted(answer['seen'], 'point')}{state}")
     named = ["name"] if any(cluster["name"] for cluster in found) else []
-    say_clusters(found, ["id", *named, "weight", "radius"], answer["features"])
+    keys, features = ["id", *named, "weight", "radius"], answer["features"]
+    say_clusters(found, keys, features, about["settings"]["metric"])
+    if not query["describe"]:
+        return
+    hidden = {"seq", "cluster", about["roles"].get("time", "time"), *features}
+    for cluster in found:
+        if lines := list(description_lines(cluster["description"], hidden)):
+            print()
+            say(f"Cluster {cluster['id']}" + (f": {cluster['name']}" if cluster["name"] else ""))
+        for title, text in lines:
+            say(f"  {title:9}{text}")
 
 
 def say_columns(about: dict[str, Any]) -> None:
@@ -83,12 +104,25 @@ def say_columns(about: dict[str, Any]) -> None:
     say(f"attributes: {listed(about['attributes'])}")
 
 
-def say_clusters(found: list[dict[str, Any]], keys: list[str], features: Sequence[str]) -> None:
-    """A table of `keys` and of each centre's first few coordinates."""
+def say_clusters(
+    found: list[dict[str, Any]], keys: list[str], features: Sequence[str], metric: str
+) -> None:
+    """A table of `keys` and of each centre's first few coordinates, unless it is an embedding."""
     if not found:
         return
-    width = min(_CENTER_COLUMNS, len(found[0].get("center") or ()), len(features))
+    features = _readable(features, metric)
+    width = min(SHORT_VECTOR, len(found[0].get("center") or ()), len(features))
     rows = [[*(c[key] for key in keys), *(c.get("center") or ())[:width]] for c in found]
     say_table([*keys, *features[:width]], rows)
     if 0 < width < len(features):
         say(f"Centres are cut to {width} of {len(features):,} features; --json has them whole.")
+
+
+def _readable(features: Sequence[str], metric: str) -> list[str]:
+    """The features before the first embedding, whose own are numbered: x0, x1 and so on."""
+    names: list[str] = []
+    for _, group in groupby(features, lambda name: name.rstrip(digits)):
+        if len(run := list(group)) > (1 if metric == "cosine" else SHORT_VECTOR):
+            break
+        names += run
+    return names

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from service.dashboard.projection import Plane, steady_plane
 from service.streams.read.members import Labeller
+from service.streams.read.sample import GOLDEN
 from service.streams.read.windows import OpenWindow, Rows
 from shoal import limits
 from shoal.errors import InvalidRequest
@@ -23,7 +24,6 @@ CAPTION_LENGTH = 160
 ARRIVAL = -1
 """The axis that shows seq, in place of a feature."""
 
-_GOLDEN = (5**0.5 - 1) / 2
 _Axis = Annotated[int, Field(ge=ARRIVAL, lt=limits.DIMENSIONS)]
 _Vector = Annotated[
     list[Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]],
@@ -48,7 +48,7 @@ async def thinned(window: OpenWindow, labeller: Labeller) -> Rows:
     """
     most = min(DRAWN_POINTS, DRAWN_VALUES // max(len(labeller.layout.features), 1))
     share = most / max(window.to - window.first, 1)
-    parts = [rows.where(rows.seq * _GOLDEN % 1 < share) async for rows in window.rows()]
+    parts = [rows.where(rows.seq * GOLDEN % 1 < share) async for rows in window.rows()]
     return Rows.join([labeller.nothing().rows, *parts])
 
 

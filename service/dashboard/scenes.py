@@ -19,6 +19,7 @@ from service.streams.fold.models import Models
 from service.streams.fold.state import Event, NoModels, StreamState
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
+from service.streams.read.sample import typical_rows
 from service.streams.read.windows import Rows, open_range
 from stream_algos import OUTLIER_THRESHOLD
 
@@ -101,20 +102,14 @@ def _clusters(
     canvas: Canvas, models: Models, members: Members, names: dict[int, str]
 ) -> dict[str, Any]:
     clusters = models[canvas.labeller.model].clusters()
-    features = members.rows.batch.features
-
-    def most_central(cluster: int, center: Any) -> int | None:
-        if not len(rows := np.flatnonzero(members.cluster == cluster)):
-            return None
-        return int(rows[models.preprocessor.distance(features[rows], center).argmin()])
-
+    typical = typical_rows(canvas.labeller, members)
     return {
         "id": [c.id for c in clusters],
         "name": [names.get(c.id) for c in clusters],
         "weight": [c.weight for c in clusters],
         "radius": [c.radius for c in clusters],
         "values": [c.center[:SPELT_OUT_FEATURES] for c in clusters],
-        "typical": [most_central(c.id, c.center) for c in clusters],  # a row of the points
+        "typical": [typical.get(c.id) for c in clusters],  # a row of the points
         **canvas.centres(np.array([c.center for c in clusters])),
     }
 

@@ -17,12 +17,21 @@ class Record(dict[str, Any]):
             raise AttributeError(f"There is no {name!r}, but: {', '.join(self)}") from None
 
 
+class Description(Record):
+    sampled: int
+    features: list[dict[str, Any]]
+    categories: list[dict[str, Any]]
+    words: list[dict[str, Any]]
+    typical: dict[str, Any] | None
+
+
 class Cluster(Record):
     id: int
     name: str | None
     center: list[float]
     weight: float
     radius: float
+    description: Description  # only if it was asked for
 
 
 class Event(Record):

@@ -9,7 +9,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Literal, overload
 from urllib.parse import quote
 
-from shoal.client.answers import Cluster, Event, Labels, Record, labels_in
+from shoal.client.answers import Cluster, Description, Event, Labels, Record, labels_in
 from shoal.client.connection import Connection
 from shoal.client.jobs import Job
 from shoal.errors import InvalidArgument, Overloaded, ShoalError, StreamNotFound, Unavailable
@@ -92,10 +92,18 @@ class Stream:
         """Label rows without storing or learning them."""
         return _in_parts(rows, self._predict_body)
 
-    def clusters(self, model: str = "denstream", **query: Any) -> list[Cluster]:
-        """The current clusters of an online model, covering every acknowledged point."""
-        answer = self.request("GET", "/clusters", params=_query(query | {"model": model}))
-        return list(map(Cluster, answer["clusters"]))
+    def clusters(
+        self, model: str = "denstream", *, describe: bool = False, **query: Any
+    ) -> list[Cluster]:
+        """The current clusters of an online model, covering every acknowledged point.
+
+        With `describe`, each has a `description`: what sets it apart, and a typical member.
+        """
+        query |= {"model": model, "describe": describe or None}
+        found = self.request("GET", "/clusters", params=_query(query))["clusters"]
+        if describe:
+            found = [c | {"description": Description(c["description"])} for c in found]
+        return list(map(Cluster, found))
 
     def name_cluster(self, cluster: int, name: str | None, model: str = "denstream") -> Cluster:
         """The name follows the cluster's id. None removes it."""

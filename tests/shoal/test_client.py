@@ -179,3 +179,11 @@ def test_events_are_followed_through_a_restart_until_the_stream_goes(tmp_path):
         stream.delete()
         with pytest.raises(errors.StreamNotFound):
             next(every)
+
+
+def test_clusters_can_be_described(stream, customers):
+    stream.send(customers)
+    for cluster in stream.clusters(describe=True):
+        (label,) = cluster.description.categories
+        assert (label["field"], label["value"]) == ("label", cluster.description.typical["label"])
+    assert [("description" in cluster) for cluster in stream.clusters()] == [False] * 3

@@ -53,16 +53,17 @@ class Labeller:
 
     @classmethod
     async def of(cls, stream: LiveStream, model: str = MAIN) -> "Labeller":
-        def copy(state: StreamState) -> "Labeller":
-            return cls(
-                state.models.copy_of(model) if state.models else None,
-                model,
-                state.facts.layout or Layout(()),
-                dict(state.facts.attributes),
-                state.settings.columns.get("weight"),
-            )
+        return await stream.view(lambda state: cls.copy(state, model), refresh=True, model=model)
 
-        return await stream.view(copy, refresh=True, model=model)
+    @classmethod
+    def copy(cls, state: StreamState, model: str) -> "Labeller":
+        return cls(
+            state.models.copy_of(model) if state.models else None,
+            model,
+            state.facts.layout or Layout(()),
+            dict(state.facts.attributes),
+            state.settings.columns.get("weight"),
+        )
 
     def label(self, rows: Rows) -> Members:
         if self.models is None:

@@ -82,14 +82,30 @@ def test_clusters_are_a_table_in_which_text_stays_text(shoal, name, http, path):
     answer = json.loads(shoal("clusters", name, "--json").stdout)
     assert answer == http.get(f"{path}/clusters").json()
     http.patch(f"{path}/clusters/{answer['clusters'][0]['id']}", json={"name": HOSTILE})
-    printed = shoal("clusters", name).stdout
+    printed = shoal("clusters", name, "--no-describe").stdout
     assert "2 clusters in 40 points" in printed
     assert printed.count(r"[red]\x1b]0;x\x07:smile:") == 2
     assert {tuple(line.split()[-2:]) for line in printed.splitlines()[-2:]} == {
         ("0", "-1"),
         ("50", "-1"),
     }
-    assert "\x1b" not in printed + shoal("show", name).stdout
+    described = shoal("clusters", name).stdout
+    assert r"high     [red]\x1b]0;x\x07:smile: 50 (100%; others 0%)" in described
+    assert "\x1b" not in printed + described + shoal("show", name).stdout
+
+
+@pytest.mark.parametrize(("metric", "width"), [("cosine", 3), ("euclidean", 20)])
+def test_embeddings_are_shown_as_words(shoal, name, http, metric, width):
+    texts = [f"the refund is late {HOSTILE}\nagain", "the parcel is now lost"]
+    rows = [{"x": [i % 2, 1 - i % 2] + [0] * (width - 2), "text": texts[i % 2]} for i in range(60)]
+    http.put(f"/v1/streams/{name}", json={"metric": metric, "kmeans": {"k": 2}})
+    http.post(f"/v1/streams/{name}/points", json=rows).raise_for_status()
+    printed = shoal("clusters", name, "--model", "kmeans").stdout
+    assert "words    lost, now, parcel\n" in printed
+    assert r"text = the refund is late [red]\x1b]0;x\x07:smile:\nagain" in printed
+    assert "x0" not in printed.replace(r"\x07", "")
+    answer = json.loads(shoal("clusters", name, "--model", "kmeans", "--json", "--describe").stdout)
+    assert {c["description"]["typical"]["text"] for c in answer["clusters"]} == set(texts)
 
 
 def test_streams_are_listed_and_deleted_only_when_confirmed(shoal, name, path):
