@@ -14,6 +14,7 @@ from offline.arrays import Floats, Ints, renumber, sample_rows
 from offline.geometry import lloyd
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
+from offline.selection.distinct import distinct
 from offline.validity.pairwise import pairwise
 from offline.validity.squares import sums_of_squares
 
@@ -23,6 +24,7 @@ LEVEL = 0.05
 """The significance level of every test."""
 
 _SILHOUETTE_POINTS = 1500
+_NULL_POINTS = 500
 
 Partition = Callable[[int], Ints]
 
@@ -38,12 +40,16 @@ class _Step:
 
 
 class Curves:
-    """The indices of `partition(k)`, for each k that has been tried."""
+    """The indices of `partition(k)` on the distinct points, for each k that has been tried."""
 
-    def __init__(self, problem: Problem, partition: Partition, top: int) -> None:
-        self.partition, self.top = partition, top
-        self.rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
-        self.problem = problem.take(self.rows)
+    def __init__(self, problem: Problem, partition: Partition, params: WithK) -> None:
+        self.sample_rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
+        self.sample = problem.take(self.sample_rows)
+        points = distinct(self.sample)
+        self.problem, self.rows = points.counted_once, self.sample_rows[points.rows]
+        self.partition, self.top = partition, largest_k(self.problem, params)
+        self.errors: dict[int, float] = {}
+        """The SSE of the distinct points. A step's `sse` counts every copy."""
         self.scored = sample_rows(len(self.rows), _SILHOUETTE_POINTS, problem.seed)
         self.measured = Space.of_matrix(self.problem.space.take(self.scored).matrix())
         self.steps: dict[int, _Step] = {}
@@ -55,20 +61,22 @@ class Curves:
         labels, problem = self.partition(k), self.problem
         if (made := int(labels.max()) + 1) < k:
             self.top = min(self.top, made)
-        labels = labels[self.rows]
+        sampled, labels = labels[self.sample_rows], labels[self.rows]
         width = _silhouette(self.measured, problem.weights[self.scored], labels[self.scored])
         step = self.steps[k] = _Step(k, width)
         if problem.space.has_coordinates and labels.max() >= 0:
             squares = sums_of_squares(problem.points, problem.weights, labels)
-            step.sse, step.calinski_harabasz = squares.cohesion, squares.calinski_harabasz
+            self.errors[k], step.calinski_harabasz = squares.cohesion, squares.calinski_harabasz
+            step.sse = sums_of_squares(self.sample.points, self.sample.weights, sampled).cohesion
 
     def table(self) -> dict[str, list[Any]]:
         """A list per curve, by rising k, with each drop in SSE tested against the k before."""
         steps = [self.steps[k] for k in sorted(self.steps)]
         n, d = self.problem.points.shape
         for before, step in itertools.pairwise(steps):
-            if before.sse and step.sse is not None:
-                step.sse_p_value = _beale(before.k, before.sse, step.k, step.sse, n, d)
+            coarse, fine = self.errors.get(before.k), self.errors.get(step.k)
+            if coarse and fine is not None:
+                step.sse_p_value = _beale(before.k, coarse, step.k, fine, n, d)
                 step.significant = step.sse_p_value < LEVEL
         return {name: [getattr(step, name) for step in steps] for name in asdict(steps[0])}
 
@@ -143,17 +151,22 @@ def _around(k: int, top: int) -> range:
 
 
 def _null_silhouette(problem: Problem, k: int) -> float:
-    """What k-means reaches on a uniform box with the same spread along each principal axis."""
+    """What k-means reaches on a uniform box with the same spread along each principal axis.
+
+    Few or unequal points score higher by chance, so the box has as many, of the same weights.
+    """
     if not problem.space.has_means:
         return 0.0
-    rng, points = problem.rng(), problem.sample(500).points
+    rng, points = problem.rng(), problem.sample(_NULL_POINTS).points
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
-    box = rng.random((max(500, 10 * k), len(spreads))) * spreads
-    weights = np.ones(len(box))
-    starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
-    labels = lloyd.lloyd(box, weights, starts).labels
-    space = Space(box, problem.space.metric._replace(mismatch=np.zeros(len(spreads))))
-    return (_silhouette(space, weights, labels) or 0) + 0.01 + 0.2 / math.sqrt(len(problem))
+    metric = problem.space.metric._replace(mismatch=np.zeros(len(spreads)))
+    weights, widths = problem.sample(max(_NULL_POINTS, 10 * k)).weights, []
+    for _ in range(min(math.ceil(_NULL_POINTS / len(weights)), 10)):
+        box = rng.random((len(weights), len(spreads))) * spreads
+        starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
+        labels = lloyd.lloyd(box, weights, starts).labels
+        widths.append(_silhouette(Space(box, metric), weights, labels) or 0)
+    return float(np.mean(widths)) + 0.01 + 0.2 / math.sqrt(len(problem))
 
 
 def choose(
@@ -164,7 +177,7 @@ def choose(
     The indices favour round clusters, so a method that follows shapes brings its `own_choice`,
     which stands unless they show a clear elbow at a larger k.
     """
-    curves = Curves(problem, partition, largest_k(problem, params))
+    curves = Curves(problem, partition, params)
     for k in candidate_ks(curves.top):
         problem.report(min(k / curves.top, 1))
         curves.add(min(k, curves.top))

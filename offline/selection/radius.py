@@ -13,6 +13,7 @@ import numpy as np
 from offline.arrays import Floats
 from offline.geometry.neighbours import core_distances
 from offline.problem import Problem
+from offline.selection.distinct import distinct
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.spanning import spanning_tree
 
@@ -34,14 +35,20 @@ def default_min_samples(problem: Problem) -> int:
     return max(round(min(count, len(problem) / 3) * problem.weights.mean()), 1)
 
 
-def plateau(problem: Problem, min_samples: int = 1, core: Floats | None = None) -> Plateau:
-    """Find the widest plateau of groups whose points have `min_samples` neighbours."""
-    if core is None and min_samples > 1:
-        core = core_distances(problem.space, problem.weights, min_samples)
+def estimate_eps(problem: Problem, min_samples: int | None = None) -> tuple[float, int]:
+    """DBSCAN's eps, with `min_samples` as given or its default."""
+    points = distinct(problem).problem
+    min_samples = min_samples or default_min_samples(points)
+    return plateau(points, min_samples).radius, min_samples
+
+
+def plateau(points: Problem, min_samples: int = 1) -> Plateau:
+    """Find the widest plateau of groups of distinct points with `min_samples` neighbours."""
+    core = core_distances(points.space, points.weights, min_samples) if min_samples > 1 else None
     if core is not None and np.isinf(core).any():
         return Plateau(0.0, np.inf)
-    tree = Dendrogram.from_edges(spanning_tree(problem.space, problem.report, core))
-    return widest_plateau(tree, problem.weights, min_samples)
+    tree = Dendrogram.from_edges(spanning_tree(points.space, points.report, core))
+    return widest_plateau(tree, points.weights, min_samples)
 
 
 def widest_plateau(tree: Dendrogram, weights: Floats, min_samples: int = 1) -> Plateau:

@@ -1,6 +1,7 @@
 """The threshold of a graph, which users give and read as a similarity if they gave those."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -9,6 +10,7 @@ from offline.algorithm import Algorithm, Size
 from offline.arrays import Ints
 from offline.errors import BadRequest
 from offline.problem import Fit, Problem
+from offline.selection.distinct import distinct
 from offline.selection.radius import plateau
 
 MEMBERS_PER_POINT = 50
@@ -48,14 +50,18 @@ def resolve(
     params: Thresholded,
     estimate: Callable[[Problem], float] = separating_distance,
 ) -> tuple[float, dict[str, float]]:
-    """The threshold as a distance, and as the `estimated` entry in the user's terms."""
+    """The threshold as a distance, and as the `estimated` entry in the user's terms.
+
+    If it was omitted, `estimate` is given the distinct points.
+    """
 
     def convert(value: float) -> float:
         return value if problem.max_similarity is None else problem.max_similarity - value
 
     if params.threshold is not None:
         return convert(params.threshold), {}
-    distance = estimate(problem)
+    points = distinct(problem).problem
+    distance = estimate(replace(points, weights=np.ones(len(points))))
     return distance, {"threshold": convert(distance)}
 
 

@@ -12,11 +12,12 @@ from pydantic import Field
 from scipy.special import chdtrc
 
 from offline.algorithm import Cost, MaxIter, Size, WithK
-from offline.arrays import Floats, chunks
+from offline.arrays import Floats, Ints, chunks
 from offline.methods.centres import kmeans
 from offline.methods.centres.kmeans import KMeans
 from offline.problem import Fit, Problem, soft_fit
-from offline.selection.cluster_count import CURVE_POINTS, Curves, largest_k, with_curves
+from offline.selection.cluster_count import CURVE_POINTS, Curves, with_curves
+from offline.selection.distinct import distinct
 
 _REPORTED_ENTRIES = 100_000
 
@@ -98,16 +99,21 @@ class GaussianMixture(WithK):
 
 def _choose(problem: Problem, params: GaussianMixture, shape: str) -> tuple[int, dict[str, Any]]:
     """The k of least BIC, trying each in turn until several more have not helped."""
-    sample, start = problem.sample(CURVE_POINTS).stage(0, 0), KMeans(n_init=1, tol=1e-3)
+    points = distinct(problem.sample(CURVE_POINTS).stage(0, 0))
+    sample, start = points.counted_once, KMeans(n_init=1, tol=1e-3)
     solutions: list[_Solution] = []
-    top = largest_k(sample, params)
-    curves = Curves(sample, lambda k: solutions[k - 1].memberships.argmax(axis=0), top)
+
+    def partition(k: int) -> Ints:
+        return np.asarray(solutions[k - 1].memberships.argmax(axis=0)[points.assignment])
+
+    curves = Curves(problem.sample(CURVE_POINTS), partition, params)
     # A component of very few points has a spuriously small covariance.
     enough = min(2 * sample.points.shape[1] + 2 if shape == "full" else 4, len(sample) / 3.5)
     best = 1
-    for k in range(1, top + 1):
+    for k in range(1, curves.top + 1):
         problem.report(0.7 * k / (k + 8))
-        solutions.append(latest := _solve(sample, k, params, shape, start))
+        # With a floor that fell as k rose, a component on one value would reward every further k.
+        solutions.append(latest := _solve(sample, k, params, shape, start, floor_share=0))
         curves.add(k)
         if latest.bic < solutions[best - 1].bic and latest.memberships.sum(1).min() > enough - 0.5:
             best = k
@@ -125,7 +131,12 @@ def _choose(problem: Problem, params: GaussianMixture, shape: str) -> tuple[int,
 
 
 def _solve(
-    problem: Problem, k: int, params: GaussianMixture, shape: str, start: KMeans
+    problem: Problem,
+    k: int,
+    params: GaussianMixture,
+    shape: str,
+    start: KMeans,
+    floor_share: float = 1e-6,
 ) -> _Solution:
     labels = kmeans.solve(problem.stage(0, 0.1), k, start).labels
     memberships = (labels == np.flatnonzero(np.bincount(labels))[:, None]).astype(np.float64)
@@ -133,7 +144,7 @@ def _solve(
     weights = problem.weights / problem.weights.mean()
     columns = np.subtract(problem.points.T, problem.points[0, :, None], order="C")
     columns -= columns.mean(axis=1, keepdims=True)
-    floor = _variance_floor(columns, weights, memberships)
+    floor = _variance_floor(columns, weights, memberships, floor_share)
     likelihood, iterations, converged = -np.inf, 0, False
     while iterations < params.max_iter and not converged:
         problem.report(iterations / (iterations + 10))
@@ -150,12 +161,12 @@ def _solve(
     )
 
 
-def _variance_floor(columns: Floats, weights: Floats, memberships: Floats) -> Floats:
-    """A millionth of each column's variance within the starting clusters, and never 0."""
+def _variance_floor(columns: Floats, weights: Floats, memberships: Floats, share: float) -> Floats:
+    """This share of each column's variance within the starting clusters, and never 0."""
     start = _maximise(columns, weights, memberships, "diag", np.zeros(len(columns)))
     within = start.shares @ start.covariances
     total = within + start.shares @ np.square(start.means)
-    floor: Floats = 1e-6 * within + 1e-11 * total
+    floor: Floats = share * within + 1e-11 * total
     return np.where(floor > 0, floor, floor.max() or 1e-6)
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from offline.algorithm import Cost, Size, WithStart
 from offline.arrays import Ints
 from offline.problem import Fit, Problem
+from offline.selection.distinct import distinct
 
 _EXPLORED = 60
 
@@ -62,12 +63,13 @@ def _traverse(problem: Problem, start: int) -> Iterator[tuple[int, Ints, float]]
 
 def _estimate(problem: Problem, start: int) -> float:
     """The middle of the widest drop from one centre's fraction to the next."""
-    explored = islice(_traverse(problem, start), 1, min(_EXPLORED, max(len(problem) // 2, 4)))
+    n = len(distinct(problem).rows)
+    explored = islice(_traverse(problem, start), 1, min(_EXPLORED, max(n // 2, 4)))
     # With two centres the fraction is about a half if a third is needed at all.
     ratios = np.array([0.5, *np.minimum.accumulate([ratio for _, _, ratio in explored])])
     if len(ratios) == 1:
         return 0.5
     if ratios[-1] == 0:  # every point is on a centre, which proves something only if many are
-        ratios[-1] = ratios[-2] / (4 if len(problem) > 3 * len(ratios) else 1.01)
+        ratios[-1] = ratios[-2] / (4 if n > 3 * len(ratios) else 1.01)
     drop = int((ratios[:-1] / ratios[1:]).argmax())
     return float(np.sqrt(ratios[drop] * ratios[drop + 1]))

@@ -14,7 +14,10 @@ from offline.arrays import NOISE, Bools, Ints, renumber
 from offline.geometry import neighbours
 from offline.geometry.space import ROUNDING, Space
 from offline.problem import Fit, Problem
-from offline.selection.radius import default_min_samples, plateau
+from offline.selection.radius import estimate_eps
+
+MIN_SAMPLES = 5
+"""The default when eps is given."""
 
 _ROLES = np.array(["noise", "border", "core"], dtype=object)
 
@@ -51,8 +54,10 @@ class Dbscan(Algorithm):
         return Cost(size.n * (200 + 24 * size.d), size.search * (3 if self.eps is None else 1))
 
     def fit(self, problem: Problem) -> Fit:
-        min_samples = min_samples_for(problem, self.min_samples, self.eps)
-        eps = plateau(problem.stage(0, 0.8), min_samples).radius if self.eps is None else self.eps
+        if self.eps is None:
+            eps, min_samples = estimate_eps(problem.stage(0, 0.8), self.min_samples)
+        else:
+            eps, min_samples = self.eps, self.min_samples or MIN_SAMPLES
         enough = min_samples / ROUNDING
         core = neighbours.weight_within(problem.space, problem.weights, eps, enough) >= enough
         problem.report(0.85)
@@ -62,11 +67,6 @@ class Dbscan(Algorithm):
         result = with_borders(problem.space, labels, core, eps)
         result.estimated = {"eps": eps, "min_samples": min_samples}
         return result
-
-
-def min_samples_for(problem: Problem, min_samples: int | None, eps: float | None) -> int:
-    """`min_samples` as given, or its default."""
-    return min_samples or (default_min_samples(problem) if eps is None else 5)
 
 
 def with_borders(space: Space, labels: Ints, core: Bools, eps: float) -> Fit:

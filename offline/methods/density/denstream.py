@@ -15,7 +15,7 @@ from offline.arrays import Floats, chunks
 from offline.errors import BadRequest
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
-from offline.selection.radius import default_min_samples, plateau
+from offline.selection.radius import estimate_eps
 
 _ESTIMATE_POINTS = 2000
 
@@ -63,7 +63,7 @@ def _learn(problem: Problem, points: Floats, link: str) -> stream_algos.DenStrea
         sample = problem.sample(_ESTIMATE_POINTS).stage(0, 0)
         if problem.metric != "haversine":
             sample = replace(sample, space=Space.euclidean(sample.points))
-        epsilon = plateau(sample, default_min_samples(sample)).radius or None
+        epsilon = estimate_eps(sample)[0] or None
     metric: stream_algos.Metric = "haversine" if problem.metric == "haversine" else "euclidean"
     model = stream_algos.DenStream(None, metric, "none", epsilon=epsilon)
     order = problem.rng().permutation(len(points))  # a sorted file is no stream

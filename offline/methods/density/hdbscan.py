@@ -12,6 +12,7 @@ from offline.algorithm import Algorithm, Cost, Size
 from offline.arrays import NOISE, Floats, Ints, renumber
 from offline.geometry.neighbours import core_distances
 from offline.problem import Fit, Problem
+from offline.selection.distinct import distinct
 from offline.selection.radius import default_min_samples
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.spanning import spanning_tree
@@ -65,6 +66,14 @@ class Hdbscan(Algorithm):
         return Cost(size.n * (300 + 24 * size.d), 3 * size.search + size.n * neighbours * 1e-7)
 
     def fit(self, problem: Problem) -> Fit:
+        if self.min_cluster_size:
+            return self._cluster(problem)
+        points = distinct(problem)
+        found = self._cluster(points.problem)
+        per_point = {name: values[points.assignment] for name, values in found.per_point.items()}
+        return Fit(renumber(found.labels[points.assignment]), found.estimated, per_point=per_point)
+
+    def _cluster(self, problem: Problem) -> Fit:
         n, weights = len(problem), problem.weights
         min_samples = self.min_samples or self.min_cluster_size or default_min_samples(problem)
         usual_size = min(max(5, np.sqrt(n) / 2), n / 4) * weights.mean()

@@ -13,9 +13,10 @@ from offline.arrays import NOISE, renumber
 from offline.geometry.distances import REACHABLE
 from offline.geometry.neighbours import core_distances
 from offline.geometry.space import ROUNDING
-from offline.methods.density.dbscan import MinSamples, min_samples_for, with_borders
+from offline.methods.density.dbscan import MIN_SAMPLES, MinSamples, with_borders
 from offline.problem import Fit, Problem
-from offline.selection.radius import plateau
+from offline.selection.distinct import distinct
+from offline.selection.radius import default_min_samples, estimate_eps
 from offline.trees.spanning import walk
 
 
@@ -59,17 +60,21 @@ class Optics(Algorithm):
         return Cost(size.n * (300 + 24 * size.d), size.all_pairs / 2 + size.search)
 
     def fit(self, problem: Problem) -> Fit:
-        min_samples, limit = (
-            min_samples_for(problem, self.min_samples, self.eps),
-            self.max_eps or np.inf,
-        )
+        eps, limit = self.eps, self.max_eps or np.inf
+        if eps is not None:
+            min_samples = self.min_samples or MIN_SAMPLES
+        elif self.xi is not None:
+            min_samples = self.min_samples or default_min_samples(distinct(problem).problem)
+        else:
+            eps, min_samples = estimate_eps(problem.stage(0, 0.3), self.min_samples)
+            eps = min(eps, limit)
         core = core_distances(problem.space, problem.weights, min_samples)
         steps = walk(
-            problem.space, REACHABLE, problem.stage(0.1, 0.7).report, core, 0, limit * ROUNDING
+            problem.space, REACHABLE, problem.stage(0.3, 1).report, core, 0, limit * ROUNDING
         )
         position = np.argsort(steps.target)
         reachability = steps.length[position]
-        if self.xi is not None:
+        if eps is None:
             from sklearn.cluster import cluster_optics_xi
 
             count = int(
@@ -86,9 +91,6 @@ class Optics(Algorithm):
                 )
             result = Fit(renumber(labels))
         else:
-            eps = self.eps
-            if eps is None:
-                eps = min(plateau(problem.stage(0.7, 1), min_samples, core).radius, limit)
             is_core = core <= eps * ROUNDING
             valleys = (steps.length > eps * ROUNDING).cumsum()[position]
             result = with_borders(problem.space, np.where(is_core, valleys, NOISE), is_core, eps)

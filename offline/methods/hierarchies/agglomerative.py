@@ -16,7 +16,8 @@ from offline.geometry.space import ROUNDING, Space
 from offline.inputs.options import EUCLIDEAN_METRICS
 from offline.problem import Fit, Problem
 from offline.selection.cluster_count import fit_nested
-from offline.selection.radius import widest_plateau
+from offline.selection.distinct import distinct
+from offline.selection.radius import plateau, widest_plateau
 from offline.trees.centre_linkage import centre_linkage
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.spanning import Edges, spanning_tree
@@ -107,7 +108,9 @@ class Agglomerative(WithK):
         if self.height is None:
             result = fit_nested(problem, self, partition)
             if linkage == "single" and self.k == "auto":  # it follows shapes, as the indices do not
-                end = widest_plateau(tree, problem.weights).end
+                points = distinct(problem.stage(1, 1)).problem
+                has_copies = len(points) != len(problem)
+                end = (plateau(points) if has_copies else widest_plateau(tree, points.weights)).end
                 k = 1 + int(np.count_nonzero(tree.heights[splits] >= end))
                 if k > 1:
                     result.labels, result.estimated["k"] = partition(k), k

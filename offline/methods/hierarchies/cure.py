@@ -15,6 +15,7 @@ from offline.geometry.neighbours import closest
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
 from offline.selection.cluster_count import fit_nested, largest_k
+from offline.selection.distinct import distinct
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.pruning import cut_without_outliers, k_at_gap
 from offline.trees.spanning import Edges
@@ -53,23 +54,24 @@ class Cure(WithK):
         return Cost(8 * merged**2 + 64 * size.n, pairs * size.pair + merged * 2e-4)
 
     def fit(self, problem: Problem) -> Fit:
-        rows = sample_rows(len(problem), max(self.sample, 2 * self.largest_k), problem.seed)
+        drawn = sample_rows(len(problem), max(self.sample, 2 * self.largest_k), problem.seed)
+        points = distinct(problem.take(drawn))
+        rows, nearest = drawn[points.rows], points.assignment
         sample = Space.euclidean(problem.points[rows] - problem.points[0])
         tree = Dendrogram.from_edges(_merge(sample, self, problem.stage(0, 0.8)))
-        nearest = (
-            closest(problem.space.take(rows), problem.points)[1]
-            if len(rows) < len(problem)
-            else rows
-        )
+        if len(drawn) < len(problem):
+            nearest = closest(problem.space.take(rows), problem.points)[1]
 
         def partition(k: int) -> Ints:
             labels = cut_without_outliers(tree, np.arange(len(rows)), sample, k, _CLEAR_GAP)
             return renumber(labels[nearest])
 
-        own_choice = k_at_gap(tree, np.arange(len(rows)), largest_k(problem, self), _CLEAR_GAP)
+        own_choice = k_at_gap(
+            tree, np.arange(len(rows)), largest_k(points.problem, self), _CLEAR_GAP
+        )
         result = fit_nested(problem, self, partition, own_choice)
-        if len(rows) < len(problem):
-            result.sampled["cure"] = len(rows)
+        if len(drawn) < len(problem):
+            result.sampled["cure"] = len(drawn)
         return result
 
 

@@ -24,6 +24,7 @@ from offline.geometry.space import Space
 from offline.methods.hierarchies.chameleon.bisection import bisect
 from offline.problem import Fit, Problem
 from offline.selection.cluster_count import fit_nested, largest_k
+from offline.selection.distinct import equal_rows
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.pruning import cut_without_outliers, k_at_gap
 from offline.trees.spanning import Edges, spanning_tree
@@ -75,7 +76,7 @@ class Chameleon(WithK):
         )
 
     def fit(self, problem: Problem) -> Fit:
-        _, rows, copies = np.unique(problem.points, axis=0, return_index=True, return_inverse=True)
+        rows, copies = equal_rows(problem.space)
         space = problem.space.take(rows)  # copies of a point would fill each other's neighbourhoods
         graph = _neighbour_graph(space, self.neighbors)
         k = 2 if self.k == "auto" else self.k
