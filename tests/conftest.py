@@ -1,4 +1,5 @@
 import os
 
 # Set before numba is imported. The servers that tests start inherit it.
-os.environ["NUMBA_BOUNDSCHECK"] = "1"
+# With NUMBA_BOUNDSCHECK=0, the tests run the code and the dispatch that production runs.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")

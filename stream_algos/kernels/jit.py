@@ -1,22 +1,29 @@
 """The one way that Shoal compiles a kernel.
 
 Kernels are serial, release the GIL, and keep IEEE arithmetic in source order, so a replay gives
-the same bits. Their cache differs from numba's in three ways. An entry goes stale when any project
-file that its module imports changes, since callees are compiled into it. Bounds checking is part
-of its key. And it is read from folders that cannot be written to, such as a container image.
+the same bits.
+
+Their cache does four things that numba's `cache=True` does not. An entry goes stale when any
+project file that its module imports changes, since callees are compiled into it. Bounds checking
+is part of its key. It is read from folders that cannot be written to, such as a container image.
+And a damaged entry is compiled again. numba's one public hook, a process-wide list of locators,
+cannot do the last two and would change other libraries' caches. So this file alone uses
+`numba.core.caching`, and pyproject.toml admits only the range of versions that it is tested with.
 """
 
 import contextlib
 import functools
 import hashlib
+import pickle
 import re
 import sys
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, config
+from numba.core import caching, config, serialize
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -111,10 +118,24 @@ class _Locator:
         return f"{self._function.__code__.co_firstlineno}{'-checked' if config.BOUNDSCHECK else ''}"
 
 
+class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Stores compiled code with a checksum, since damaged machine code would load, and then run."""
+
+    def reduce(self, compiled: Any) -> tuple[int, bytes]:
+        data = serialize.dumps(super().reduce(compiled))
+        return zlib.crc32(data), data
+
+    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
+        checksum, data = stored
+        if zlib.crc32(data) != checksum:
+            raise ValueError("the cached kernel is damaged")
+        return super().rebuild(context, pickle.loads(data))
+
+
 def _folder(locator: type) -> type:
     """Make a numba cache class that lives only where `locator` says."""
     located = {"_locator_classes": [type("Locator", (_Locator, locator), {})]}
-    implementation = type("Implementation", (caching.CompileResultCacheImpl,), located)
+    implementation = type("Implementation", (_Checksummed,), located)
     return type("FolderCache", (caching.FunctionCache,), {"_impl_class": implementation})
 
 
@@ -135,7 +156,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
                 try:
                     if (loaded := folder.load_overload(signature, context)) is not None:
                         return loaded
-                except (ImportError, AttributeError):  # a stale entry names a type that has moved
+                except Exception:  # unpickling a damaged or stale entry can raise anything
                     folder.flush()
         return None
 

@@ -44,6 +44,25 @@ def test_the_cache_needs_no_writable_folder_and_notices_a_changed_callee(run, tm
     assert run(READ_ONLY) == ["2", "0"]
 
 
+DAMAGE = {
+    "empty": lambda data: b"",
+    "cut short": lambda data: data[: len(data) // 2],
+    "zeros inside": lambda data: data[:100] + bytes(len(data) - 200) + data[-100:],
+    "one bit": lambda data: data[: (i := len(data) // 2)] + bytes([data[i] ^ 1]) + data[i + 1 :],
+}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"), [("nbi", "empty"), ("nbi", "cut short"), *(("nbc", d) for d in DAMAGE)]
+)
+def test_a_damaged_cache_file_is_compiled_again_and_replaced(run, tmp_path, suffix, damage):
+    run()
+    for file in tmp_path.glob(f"toy/__pycache__/*.{suffix}"):
+        file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    assert run() == ["1", "0"]
+    assert run() == ["1", "1"]
+
+
 def test_a_point_kernel_gives_the_same_on_its_first_and_later_calls(run, tmp_path):
     (tmp_path / "toy/bound.py").write_text(
         "from toy.jit import config, point_kernel\nconfig.BOUNDSCHECK = 0\n"
