@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 
-.PHONY: run demo test lint soak bench
+.PHONY: run demo test test-unchecked test-lowest lint soak bench
 
 run: .venv/has-run  ## Serve on http://127.0.0.1:8000. Pass options as ARGS="--port 9000".
 	$(BIN)/shoal serve $(ARGS)
@@ -9,11 +10,30 @@ run: .venv/has-run  ## Serve on http://127.0.0.1:8000. Pass options as ARGS="--p
 demo: .venv/has-run  ## Serve with a live, drifting stream.
 	$(BIN)/shoal demo $(ARGS)
 
-# The kernels are compiled first, side by side, so that the test processes do not each do it.
-test: .venv/has-test  ## Run the tests.
-	export NUMBA_BOUNDSCHECK=1; $(BIN)/python -c 'import offline; offline.warm_up()' & \
-		$(BIN)/python -c 'import stream_algos; stream_algos.warm_up()'; wait
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+# Runs pytest from the folder $(1). The kernels are compiled first, side by side, so that the test
+# processes do not each do it.
+define pytest
+$(1)/python -c 'import offline; offline.warm_up()' & \
+	$(1)/python -c 'import stream_algos; stream_algos.warm_up()'; wait
+$(1)/pytest --numprocesses 2 --dist worksteal
+endef
+
+test: export NUMBA_BOUNDSCHECK ?= 1
+test: .venv/has-test  ## Run the tests, with bounds checks in the kernels.
+	$(call pytest,$(BIN)) $(ARGS)
+
+test-unchecked: export NUMBA_BOUNDSCHECK = 0
+test-unchecked: .venv/has-test  ## Run the models' tests on the kernels as production compiles them.
+	$(BIN)/python -c 'import stream_algos; stream_algos.warm_up()'
+	$(BIN)/pytest --numprocesses 2 --dist worksteal tests/stream_algos $(ARGS)
+
+# The browser, the proxy, the fuzzer and the crash drills take long, and are left to `make test`.
+test-lowest: export NUMBA_BOUNDSCHECK = 0
+test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/$(LOWEST)/kernels
+test-lowest: $(LOWEST)/pins.txt  ## Test the lowest versions that pyproject.toml admits, unchecked.
+	$(call pytest,$(LOWEST)/bin) tests/stream_algos tests/offline tests/shoal tests/service \
+		tests/faults/test_format_1.py --ignore tests/service/dashboard \
+		--ignore tests/service/api/test_openapi.py $(ARGS)
 
 lint: .venv/has-lint  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .
@@ -36,3 +56,14 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
 		--editable '.$(if $(filter run,$*),,[$*])'
 	@touch $@
+
+# Shoal's own dependencies at their lower bounds. The rest keep their pins where those still fit.
+$(LOWEST)/pins.txt: .venv/has-lowest
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) pyproject.toml --no-deps \
+		--resolution lowest-direct --output-file $(LOWEST)/bounds.txt
+	cp constraints.txt $(LOWEST)/wanted.txt
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) pyproject.toml --extra test \
+		--constraint $(LOWEST)/bounds.txt --output-file $(LOWEST)/wanted.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/wanted.txt --editable .
+	mv $(LOWEST)/wanted.txt $@
