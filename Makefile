@@ -28,12 +28,13 @@ test-unchecked: .venv/has-test  ## Run the models' tests on the kernels as produ
 	$(BIN)/pytest --numprocesses 2 --dist worksteal tests/stream_algos $(ARGS)
 
 # The browser, the proxy, the fuzzer and the crash drills take long, and are left to `make test`.
+# Old libraries call deprecated parts of newer ones, so that warning is no error here.
 test-lowest: export NUMBA_BOUNDSCHECK = 0
 test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/$(LOWEST)/kernels
 test-lowest: $(LOWEST)/pins.txt  ## Test the lowest versions that pyproject.toml admits, unchecked.
 	$(call pytest,$(LOWEST)/bin) tests/stream_algos tests/offline tests/shoal tests/service \
 		tests/faults/test_format_1.py --ignore tests/service/dashboard \
-		--ignore tests/service/api/test_openapi.py $(ARGS)
+		--ignore tests/service/api/test_openapi.py -W ignore::DeprecationWarning $(ARGS)
 
 lint: .venv/has-lint  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

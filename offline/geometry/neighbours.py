@@ -11,7 +11,7 @@ from offline.arrays import Floats, Ints, chunks, renumber
 from offline.geometry import kdtree
 from offline.geometry.space import ROUNDING, Space
 
-_FEW = 64  # targets so few that a tree cannot pay
+_FEW = 64  # up to this many targets, brute force is faster than a tree
 
 
 def _nearest_in_blocks(

@@ -90,7 +90,7 @@ class Space:
     def blocks(self, points: Floats | None = None) -> Iterator[tuple[slice, Floats]]:
         """The distances from `points`, or from every point, a few megabytes of rows at a time."""
         points = self.points if points is None else points
-        least = min(points.shape[1], 128, 16 * _BLOCK // len(self))  # products like tall blocks
+        least = min(points.shape[1], 128, 16 * _BLOCK // len(self))  # BLAS needs many rows
         for rows in chunks(len(points), max(_BLOCK // max(len(self), points.shape[1]), least)):
             yield rows, self.distances(points[rows])
 

@@ -131,7 +131,7 @@ def _by_indices(curves: Curves) -> int:
         if step.k > best.k and step.significant and (step.silhouette or 0) > 0.6 * best.silhouette
     ]
     best = max([best, *finer], key=lambda step: step.calinski_harabasz or 0)
-    # Few clusters score well even in noise, so one that chance explains yields to the runners-up.
+    # Take the first of the best few whose silhouette beats that of a uniform scatter.
     others = sorted(curves.steps.values(), key=lambda step: -(step.silhouette or 0))
     for step in [best, *others[:4]]:
         if step.silhouette and step.silhouette > _null_silhouette(curves.problem, step.k):

@@ -58,18 +58,19 @@ def widest_plateau(tree: Dendrogram, weights: Floats, min_samples: int = 1) -> P
         return Plateau(0.0, np.inf)
     sizeable = max(min_samples, max(2, np.sqrt(len(weights)) / 2) * weights.mean())
     mass = tree.totals(weights)
+    # After each merge: the share of the weight in sizeable groups, and their effective number.
     share = np.where(mass >= sizeable, mass / total, 0)
     sides, merged, alone = share[tree.children], share[tree.leaves :], share[: tree.leaves]
     covered = alone.sum() + (merged - sides.sum(axis=1)).cumsum()
-    together = alone @ alone + (merged**2 - np.square(sides).sum(axis=1)).cumsum()
-    groups = covered**2 / np.maximum(together, 1e-300)  # their number, if they were of one size
-    merit = (covered**3 * (groups - 1) * (groups > 1 + 1e-6))[:-1]
+    squares = alone @ alone + (merged**2 - np.square(sides).sum(axis=1)).cumsum()
+    groups = covered**2 / np.maximum(squares, 1e-300)  # the inverse Simpson index
+    score = (covered**3 * (groups - 1) * (groups > 1 + 1e-6))[:-1]
 
-    # The reach of a small neighbourhood varies more by chance.
+    # Credit ends at 2 to 5 times the usual edge: more for a small min_samples, which is noisier.
     widest = (2 + 3 * min(weights.mean() / min_samples, 1)) * np.quantile(heights[heights > 0], 0.9)
     floor = heights[heights > 0][0] / 2
     logs = np.log(np.clip(heights, floor, widest))
-    gains = merit * np.diff(logs)
+    gains = score * np.diff(logs)
     stage = sides.all(axis=1).cumsum()
     scores = np.bincount(stage[:-1], gains, 1)
     if scores.max() < _LEAST_SCORE:

@@ -65,11 +65,11 @@ def _estimate(problem: Problem, start: int) -> float:
     """The middle of the widest drop from one centre's fraction to the next."""
     n = len(distinct(problem).rows)
     explored = islice(_traverse(problem, start), 1, min(_EXPLORED, max(n // 2, 4)))
-    # With two centres the fraction is about a half if a third is needed at all.
+    # The first centre has no ratio of its own; 0.5 stands in for it.
     ratios = np.array([0.5, *np.minimum.accumulate([ratio for _, _, ratio in explored])])
     if len(ratios) == 1:
         return 0.5
-    if ratios[-1] == 0:  # every point is on a centre, which proves something only if many are
+    if ratios[-1] == 0:  # every point is on a centre: a real drop only if most are copies
         ratios[-1] = ratios[-2] / (4 if n > 3 * len(ratios) else 1.01)
     drop = int((ratios[:-1] / ratios[1:]).argmax())
     return float(np.sqrt(ratios[drop] * ratios[drop + 1]))

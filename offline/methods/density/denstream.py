@@ -66,7 +66,7 @@ def _learn(problem: Problem, points: Floats, link: str) -> stream_algos.DenStrea
         epsilon = estimate_eps(sample)[0] or None
     metric: stream_algos.Metric = "haversine" if problem.metric == "haversine" else "euclidean"
     model = stream_algos.DenStream(None, metric, "none", epsilon=epsilon)
-    order = problem.rng().permutation(len(points))  # a sorted file is no stream
+    order = problem.rng().permutation(len(points))  # sorted rows would look like drift
     for part in chunks(len(order), 50_000):
         problem.report(part.start / len(order))
         model.learn(points[order[part]], problem.weights[order[part]], labels=False)

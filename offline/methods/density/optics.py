@@ -83,7 +83,7 @@ class Optics(Algorithm):
             labels = np.full(len(problem), NOISE)
             if np.isfinite(reachability).any():
                 labels, _ = cluster_optics_xi(
-                    reachability=np.maximum(reachability, 1e-150),  # it divides by these
+                    reachability=np.maximum(reachability, 1e-150),  # it divides by them
                     predecessor=steps.source[position],
                     ordering=steps.target,
                     min_samples=count,

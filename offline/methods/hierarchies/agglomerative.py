@@ -107,7 +107,7 @@ class Agglomerative(WithK):
 
         if self.height is None:
             result = fit_nested(problem, self, partition)
-            if linkage == "single" and self.k == "auto":  # it follows shapes, as the indices do not
+            if linkage == "single" and self.k == "auto":  # the indices favour round clusters
                 points = distinct(problem.stage(1, 1)).problem
                 has_copies = len(points) != len(problem)
                 end = (plateau(points) if has_copies else widest_plateau(tree, points.weights)).end

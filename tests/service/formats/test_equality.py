@@ -120,7 +120,7 @@ ISO = ["2026-03-01T08:00:00.123000", "1960-01-01T00:00:00"]
     ("name", "array", "cells"),
     [
         ("v", pa.array(VECTORS, pa.list_(pa.float32(), 2)), VECTORS),
-        ("v", pa.array(VECTORS, pa.large_list(pa.float16())), VECTORS),
+        ("v", pa.array(VECTORS).cast(pa.large_list(pa.float16())), VECTORS),
         ("v", pa.array([[9, 9], *VECTORS], pa.list_view(pa.float64()))[1:], VECTORS),
         ("v", pa.FixedShapeTensorArray.from_numpy_ndarray(np.array(VECTORS)), VECTORS),
         ("n", pa.array([Decimal("0.3"), Decimal("1234.57")]), [0.3, 1234.57]),
