@@ -85,8 +85,8 @@ class Algorithm(Frozen):
     """Whether point weights are used. If not, they are refused."""
     complexity: ClassVar[str]
     reducible: ClassVar[bool] = True
-    stream_model: ClassVar[str | None] = None
-    """The online model that a job on a stream hands over as `Problem.model`, if any."""
+    uses_stream_model: ClassVar[bool] = False
+    """Whether a job on a stream hands over its main online model, saved, as `Problem.model`."""
     warm_up_params: ClassVar[Mapping[str, Any] | None] = None
     """The parameters of a small job that calls the method's kernels, if it has its own."""
 

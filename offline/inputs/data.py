@@ -24,7 +24,7 @@ class Data:
     weights: Floats | None = None
     truth: Sequence[Any] | None = None
     model: bytes | None = None
-    """A saved online model, for a method that declares a `stream_model`."""
+    """A saved online model, for a method that sets `uses_stream_model`."""
 
     @property
     def matrix(self) -> Floats | None:

@@ -1,7 +1,7 @@
 """Turns a job's request and its points into a checked plan."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from service.jobs.requests import InlineJob, StreamJob
 from service.settings import StreamSettings
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
+from service.streams.read.members import Labeller
 from service.streams.read.pins import open_window
-from service.streams.read.windows import Rows
+from service.streams.read.windows import OpenWindow, Rows
 from shoal.errors import InvalidRequest
 from shoal.points import json_rows
 from shoal.points.job_inputs import JobInputs
@@ -37,12 +38,12 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
     window = await open_window(stream, job.window)
     with _as_invalid_request():
         method = await asyncio.to_thread(find, job.algorithm)  # the first call imports them all
-    live = method.stream_model is not None
+    live = method.uses_stream_model
     if live and (given := {"features", "metric", "scale"} & job.model_fields_set):
         raise InvalidRequest(f"{method.name} uses the stream's own model; leave out {min(given)}.")
     settings, layout, stage, scale, model = await stream.view(lambda state: _about(state, live))
     parts, size = [], 0
-    async for rows in window.rows():
+    async for rows in _rows(stream, window, job):
         parts.append(rows)
         size += rows.batch.features.nbytes + 64 * len(rows.seq) * (1 + len(rows.batch.attributes))
         if size > megabytes * 1e6:
@@ -50,7 +51,8 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
                 f"The window alone needs more than a job's {megabytes:,} MB. Choose a smaller one."
             )
     if not parts or layout is None:
-        raise InvalidRequest("The window holds no points.")
+        of = "" if job.cluster is None else f" of cluster {job.cluster}"
+        raise InvalidRequest(f"The window holds no points{of}.")
 
     def prepare() -> Task:
         seq, batch = Rows.join(parts)
@@ -65,6 +67,18 @@ async def stream_task(stream: LiveStream, job: StreamJob, megabytes: int) -> Tas
         return Task(_plan(data, job.model_copy(update=defaults)), context)
 
     return await asyncio.to_thread(prepare)
+
+
+async def _rows(stream: LiveStream, window: OpenWindow, job: StreamJob) -> AsyncIterator[Rows]:
+    """The window's points, or those of the cluster that the job names. No part is empty."""
+    if job.cluster is None:
+        async for rows in window.rows():
+            yield rows
+        return
+    labeller = await Labeller.of(stream, job.model)
+    async for members in labeller.in_order(window, job.cluster, 0, None):
+        if len(members.cluster):
+            yield members.rows
 
 
 def inline_task(body: bytes) -> Task:

@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from offline.inputs.options import Scale
-from service.settings import Window
+from service.models import MAIN
+from service.settings import ModelName, Window
 from shoal.points.job_inputs import JobOptions
 from shoal.points.settings import FieldName
 
@@ -19,6 +20,13 @@ class StreamJob(_Job):
     """A job on a stream's stored points."""
 
     window: Window = Window()
+    cluster: int | None = Field(
+        None,
+        ge=-1,
+        le=2**53,
+        description="Only the window's points that are now in this cluster; -1 is noise.",
+    )
+    model: ModelName = Field(MAIN, description="The online model that `cluster` refers to.")
     label: FieldName | None = Field(
         None, description="The field of true classes, to score against. Omitted: the stream's."
     )

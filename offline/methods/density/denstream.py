@@ -28,7 +28,7 @@ class DenStream(Algorithm):
     weighted = True
     complexity = "n d per micro-cluster"
     reducible = False
-    stream_model = "denstream"
+    uses_stream_model = True
 
     link: Literal["auto", "radii", "epsilon"] = Field(
         default="auto",

@@ -161,3 +161,28 @@ def test_every_algorithm_is_listed_with_a_schema(http):
     listed = {found["name"]: found for found in http.get("/v1/algorithms").json()["algorithms"]}
     assert len(listed) == 22
     assert "eps" in listed["dbscan"]["params"]["properties"]
+
+
+@pytest.fixture(scope="module")
+def towns(http):
+    points, _ = blobs([[0, 0], [50, 0], [0, 50]], 200)
+    stream = Stream(http, "towns", kmeans={"k": 2})
+    stream.post(points)
+    stream.post([[500, 500]])
+    return stream
+
+
+@pytest.mark.parametrize("model", ["denstream", "kmeans"])
+def test_a_job_can_take_one_clusters_points(http, towns, model):
+    cluster = towns.get("/clusters", model=model)["clusters"][0]["id"]
+    members = [row["seq"] for row in towns.rows(last=301, cluster=cluster, model=model)]
+    request = {"window": {"last": 301}, "cluster": cluster, "model": model}
+    result = run_job(http, towns.path, "kmeans", {"k": 2}, **request)
+    assert 50 < len(members) < 301
+    assert (result["seq"], len(result["labels"])) == (members, len(members))
+
+
+def test_a_job_can_take_the_noise_but_not_a_cluster_without_points(http, towns):
+    assert run_job(http, towns.path, "kmeans", window={"last": 9}, cluster=-1)["seq"][-1] == 600
+    problem = towns.refusal("POST", "/offline", {"algorithm": "kmeans", "cluster": 999})
+    assert problem["detail"] == "The window holds no points of cluster 999."
