@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import fdtrc
 
 from offline.algorithm import WithK
-from offline.arrays import Floats, Ints, renumber, sample_rows
+from offline.arrays import Ints, sample_rows
 from offline.geometry import lloyd
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
 from offline.selection.distinct import distinct
-from offline.validity.pairwise import pairwise
+from offline.validity import silhouette
 from offline.validity.squares import sums_of_squares
 
 CURVE_POINTS = 5000
@@ -47,11 +47,12 @@ class Curves:
         self.sample = problem.take(self.sample_rows)
         points = distinct(self.sample)
         self.problem, self.rows = points.counted_once, self.sample_rows[points.rows]
+        self.has_copies = points.problem is not self.sample
         self.partition, self.top = partition, largest_k(self.problem, params)
         self.errors: dict[int, float] = {}
         """The SSE of the distinct points. A step's `sse` counts every copy."""
         self.scored = sample_rows(len(self.rows), _SILHOUETTE_POINTS, problem.seed)
-        self.measured = Space.of_matrix(self.problem.space.take(self.scored).matrix())
+        self.dists = self.problem.space.take(self.scored).matrix()
         self.steps: dict[int, _Step] = {}
 
     def add(self, k: int) -> None:
@@ -62,12 +63,16 @@ class Curves:
         if (made := int(labels.max()) + 1) < k:
             self.top = min(self.top, made)
         sampled, labels = labels[self.sample_rows], labels[self.rows]
-        width = _silhouette(self.measured, problem.weights[self.scored], labels[self.scored])
+        width = silhouette.from_matrix(
+            self.dists, problem.weights[self.scored], labels[self.scored]
+        )
         step = self.steps[k] = _Step(k, width)
         if problem.space.has_coordinates and labels.max() >= 0:
             squares = sums_of_squares(problem.points, problem.weights, labels)
             self.errors[k], step.calinski_harabasz = squares.cohesion, squares.calinski_harabasz
-            step.sse = sums_of_squares(self.sample.points, self.sample.weights, sampled).cohesion
+            if self.has_copies:
+                squares = sums_of_squares(self.sample.points, self.sample.weights, sampled)
+            step.sse = squares.cohesion
 
     def table(self) -> dict[str, list[Any]]:
         """A list per curve, by rising k, with each drop in SSE tested against the k before."""
@@ -82,12 +87,6 @@ class Curves:
 
     def best(self, index: str) -> _Step:
         return max(self.steps.values(), key=lambda step: (getattr(step, index) or -1, -step.k))
-
-
-def _silhouette(space: Space, weights: Floats, labels: Ints) -> float | None:
-    """The mean silhouette, if there are two clusters."""
-    labels = renumber(labels)
-    return pairwise(space, weights, labels, 0).mean_silhouette if labels.max() > 0 else None
 
 
 def _beale(fewer: int, before: float, more: int, after: float, n: int, d: int) -> float:
@@ -165,7 +164,7 @@ def _null_silhouette(problem: Problem, k: int) -> float:
         box = rng.random((len(weights), len(spreads))) * spreads
         starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
         labels = lloyd.lloyd(box, weights, starts).labels
-        widths.append(_silhouette(Space(box, metric), weights, labels) or 0)
+        widths.append(silhouette.from_matrix(Space(box, metric).matrix(), weights, labels) or 0)
     return float(np.mean(widths)) + 0.01 + 0.2 / math.sqrt(len(problem))
 
 

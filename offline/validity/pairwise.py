@@ -6,6 +6,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints, by_label, chunks, sample_rows
 from offline.geometry.space import Space
+from offline.validity import silhouette
 from stream_algos.kernels.jit import lean_kernel
 
 EXACT_POINTS = 20_000
@@ -35,13 +36,7 @@ class Pairwise(NamedTuple):
 
     @property
     def silhouettes(self) -> Floats:
-        """(outer - inner) / max(inner, outer), and 0 for a point that is alone."""
-        scale = np.maximum(self.inner, self.outer)
-        return np.divide(self.outer - self.inner, scale, out=np.zeros(len(scale)), where=scale > 0)
-
-    @property
-    def mean_silhouette(self) -> float:
-        return float(np.average(self.silhouettes, weights=self.stands_for))
+        return silhouette.widths(self.inner, self.outer)
 
 
 @lean_kernel
@@ -102,8 +97,7 @@ def pairwise(space: Space, weights: Floats, labels: Ints, seed: int) -> Pairwise
         found.append(state[1:])
     total, outer, farthest, nearest = np.hstack(found)
     own = labels[scored]
-    others = mass[own] - np.minimum(weights[scored], 1)
-    inner = np.divide(total, others, out=np.full(len(total), np.nan), where=others > 0)
+    inner = silhouette.mean_inner(total, mass[own], weights[scored])
     growth = np.bincount(labels + 1, weights)[1:] / mass
     return Pairwise(scored, weights[scored] * growth[own], inner, total, outer, farthest, nearest)
 

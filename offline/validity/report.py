@@ -121,7 +121,7 @@ class Report:
         gap, diameter = float(pairs.nearest.min()), float(pairs.farthest.max())
         unproven = diameter < gap and "admissible" in self.sampled
         return {
-            "silhouette": pairs.mean_silhouette,
+            "silhouette": float(np.average(pairs.silhouettes, weights=pairs.stands_for)),
             "dunn": gap / diameter if diameter else "no cluster has any spread",
             "admissible": "it holds in the sample, which is no proof"
             if unproven
