@@ -85,7 +85,7 @@ def pairwise(space: Space, weights: Floats, labels: Ints, seed: int) -> Pairwise
     """Measure the clusters 0 to k - 1, none of them empty. A weight above 1 counts as copies."""
     scored, targets = _choose(space, labels, seed)
     ordered, shares, points = labels[targets], weights[targets], space.points[targets]
-    mass = np.bincount(ordered, shares)
+    mass = np.bincount(ordered, shares).astype(np.float64)
     ends = np.where(np.diff(ordered, append=-1) != 0, mass[ordered], 0.0)
     found = []
     for columns in chunks(len(scored), _WIDTH):

@@ -8,7 +8,9 @@ from offline.arrays import Floats, Ints
 def mean_inner(totals: Floats, cluster_weights: Floats, weights: Floats) -> Floats:
     """Each point's mean distance to the rest of its cluster, from the sum; NaN if it is alone."""
     others = cluster_weights - np.minimum(weights, 1)
-    return np.divide(totals, others, out=np.full(len(totals), np.nan), where=others > 0)
+    inner = np.full(len(totals), np.nan)
+    np.divide(totals, others, out=inner, where=others > 0)
+    return inner
 
 
 def widths(inner: Floats, outer: Floats) -> Floats:
