@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_algos.preprocess.clock import WITNESSES
 from stream_algos.serialization import State
 
 # Format 1's records are rows of 8-byte words. These are the places of the words that are needed.
@@ -19,6 +20,8 @@ def upgrade(state: State) -> State:
 
     # The model counted the points and kept the clock for its scaler.
     meta["seen"] = int(words[_SEEN])
+    on_time = min(meta["seen"], WITNESSES - 1)  # it believed every time
+    arrays["clock"] = np.array([words.view("<f8")[_CLOCK], on_time, 0.0])
     if "totals" in arrays:
         arrays["totals"] = np.append(arrays["totals"], words.view("<f8")[_CLOCK])
     meta["stream"] = {**meta["stream"], "missing": "error"}

@@ -51,6 +51,8 @@ class ModelParams(Frozen):
     """Those that can change after learning has begun."""
     spans: ClassVar[tuple[str, ...]] = ()
     """Those that are in the half-life's unit."""
+    lengths: ClassVar[tuple[str, ...]] = ()
+    """Those that are in the metric's unit."""
 
     @property
     def fixes_unit(self) -> bool:
@@ -63,6 +65,7 @@ class DenStreamParams(ModelParams):
 
     live = ("max_micro_clusters",)
     spans = ("t_max",)
+    lengths = ("epsilon",)
 
     epsilon: float | None = Field(
         None,

@@ -11,7 +11,7 @@ def warm_up() -> None:
     """Compile every kernel, or load it from the cache. No later call compiles anything."""
     rows = np.sin(np.arange(1.0, 81).reshape(40, 2))
     model = DenStream(metric="haversine", max_micro_clusters=16)
-    model.learn(check_points(rows), np.ones(len(rows)))
+    model.learn(check_points(rows), np.ones(len(rows)), np.arange(40.0))
     model.assign(rows)
     model.macro("radii")
     OnlineKMeans(2, metric="cosine").learn(rows)

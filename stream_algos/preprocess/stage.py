@@ -1,4 +1,4 @@
-"""The one stage in front of the models: check, fill gaps, embed, scale.
+"""The one stage in front of the models: check, follow the clock, fill gaps, embed, scale.
 
 It depends on the points and the stream's settings alone, never on a model. So models that share
 one end with the same bits as models that each have their own.
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stream_algos.params import StreamParams
+from stream_algos.preprocess.clock import NOW, follow_times, start_clock
 from stream_algos.preprocess.filling import Filler, first_values
 from stream_algos.preprocess.scaling import Scaler
 from stream_algos.preprocess.sphere import embed, length_to_user
@@ -39,7 +40,7 @@ class Prepared(msgspec.Struct, gc=False):
 
     rows: Floats  # (n, d), filled and embedded
     weights: Floats  # (n,), or empty if all are 1
-    times: Floats  # (n,), or empty if the clock counts points
+    times: Floats  # (n,), as `clock` believes them, or empty if the clock counts points
     changes: Sequence[SpaceChange]  # those that fall within the batch or at its end, in order
 
 
@@ -60,6 +61,7 @@ class Preprocessor:
         self.gain = np.ones(1)  # each embedded feature's factor in the distance
         self._fills = stream.missing == "mean"
         self._filler = Filler(np.array(initial)) if self._fills and initial else None
+        self._clock = start_clock(0.0)
         self._scaler: Scaler | None = None
         self._due = 0  # the count at which the scaler next updates the gain
 
@@ -67,6 +69,11 @@ class Preprocessor:
     def scaling(self) -> Floats | None:
         """Each feature's factor in the distance, or None when nothing is scaled."""
         return self.gain.copy() if self._scaler and self._scaler.active else None
+
+    @property
+    def clock(self) -> float:
+        """The greatest time believed, if points have times."""
+        return float(self._clock[NOW])
 
     @property
     def nbytes(self) -> int:
@@ -88,6 +95,8 @@ class Preprocessor:
         elif self.timed is (time is None):
             first = "had a time, so all need one" if self.timed else "had no time, so none may"
             raise ValueError(f"the model's first point {first}")
+        if self.timed:
+            times = self._follow(times)
         if self._filler:
             rows = self._filler.learn(rows)
         if self.metric != "euclidean":
@@ -135,6 +144,8 @@ class Preprocessor:
             stage._begin(width, bool(meta["timed"]))
             restore(arrays["gain"], stage.gain, "scaling")
             require((stage.gain > 0).all(), "scaling")
+            if stage.timed:
+                restore(arrays["clock"], stage._clock, "times")
             if stage._scaler:
                 stage._scaler.load(arrays)
         if stage._fills and (seen or "means" in arrays):
@@ -144,7 +155,15 @@ class Preprocessor:
 
     def _arrays(self) -> dict[str, Any]:
         means = {"means": self._filler.means} if self._filler else {}
-        return {"gain": self.gain} | means | (self._scaler.dump() if self._scaler else {})
+        clock = {"clock": self._clock} if self.timed else {}
+        return {"gain": self.gain} | clock | means | (self._scaler.dump() if self._scaler else {})
+
+    def _follow(self, times: Floats) -> Floats:
+        if not self.seen:
+            self._clock = start_clock(times[0])
+        believed = np.empty(len(times))
+        follow_times(self._clock, times, self.stream.half_life or np.inf, believed)
+        return believed
 
     def _check(self, X: Any, gaps: bool) -> Floats:
         if type(X) is not np.ndarray and self.names and hasattr(X, "columns"):

@@ -56,15 +56,20 @@ class Models(Mapping[str, Model]):
         stage, model = (unpack(pack(*part.dump())) for part in (self.preprocessor, self[name]))
         return self.load(stage, {name: model})
 
-    def learn(self, batch: Batch, by_time: bool, refresh: bool, labels: bool) -> Labels:
-        """Without `labels`, the columns of cluster ids are not meaningful."""
+    def learn(
+        self, batch: Batch, by_time: bool, refresh: bool, labels: bool
+    ) -> tuple[Labels, Floats]:
+        """The points' labels, and their times as the stream believes them.
+
+        Without `labels`, the columns of cluster ids are not meaningful.
+        """
         ready = self.preprocessor.learn(
             batch.features, batch.weight, batch.time if by_time else None
         )
         columns: Labels = []
         for model in self._models.values():
             columns += model.learn_prepared(ready, refresh, labels)
-        return columns
+        return columns, ready.times if by_time else batch.time
 
     def assign(self, features: Floats) -> Labels:
         rows = self.preprocessor.transform(features)

@@ -151,16 +151,17 @@ class StreamState:
             self._note_events(self.models, np.empty(0))
 
     def _learn(self, run: list[Points], refresh: bool, labels: bool) -> Labels | None:
-        facts, found = self.facts, None
+        facts, found, clock = self.facts, None, None
         require(facts.layout, "points before its layout")
         if self.models is not None:
             batch = batch_of(run, len(self.features), attributes=False)
-            found = self.models.learn(batch, self.settings.by_time, refresh, labels)
+            found, times = self.models.learn(batch, self.settings.by_time, refresh, labels)
             self.outliers.add(facts.seen, found[_SCORES])
-            self._note_events(self.models, batch.time)
+            self._note_events(self.models, times)
+            clock = self.models.preprocessor.clock if self.settings.by_time else None
         for entry in run:
             facts.seen += entry.count
-            facts.clock = later(facts.clock, entry.latest)
+            facts.clock = later(facts.clock, entry.latest) if clock is None else clock
             for name, (kind, _) in entry.attributes.items():
                 facts.attributes[name] = widen(facts.attributes.get(name, kind), kind)
         return found
