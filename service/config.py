@@ -4,7 +4,8 @@ import ipaddress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -34,6 +35,14 @@ class Config(BaseSettings):
     log_format: Literal["auto", "text", "json"] = Field(
         "auto", description="Auto writes text to a terminal and JSON lines elsewhere."
     )
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, value: object) -> object:
+        """Kubernetes sets SHOAL_PORT=tcp://address:port in every pod beside a Service `shoal`."""
+        if str(value).startswith("tcp://"):
+            raise PydanticUseDefault
+        return value
 
 
 def is_loopback(host: str) -> bool:

@@ -58,6 +58,7 @@ def serve(config: Config) -> None:
             port=config.port,
             workers=config.workers,
             lifespan="on",
+            http="service.api.protocol:Http11",
             ws="none",
             log_config=None,
             access_log=False,

@@ -11,13 +11,14 @@ from importlib.metadata import version
 from types import FrameType
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 import stream_algos
 from service import dashboard
 from service.api import clusters, events, health, ingest, jobs, points, problems, streams, windows
 from service.api.context import Services
 from service.api.gate import Gate
+from service.api.queries import check_query
 from service.api.schemas import Problem
 from service.config import Config, is_loopback
 from service.jobs.runner import Jobs
@@ -62,8 +63,9 @@ def create_app(config: Config, opener: Opener = open_store) -> Gate:
         },
     )
     problems.install(app)
-    for module in (ingest, clusters, events, points, streams, windows, jobs, health, dashboard):
-        app.include_router(module.router)
+    for module in (ingest, clusters, events, points, streams, windows, jobs, health):
+        app.include_router(module.router, dependencies=[Depends(check_query)])
+    app.include_router(dashboard.router)
     return Gate(app)
 
 

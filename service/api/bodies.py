@@ -93,6 +93,8 @@ class Share:
             if self._bytes > limit:
                 raise _too_large(limit)
             more = message.get("more_body", False)
+        if self._bytes < declared:
+            raise MalformedBody(f"The body ends after {self._bytes:,} of its {declared:,} bytes.")
         body = b"".join(parts)
         if encoding != b"identity" or body.startswith(_GZIP_MAGIC):
             async with self._load.unzipping:

@@ -68,6 +68,11 @@ async def _events(stream: LiveStream, after: str | None, refresh: bool) -> tuple
                 f"Only the events after {dropped} are still kept. Read /clusters again, and "
                 "follow on with after=latest."
             )
+        if cursor > latest:
+            raise Gone(
+                f"The newest event is {latest}, so {cursor} is of a stream that has since been "
+                "deleted or rewound. Read /clusters again, and follow on with after=latest."
+            )
         return kept[cursor - dropped :], latest
 
     return await stream.view(since, refresh)

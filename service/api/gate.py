@@ -27,6 +27,8 @@ _INGEST_ROUTE = "/v1/streams/{name}/points"
 _BRING_POINTS = ("/points", "/predict", "/v1/offline")
 _WATCHERS = {"/healthz", "/readyz", "/metrics"}
 _METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
+_PREFIX = re.compile(rb"(/[\w.~:@-]+)+")
+_ORIGIN = re.compile(rb"^https?://[^/]*")
 _JSON = (b"content-type", b"application/json")
 
 
@@ -83,6 +85,9 @@ class Gate:
             )
             if not points:  # it is JSON, whatever type `curl -d` gave it
                 scope["headers"] = [h for h in scope["headers"] if h[0] != _JSON[0]] + [_JSON]
+        if prefix := _PREFIX.fullmatch(headers.get(b"x-forwarded-prefix", b"").rstrip(b"/")):
+            scope["root_path"] = prefix[0].decode()
+            scope["path"] = scope["root_path"] + path
 
         async def replay() -> Message:
             return pending.pop() if pending else await receive()
@@ -91,7 +96,8 @@ class Gate:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+                fields = [_as_sent(scope, *field) for field in message["headers"]]
+                message["headers"] = [*fields, (b"x-content-type-options", b"nosniff")]
             await send(message)
 
         try:
@@ -101,3 +107,11 @@ class Gate:
             if not status:
                 raise
         return status
+
+
+def _as_sent(scope: Scope, name: bytes, value: bytes) -> tuple[bytes, bytes]:
+    """A Location is a path under the proxy's prefix, so the client keeps its scheme and host."""
+    if name == b"location":  # the router's redirects are whole URLs, which have the prefix
+        path, whole = _ORIGIN.subn(b"", value)
+        return name, path if whole else scope["root_path"].encode() + path
+    return name, value

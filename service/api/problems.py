@@ -6,6 +6,8 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
+from starlette.types import Scope
 
 from service.api.context import encode
 from service.stores.base import StreamGone
@@ -57,11 +59,23 @@ def problem(error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
+    async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException) and error.status_code == 405:
+            error.headers = {"Allow": _allowed(app, request.scope)}
         return problem(error)
 
     for kind in (ShoalError, RequestValidationError, StreamGone, HTTPException, Exception):
         app.add_exception_handler(kind, handle)
+
+
+def _allowed(app: FastAPI, scope: Scope) -> str:
+    """Each method is a route of its own, and the router names only the first that has the path."""
+    allowed = []
+    for method in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"):
+        asked = {name: scope[name] for name in ("type", "path", "root_path", "headers")}
+        if any(route.matches(asked | {"method": method})[0] is Match.FULL for route in app.routes):
+            allowed.append(method)
+    return ", ".join(allowed)
 
 
 def _invalid(error: RequestValidationError) -> ShoalError:

@@ -46,7 +46,7 @@ class Streams(BaseModel):
 
 
 class Stream(StreamSummary):
-    clock: float | None = Field(description="The greatest time logged, in Unix seconds.")
+    clock: float | None = Field(description="The greatest time believed, in Unix seconds.")
     features: list[str] = Field(description="A vector field x gives x0, x1 and so on.")
     roles: dict[Role, str]
     attributes: list[str]

@@ -1,9 +1,10 @@
 """The dashboard and the API's own page: static files, and the two routes that only they need."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 
+from service.api.queries import check_query
 from service.dashboard import files, scenes
 
 router = APIRouter(include_in_schema=False)
 router.include_router(files.router)
-router.include_router(scenes.router)
+router.include_router(scenes.router, dependencies=[Depends(check_query)])

@@ -22,7 +22,10 @@ _PROGRESS_SECONDS = 0.1
 
 
 def main() -> None:
-    psutil.Process().nice(10)  # so that ingest comes first
+    if sys.platform == "win32":  # so that ingest comes first
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)  # a step down from the server's own priority, which is always allowed
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 

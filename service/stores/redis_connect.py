@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import ResponseError
+from redis.exceptions import NoPermissionError, ResponseError
 
 from service.stores.redis import CONNECTIONS, FAILURES, TIMEOUT_SECONDS, RedisStore
 from shoal.errors import StartupError
 
 log = logging.getLogger("shoal.store")
+
+ACL = "~shoal:* +@all -@dangerous +info"
 
 
 async def connect(url: str, allow_data_loss: bool) -> RedisStore:
@@ -37,7 +39,7 @@ async def connect(url: str, allow_data_loss: bool) -> RedisStore:
             "with any / ? # or @ in the password percent-encoded."
         ) from None
     try:
-        if (await client.info("cluster")).get("cluster_enabled"):
+        if await _is_cluster(client):
             await client.aclose()
             client = await RedisCluster.from_url(url, **options).initialize()
         if not allow_data_loss:
@@ -46,11 +48,22 @@ async def connect(url: str, allow_data_loss: bool) -> RedisStore:
         await client.aclose()
         if isinstance(error, StartupError):
             raise
+        if isinstance(error, NoPermissionError):
+            raise StartupError(
+                f"Redis refuses a command: {str(error).rstrip('.')}. Shoal's user needs `{ACL}`. "
+                "INFO only shows whether Redis can lose points: --allow-data-loss does without it."
+            ) from None
         raise StartupError(
             f"Cannot use Redis: {str(error).rstrip('.')}. Check --redis-url (SHOAL_REDIS_URL), and "
             "that Redis is running."
         ) from None
     return RedisStore(client)
+
+
+async def _is_cluster(client: Any) -> bool:
+    """Asks with HELLO, which every user may send."""
+    hello = await client.execute_command("HELLO")
+    return bool(hello[hello.index(b"mode") + 1] == b"cluster")
 
 
 async def _check_servers(client: Redis | RedisCluster) -> None:

@@ -7,6 +7,7 @@ import msgspec
 
 from offline.places import find_coordinates
 from service.export import columns_of
+from service.models import MODELS
 from service.settings import Source, StreamSettings
 from service.streams import format_1
 from service.streams.fold.state import StreamState
@@ -39,7 +40,7 @@ async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple
 async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
     current = await stream.view(lambda state: state.settings)
     if settings.source:
-        settings = _reading_as(current, settings)
+        settings = _inheriting(current, settings)
     differing = differences(settings, current)
     if differing and differences(settings, stream.replica.definition):
         raise Conflict(
@@ -55,17 +56,24 @@ def differences(asked: StreamSettings, stored: StreamSettings) -> list[str]:
     return [n for n, value in asked if getattr(stored, n) not in (value, former.get(n, value))]
 
 
-def _reading_as(other: StreamSettings, settings: StreamSettings) -> StreamSettings:
-    """`settings`, with those that describe the points taken from `other` unless they are given."""
-    given = {name: getattr(settings, name) for name in settings.model_fields_set}
-    taken = {name: getattr(other, name) for name in ("missing", "dates")}
-    columns = other.columns | settings.columns
-    roles = Names([name for name in columns.values() if name])
+def _inheriting(other: StreamSettings, settings: StreamSettings) -> StreamSettings:
+    """`settings`, with all that is not given taken from `other`, unless it has lost its meaning."""
+    given, taken = settings.model_dump(exclude_unset=True), other.model_dump()
+    other_metric = "metric" in given and settings.metric != other.metric
+    other_unit = "half_life" in given and settings.by_time != other.by_time
+    for name, model in MODELS.items():
+        for key in model.params.lengths * other_metric + model.params.spans * other_unit:
+            del taken[name][key]
+    if other_metric:
+        del taken["scale"]
+    roles = Names([name for name in (other.columns | settings.columns).values() if name])
     features = [name for name in other.features or () if not roles.find(name)]
-    if settings.metric == "haversine" and (pair := find_coordinates(features)):
+    if given.get("metric", other.metric) == "haversine" and (pair := find_coordinates(features)):
         features = [features[i] for i in sorted(pair)]
-    taken["features"] = features or None
-    return parse(StreamSettings, taken | given | {"columns": columns})
+    taken |= {"features": features or None, "source": None}
+    for name, value in given.items():
+        taken[name] = taken[name] | value if isinstance(taken.get(name), dict) else value
+    return parse(StreamSettings, taken)
 
 
 def _as_read(state: StreamState) -> tuple[StreamSettings, Layout]:
@@ -73,7 +81,7 @@ def _as_read(state: StreamState) -> tuple[StreamSettings, Layout]:
     settings, layout = state.settings, state.facts.layout or Layout(())
     declared: dict[str, Any] = {}
     if not settings.features and (not layout.bare or not layout.closed or state.facts.attributes):
-        declared["features"] = [field.name for field in layout.fields]
+        declared["features"] = tuple(field.name for field in layout.fields)
     if not layout.time and Roles(settings).field("time", Names(state.facts.attributes)):
         declared["columns"] = settings.columns | {"time": None}
     return settings.model_copy(update=declared), layout
@@ -86,7 +94,7 @@ async def _replayed(
     window = await open_window(origin, source.window)
     theirs, layout = await origin.view(_as_read)
     layout = _spread(layout, Names(list(settings.features or ())))
-    async with streams.draft(name, _reading_as(theirs, settings)) as stream:
+    async with streams.draft(name, _inheriting(theirs, settings)) as stream:
         async for seq, batch in window.rows():
             table = _as_sent(batch, layout, theirs.columns.get("weight"))
             try:

@@ -46,7 +46,7 @@ def replica(redis_url, port, visits):
     app = create_app(Config(redis_url=redis_url, api_key="secret", job_workers=0))
 
     async def noting(scope, receive, send):
-        if scope.get("path", "").startswith("/v1/streams/"):
+        if scope.get("path", "").startswith(("/v1/streams/", "/dashboard/streams/")):
             visits[scope["path"].split("/")[3]].add(port)
         await app(scope, receive, send)
 
@@ -79,6 +79,7 @@ def test_a_stream_keeps_to_one_replica_until_that_one_stops(site):
     for stream in streams:
         stream.post([1, 2])
         stream.get("/points", last=1)
+        assert client.post(f"{stream.path.replace('v1', 'dashboard')}/sample", json={}).is_success
     assert {len(ports) for ports in visits.values()} == {1}
     assert set().union(*visits.values()) == set(replicas)
 

@@ -11,11 +11,12 @@ from pydantic import ValidationError
 
 from service.config import Config
 from service.stores.opening import open_store, stored_key
-from service.stores.redis_connect import connect
+from service.stores.redis_connect import ACL, connect
 from shoal.errors import StartupError
+from tests.faults import history
 from tests.service.conftest import serving
-from tests.service.processes import RedisServer, ShoalServer, wait_until
-from tests.service.samples import Stream
+from tests.service.processes import RedisCluster, RedisServer, ShoalServer, wait_until
+from tests.service.samples import Stream, run_job
 
 PASSWORD = "4242hush"
 
@@ -126,3 +127,34 @@ def test_replicas_share_the_generated_key(redis_url, caplog):
             assert client.get("/v1/streams", headers={"Authorization": f"Bearer {key}"}).is_success
     assert "shoal key" in caplog.text
     assert key not in caplog.text
+
+
+def test_a_kubernetes_service_link_is_not_a_port(monkeypatch):
+    monkeypatch.setenv("SHOAL_PORT", "tcp://127.0.0.1:80")
+    assert Config().port == 8000
+
+
+def test_a_server_of_the_lowest_priority_runs_jobs(tmp_path):
+    server = ShoalServer(tmp_path, job_workers=1)
+    server.command = ["nice", "-n", "19", *server.command]
+    with server, server.client() as client:
+        result = run_job(client, "/v1", "kmeans", {"k": 2}, points=[0, 1, 10, 11])
+    assert len(set(result["labels"])) == 2
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_a_restricted_redis_user(tmp_path, clustered):
+    with RedisCluster(tmp_path) if clustered else RedisServer(tmp_path) as redis:
+        for node in redis.nodes if clustered else [redis]:
+            for user, rules in (("documented", ACL), ("blind", ACL.removesuffix(" +info"))):
+                node.call("ACL", "SETUSER", user, "on", f">{PASSWORD}", *rules.split())
+        documented, blind = (
+            redis.url.replace("//", f"//{user}:{PASSWORD}@") for user in ("documented", "blind")
+        )
+        assert ACL in refusal(redis_url=blind)
+        for url, lossy in ((documented, False), (blind, True)):
+            with serving(Config(redis_url=url, allow_data_loss=lossy, job_workers=0)) as client:
+                history.check(stream := history.live(client))
+                assert stream.send("GET", "/backup").is_success
+                assert client.get("/readyz").is_success
+                stream.call("DELETE", "")

@@ -1,0 +1,152 @@
+"""What clients and proxies do with HTTP itself, against a real server."""
+
+import json
+import socket
+import subprocess
+import time
+
+import pytest
+
+from service.api.bodies import Load, Share
+from shoal.errors import MalformedBody
+from tests.service.api.test_openapi import FILE
+from tests.service.processes import program
+from tests.service.samples import Stream, blobs
+
+OFFER = b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n"
+
+
+def exchange(server, *parts, hang_up=False):
+    """Send the parts as packets of their own, and read until the server closes."""
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        for part in parts:
+            connection.sendall(part)
+            time.sleep(0.05)
+        if hang_up:
+            connection.shutdown(socket.SHUT_WR)
+        return b"".join(iter(lambda: connection.recv(65536), b""))
+
+
+def test_curl_with_an_offer_of_http2(server):
+    def curl(path, body, *options):
+        command = [program("curl"), "-s", "--noproxy", "*", "--http2", "-d", "@-", *options]
+        url = f"{server.url}/v1/streams/offer{path}"
+        return json.loads(subprocess.check_output([*command, url], input=json.dumps(body).encode()))
+
+    assert curl("", {"metric": "haversine"}, "-X", "PUT")["settings"]["metric"] == "haversine"
+    assert curl("/points", [[40.7, -74]] * 100_000)["count"] == 100_000
+
+
+@pytest.mark.parametrize("cut", [30, -9, -3, None])
+def test_offers_however_the_packets_fall(server, cut):
+    head = b"POST /v1/streams/cut%s/points HTTP/1.1\r\nHost: localhost\r\n" % str(cut).encode()
+    sized = head + OFFER + b"Content-Length: 9\r\n\r\n[[1],[2]]"
+    chunked = head + OFFER + b"Transfer-Encoding: chunked\r\n\r\n3\r\n[3]\r\n0\r\n\r\n"
+    last = head + b"Connection: close\r\nContent-Length: 3\r\n\r\n[4]"
+    cut = cut or len(sized)
+    answers = exchange(server, sized[:cut], sized[cut:] + chunked + last)
+    assert (answers.count(b"200 OK"), b'"seq":3' in answers) == (3, True)
+
+
+def test_connect_is_refused(server):
+    assert b" 400 " in exchange(server, b"CONNECT localhost:%d HTTP/1.1\r\n\r\n" % server.port)
+
+
+def test_a_body_that_is_cut_short_does_nothing(server):
+    head = b"PUT /v1/streams/short HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
+    for offer in (b"", OFFER):
+        exchange(server, head + offer + b"\r\n{}", hang_up=True)
+    with server.client() as client:
+        Stream(client, "short").refusal("GET", "", status=404)
+
+
+@pytest.mark.anyio
+async def test_nor_does_one_that_the_http_server_calls_whole():
+    async def receive():
+        return {"type": "http.request", "body": b"{}"}
+
+    with pytest.raises(MalformedBody, match="2 of its 9"), Share(Load()) as share:
+        await share.read(receive, {b"content-length": b"9"}, limit=100)
+
+
+def test_every_route_refuses_an_unknown_parameter_and_lists_its_methods(server):
+    with server.client() as client:
+        Stream(client).post([1, 2])
+        for template, operations in json.loads(FILE.read_text())["paths"].items():
+            path = template.format(name="s", id=0, window="w")
+            for method in operations:
+                problem = client.request(method, path, params={"modle": "kmeans"}).json()
+                assert (problem["status"], "'modle'" in problem["detail"]) == (422, True), path
+            allowed = client.request("OPTIONS", path).headers["Allow"].lower().split(", ")
+            assert set(allowed) - {"head"} == set(operations)
+        twice = Stream(client).refusal("GET", "/points?last=1&last=2")
+        assert "more than once" in twice["detail"]
+
+
+def test_a_cursor_from_a_deleted_stream_is_refused(server):
+    with server.client() as client:
+        stream = Stream(client, "again")
+        stream.post(blobs([(0, 0), (9, 9), (0, 9)], 100)[0])
+        latest = stream.get("/events")["latest"]
+        assert stream.get("/events", after=latest)["events"] == []
+        stream.call("DELETE", "")
+        stream.post([1, 2])
+        stream.refusal("GET", f"/events?after={latest}", status=410)
+        feed = {"Accept": "text/event-stream", "Last-Event-ID": str(latest)}
+        stream.refusal("GET", "/events", status=410, headers=feed)
+
+
+@pytest.mark.parametrize(("sent", "prefix"), [("", ""), ("/v1/", "/v1"), ("//elsewhere", "")])
+def test_links_follow_a_proxy(server, sent, prefix):
+    with server.client(headers={"X-Forwarded-Prefix": sent}) as client:
+        stream = Stream(client, "linked")
+        stream.post([[1], [2], [3]])
+        assert stream.get("/points", limit=1)["next"].startswith(f"{prefix}{stream.path}/points?")
+        job = stream.send("POST", "/offline?wait=0", {"algorithm": "kmeans", "params": {"k": 2}})
+        assert job.headers["Location"] == f"{prefix}/v1/jobs/{job.json()['id']}"
+        moved = stream.send("GET", "/points/?last=1")
+        assert moved.headers["Location"] == f"{prefix}{stream.path}/points?last=1"
+
+
+def test_a_source_gives_every_setting_that_is_not_named(server):
+    settings = {
+        "metric": "haversine",
+        "half_life": "6h",
+        "denstream": {"epsilon": 300, "t_max": "1d", "mu": 8},
+        "kmeans": {"k": 2, "fade": True},
+        "retention": {"points": 500},
+    }
+    with server.client() as client:
+        origin, source = Stream(client, "origin", **settings), {"stream": "origin"}
+        origin.post([{"lat": 40 + i % 2, "lon": i / 1e5, "time": 1e9 + i} for i in range(99)])
+        theirs = origin.get()["settings"]
+        copy = Stream(client, "copy", source=source)
+        assert copy.get()["settings"] | {"source": None, "features": theirs["features"]} == theirs
+        assert copy.get("/micro-clusters") == origin.get("/micro-clusters")
+        assert copy.send("PUT", "", {"source": source}).status_code == 200
+
+        changes = {"metric": "euclidean", "half_life": 50, "kmeans": {"k": 3}}
+        other = Stream(client, "other", source=source, **changes).get()["settings"]
+        assert other["kmeans"] == theirs["kmeans"] | {"k": 3}
+        assert other["denstream"] == theirs["denstream"] | {"epsilon": None, "t_max": None}
+
+
+def test_a_time_zone_slip_ages_nothing_and_a_true_jump_does(server):
+    def rows(centres, start):
+        points = blobs(centres, 300)[0].tolist()
+        return [{"x": x, "y": y, "time": start + i} for i, (x, y) in enumerate(points)]
+
+    start, later = 1e9, 1e9 + 8 * 3600
+    with server.client() as client:
+        stream = Stream(client, "slip", half_life="15m")
+        home = stream.post(rows([(0, 0), (9, 9)], start))["cluster"]
+        stream.call("PATCH", f"/clusters/{max(home)}", {"name": "kept"})
+        stream.post({"x": 0, "y": 0, "time": later})
+        assert (stream.get()["clock"], stream.rows(last=1)[0]["time"]) == (start + 599, later)
+        assert set(stream.post(rows([(0, 0), (9, 9)], start + 600))["cluster"]) >= set(home) - {-1}
+        assert "kept" in [c["name"] for c in stream.get("/clusters")["clusters"]]
+        assert all(event["time"] < later for event in stream.get("/events")["events"])
+
+        stream.post(rows([(50, 50), (70, 70)], later))
+        assert stream.get()["clock"] == later + 599
+        assert all(c["center"][0] > 40 for c in stream.get("/clusters")["clusters"])
