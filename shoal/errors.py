@@ -68,6 +68,10 @@ class KeyReused(Conflict):
     code = "idempotency_key_reused"
 
 
+class StaleSequence(Conflict):
+    code = "stale_sequence"
+
+
 class Gone(ShoalError):
     status, code = 410, "no_longer_kept"
 
@@ -112,7 +116,7 @@ class StoreUnavailable(Unavailable):
     def __init__(self, cause: str) -> None:
         super().__init__(
             f"The store is unavailable: {cause}. A write may or may not have been stored: "
-            "retry it with the same Idempotency-Key."
+            "retry it with the same Idempotency-Key or Shoal-Sequence."
         )
 
 

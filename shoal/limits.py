@@ -8,6 +8,7 @@ ROWS = 1_000_000  # in one request
 VALUES = BODY_BYTES // 8  # rows times columns in one request
 DIMENSIONS = 8192
 SHORT_VECTOR = 6  # a longer vector is an embedding, which descriptions leave out
+MODEL_BYTES = 384 * MIB  # that a stream's models may grow to; Redis takes no value over 512 MiB
 ATTRIBUTES = 256  # distinct attribute names in a stream
 NAME_LENGTH = 256  # of a field, a cluster or an idempotency key
 TEXT_LENGTH = 100_000  # of one attribute value
@@ -20,6 +21,8 @@ PINNED_WINDOWS = 100  # per stream
 EVENTS = 2000  # kept per stream
 IDEMPOTENCY_KEYS = 100_000  # kept per stream
 IDEMPOTENCY_SECONDS = 86_400
+PRODUCERS = 10_000  # remembered per stream, for ever
+RETRY_SECONDS = 300  # for which a key or a producer is remembered, however many others come
 
 BYTES_IN_FLIGHT = 4 * BODY_BYTES  # of request bodies in one server process
 REQUESTS_IN_FLIGHT = 4096

@@ -12,6 +12,7 @@ from service.api import schemas
 from service.api.access import Headers
 from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
 from service.models import outputs
+from service.stores.base import PRODUCER
 from service.streams.live import INLINE_BYTES
 from service.streams.read.prediction import predict
 from service.streams.registry import Streams
@@ -24,6 +25,7 @@ from shoal.points.table import PointTable, refusal
 router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
 
 _LABELS = [output.name for output in outputs()]
+_MARKS = {b"idempotency-key", b"shoal-producer", b"shoal-sequence"}
 _POINT = {"anyOf": [{"type": "array", "items": {"type": ["number", "null"]}}, {"type": "object"}]}
 _BODY = {
     "requestBody": {
@@ -55,10 +57,8 @@ async def learn(
     """Store and learn a body's points, and give the answer as JSON."""
     points = await _decode(body, headers)
     submission = Submission(points, len(body), labels=labels, skip_bad_rows=skip_bad_rows)
-    if (key := headers.get(b"idempotency-key")) is not None:
-        if not 0 < len(key) <= limits.NAME_LENGTH:
-            raise InvalidRequest(f"An Idempotency-Key has 1 to {limits.NAME_LENGTH} characters.")
-        submission.key = key.decode("latin-1")
+    if not _MARKS.isdisjoint(headers):
+        submission.key, submission.sequence = _mark(headers)
         large = len(body) > INLINE_BYTES
         submission.digest = await asyncio.to_thread(_digest, body) if large else _digest(body)
     seq, count, columns, skipped, duplicate = await streams.ingest(name, submission)
@@ -81,6 +81,12 @@ async def add_points(
     idempotency_key: Annotated[
         str | None, Header(description="Makes a retry safe: a repeated key stores nothing.")
     ] = None,
+    shoal_producer: Annotated[
+        str | None, Header(description="In place of a key: a sender's name, which never expires.")
+    ] = None,
+    shoal_sequence: Annotated[
+        str | None, Header(description="A whole number, greater for each of a producer's requests.")
+    ] = None,
 ) -> Response:
     """Store points, learn them and label them. The first creates the stream.
 
@@ -102,6 +108,23 @@ async def _decode(body: bytes, headers: Headers) -> OnePoint | PointTable:
     if len(body) > INLINE_BYTES or is_slow(content_type):
         return await asyncio.to_thread(decode, body, content_type)
     return decode(body, content_type)
+
+
+def _mark(headers: Headers) -> tuple[str, int]:
+    """The key of a request's receipt, and its sequence if it is a producer's."""
+    key, producer = headers.get(b"idempotency-key"), headers.get(b"shoal-producer")
+    sequence = headers.get(b"shoal-sequence")
+    if (producer is None) != (sequence is None) or (key is None) == (producer is None):
+        raise InvalidRequest("Send an Idempotency-Key, or else Shoal-Producer and Shoal-Sequence.")
+    if not 0 < len(name := (key or producer or b"").decode("latin-1")) <= limits.NAME_LENGTH:
+        raise InvalidRequest(
+            f"An Idempotency-Key or a Shoal-Producer has 1 to {limits.NAME_LENGTH} characters."
+        )
+    if sequence is None:
+        return name, -1
+    if not (sequence.isdigit() and len(sequence) <= 16 and int(sequence) <= 2**53):
+        raise InvalidRequest("Shoal-Sequence is a whole number from 0 to 2^53.")
+    return PRODUCER + name, int(sequence)
 
 
 def _digest(body: bytes) -> str:

@@ -77,7 +77,7 @@ class Labels(_Outputs):
 
 class Learnt(Labels):
     seq: int = Field(description="Of the first point. A stream's points are counted from 0.")
-    duplicate: bool = Field(False, description="The Idempotency-Key came before: nothing is new.")
+    duplicate: bool = Field(False, description="The key or sequence came before: nothing is new.")
 
 
 class Trait(BaseModel):

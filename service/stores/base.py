@@ -4,15 +4,19 @@ import logging
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from service import metrics
 from shoal import limits
-from shoal.errors import LimitReached, StoreUnavailable
+from shoal.errors import LimitReached, StoreUnavailable, Unavailable
 
 READ_BYTES = 8 * limits.MIB
 READ_RECORDS = 2048
+RECEIPTS_AT_ONCE = 1000
+PRODUCER = (
+    "\n"  # starts the key of a producer's receipt. No header can, so no idempotency key does.
+)
 MAKE_ROOM = "Give it more room, delete a stream or a pinned window, or lower a retention"
 _FAILURE_SECONDS = 2.0
 
@@ -49,12 +53,17 @@ class Record(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """What was stored under an idempotency key, and the digest of the body that brought it."""
+    """What was stored under an idempotency key, and the digest of the body that brought it.
+
+    With a `sequence`, the key is a producer's. Only its last receipt is kept, and a greater
+    sequence replaces that.
+    """
 
     key: str
     digest: str
     seq: int
     points: int
+    sequence: int = -1
 
 
 class Append(NamedTuple):
@@ -95,7 +104,7 @@ class FieldsDiffer(Exception):
 
 
 class Duplicates(Exception):
-    """Some keys have been used before, so nothing was appended."""
+    """Some keys have been used before, or sequences reached, so nothing was appended."""
 
     def __init__(self, receipts: Sequence[Receipt]) -> None:
         self.receipts = receipts
@@ -168,8 +177,12 @@ class Store(ABC):
         """The entries kept from `first` to `last`, stopping after READ_BYTES or READ_RECORDS."""
 
     @abstractmethod
-    async def receipts(self, ref: Ref) -> list[Receipt]:
-        """The receipts kept, oldest first."""
+    def receipts(self, ref: Ref) -> AsyncIterator[list[Receipt]]:
+        """The receipts kept, in pages: the keys', oldest first, and then the producers'."""
+
+    @abstractmethod
+    async def forget_receipts(self, ref: Ref) -> bool:
+        """Forget some that are past their limits, as appends do. Says whether there may be more."""
 
     @abstractmethod
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
@@ -187,8 +200,16 @@ class Store(ABC):
     async def discard_snapshot(self, ref: Ref, position: int) -> None: ...
 
     @abstractmethod
-    async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
-        """Store a pinned window, unless the name is taken. Raises LimitReached past the limits."""
+    async def stage_chunk(self, ref: Ref, draft: str, index: int, data: bytes) -> None:
+        """Store part of a window that is to be pinned. A draft's name is ~UNIXTIME-TOKEN."""
+
+    @abstractmethod
+    async def pin(self, ref: Ref, name: str, header: bytes, draft: str, chunks: int) -> bool:
+        """Make a draft a pinned window, unless the name is taken. Raises LimitReached."""
+
+    @abstractmethod
+    async def unstage(self, ref: Ref, draft: str, before: float) -> None:
+        """Remove this draft and any from before that time, except those that have been pinned."""
 
     @abstractmethod
     async def pins(self, ref: Ref) -> dict[str, bytes]:
@@ -211,6 +232,10 @@ class Store(ABC):
 
     @abstractmethod
     async def remove(self, key: str) -> None: ...
+
+
+def draft_lost() -> Unavailable:
+    return Unavailable("Part of the window was lost while it was being pinned. Pin it again.")
 
 
 def pins_full() -> LimitReached:

@@ -7,7 +7,8 @@ import asyncio
 import hashlib
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import cache, lru_cache, partial
 from importlib.resources import files
 from typing import Any
@@ -32,14 +33,16 @@ FAILURES = (RedisError, RedisClusterException, OSError)
 # Maps each incarnation to "created name". On a cluster it cannot change in one step with a stream,
 # so it is written before a stream is created and after it is dropped.
 _INDEX = "shoal:streams"
-_PARTS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins")
+_PARTS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins", "producers")
+_SHARED = {"append": "forgetting", "forget": "forgetting", "pin": "pinning", "unstage": "pinning"}
 _PIPELINED = 250  # streams at a time, so that a long listing does not hold up the event loop
 
 
 @cache
 def _script(name: str) -> tuple[str, str]:
     folder = files(__package__) / "scripts"
-    source = "".join((folder / f"{part}.lua").read_text() for part in ("prelude", name))
+    parts = filter(None, ("prelude", _SHARED.get(name), name))
+    source = "".join((folder / f"{part}.lua").read_text() for part in parts)
     return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
 
 
@@ -58,29 +61,42 @@ def _keys(ref: Ref) -> tuple[str, ...]:
 
 def _receipts(pairs: list[Any]) -> list[Receipt]:
     split = ((key.decode(), *value.decode().split()) for key, value in pairs)
-    return [Receipt(key, digest, int(seq), int(points)) for key, digest, seq, points in split]
+    return [Receipt(key, digest, *map(int, numbers)) for key, digest, *numbers in split]
+
+
+def _forgetting() -> tuple[int, ...]:
+    """The first values of a script that starts with forgetting.lua."""
+    seconds = (int(time.time()), limits.IDEMPOTENCY_SECONDS, limits.RETRY_SECONDS)
+    return *seconds, limits.IDEMPOTENCY_KEYS, limits.PRODUCERS
 
 
 class RedisStore(base.Store):
     def __init__(self, client: Redis | RedisCluster) -> None:
         self._client: Any = client
-        # The client's pool raises when it runs out; this makes callers wait their turn.
-        self._turn = asyncio.Semaphore(CONNECTIONS)
+        # The client's pool raises when it runs out; these make callers wait their turn. Each shard
+        # has its own, so one that hangs holds up no other.
+        self._turns: dict[str, asyncio.Semaphore] = defaultdict(
+            partial(asyncio.Semaphore, CONNECTIONS)
+        )
+        self._sharded = isinstance(client, RedisCluster)
 
     async def close(self) -> None:
         await self._client.aclose()
 
-    async def _send(self, call: Callable[..., Awaitable[Any]], *words: object) -> Any:
+    async def _send(
+        self, call: Callable[..., Awaitable[Any]], *words: object, key: str = ""
+    ) -> Any:
         try:
-            if self._turn.locked():
+            shard = self._client.get_node_from_key(key).name if key and self._sharded else ""
+            if (turn := self._turns[shard]).locked():
                 async with asyncio.timeout(TIMEOUT_SECONDS):
-                    await self._turn.acquire()
+                    await turn.acquire()
             else:
-                await self._turn.acquire()
+                await turn.acquire()
             try:
                 return await call(*words)
             finally:
-                self._turn.release()
+                turn.release()
         except NoScriptError:
             raise
         except FAILURES as error:
@@ -94,16 +110,17 @@ class RedisStore(base.Store):
             return self._failed(f"Redis has reached its maxmemory. {base.MAKE_ROOM}")
         return self._failed(f"Redis says: {str(error).rstrip('.') or type(error).__name__}")
 
-    def _command(self, *words: object) -> Awaitable[Any]:
-        return self._send(self._client.execute_command, *words)
+    def _command(self, name: str, key: str, *words: object) -> Awaitable[Any]:
+        return self._send(self._client.execute_command, name, key, *words, key=key)
 
     async def _run(self, name: str, ref: Ref, *values: object) -> list[Any]:
         source, sha = _script(name)
         keys = _keys(ref)
+        call, words = self._client.execute_command, (len(keys), *keys, *values)
         try:
-            status, *reply = await self._command("EVALSHA", sha, len(keys), *keys, *values)
+            status, *reply = await self._send(call, "EVALSHA", sha, *words, key=keys[0])
         except NoScriptError:
-            status, *reply = await self._command("EVAL", source, len(keys), *keys, *values)
+            status, *reply = await self._send(call, "EVAL", source, *words, key=keys[0])
         match status:
             case b"gone":
                 raise base.StreamGone
@@ -113,11 +130,13 @@ class RedisStore(base.Store):
                 raise base.Duplicates(_receipts(reply))
             case b"full":
                 raise base.pins_full()
+            case b"lost":
+                raise base.draft_lost()
         return list(reply)
 
     async def check(self) -> None:
         await super().check()
-        if isinstance(self._client, RedisCluster):
+        if self._sharded:
             await self._send(partial(self._client.ping, target_nodes=RedisCluster.PRIMARIES))
 
     async def _index(self) -> list[tuple[Ref, float, int | None]]:
@@ -173,9 +192,9 @@ class RedisStore(base.Store):
         position, previous, seq = await self._run(
             "append",
             ref,
+            *_forgetting(),
             *(append.token, append.points, append.fields, int(append.defines), int(append.frees)),
             len(append.entries),
-            *(limits.IDEMPOTENCY_KEYS, limits.IDEMPOTENCY_SECONDS, int(time.time())),
             *append.entries,
             *(value for receipt in append.receipts for value in receipt),
         )
@@ -193,8 +212,18 @@ class RedisStore(base.Store):
             records.append(Record(int(entry_id.removesuffix(b"-0")), token, previous, data))
         return records
 
-    async def receipts(self, ref: Ref) -> list[Receipt]:
-        return _receipts(await self._run("receipts", ref))
+    async def receipts(self, ref: Ref) -> AsyncIterator[list[Receipt]]:
+        listed: set[str] = set()  # a scan may give a producer twice
+        for script in ("receipts", "producers"):
+            place = None
+            while place != b"0":
+                place, *pairs = await self._run(script, ref, place or 0, base.RECEIPTS_AT_ONCE)
+                if page := [receipt for receipt in _receipts(pairs) if receipt.key not in listed]:
+                    listed.update(receipt.key for receipt in page if receipt.sequence >= 0)
+                    yield page
+
+    async def forget_receipts(self, ref: Ref) -> bool:
+        return bool((await self._run("forget", ref, *_forgetting(), base.RECEIPTS_AT_ONCE))[0])
 
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
         reply = await self._run("save_snapshot", ref, *snapshot.cursor, snapshot.data, needed_from)
@@ -209,10 +238,15 @@ class RedisStore(base.Store):
     async def discard_snapshot(self, ref: Ref, position: int) -> None:
         await self._run("discard_snapshot", ref, position)
 
-    async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
+    async def stage_chunk(self, ref: Ref, draft: str, index: int, data: bytes) -> None:
+        await self._run("stage_chunk", ref, draft, index, data)
+
+    async def pin(self, ref: Ref, name: str, header: bytes, draft: str, chunks: int) -> bool:
         most = (limits.PINNED_WINDOWS, limits.PINNED_BYTES)
-        reply = await self._run("pin", ref, name, sum(map(len, chunks)), *most, header, *chunks)
-        return bool(reply[0])
+        return bool((await self._run("pin", ref, name, header, draft, chunks, *most))[0])
+
+    async def unstage(self, ref: Ref, draft: str, before: float) -> None:
+        await self._run("unstage", ref, draft, before)
 
     async def pins(self, ref: Ref) -> dict[str, bytes]:
         return {name.decode(): header for name, header in await self._run("pins", ref)}

@@ -3,18 +3,17 @@
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from service.stores import base
+from service.stores import base, sqlite_pins, sqlite_receipts
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.sqlite_folder import FILE, Folder
-from service.stores.sqlite_log import append_to_log, replace_snapshot, stream_id
+from service.stores.sqlite_log import append_to_log, forget_receipts, replace_snapshot, stream_id
 from service.stores.sqlite_thread import SqliteThread
-from shoal import limits
 from shoal.errors import StartupError
 
 T = TypeVar("T")
@@ -136,9 +135,14 @@ class SqliteStore(base.Store):
 
         return await self._call(read, writes=False)
 
-    async def receipts(self, ref: Ref) -> list[Receipt]:
-        query = "SELECT key, digest, seq, points FROM receipts WHERE stream = ? ORDER BY n"
-        return [Receipt(*row) for row in await self._select_in(ref, query)]
+    async def receipts(self, ref: Ref) -> AsyncIterator[list[Receipt]]:
+        for query, after in ((sqlite_receipts.KEYS, -1), (sqlite_receipts.PRODUCERS, "")):
+            while rows := await self._select_in(ref, query, after, base.RECEIPTS_AT_ONCE):
+                after = rows[-1][0]
+                yield [Receipt(*row[1:]) for row in rows]
+
+    async def forget_receipts(self, ref: Ref) -> bool:
+        return await self._call(lambda db: forget_receipts(db, ref))
 
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
         if needed_from <= 1:
@@ -161,41 +165,29 @@ class SqliteStore(base.Store):
             ref, "DELETE FROM snapshots WHERE stream = ? AND position = ?", position
         )
 
-    async def pin(self, ref: Ref, name: str, header: bytes, chunks: Sequence[bytes]) -> bool:
-        size = sum(map(len, chunks))
+    async def stage_chunk(self, ref: Ref, draft: str, index: int, data: bytes) -> None:
+        await self._require_room(len(data))
+        await self._change_in(ref, "INSERT INTO pins VALUES (?, ?, ?, ?)", draft, index, data)
 
-        def pin(db: Connection) -> bool:
-            stream = stream_id(db, ref)
-            sizes = dict(
-                db.execute(
-                    "SELECT name, sum(length(data) * (chunk >= 0)) FROM pins "
-                    "WHERE stream = ? GROUP BY name",
-                    (stream,),
-                )
-            )
-            if name in sizes:
-                return False
-            total = sum(sizes.values()) + size
-            if len(sizes) >= limits.PINNED_WINDOWS or total > limits.PINNED_BYTES:
-                raise base.pins_full()
-            rows = [(stream, name, i, data) for i, data in enumerate([header, *chunks], -1)]
-            db.executemany("INSERT INTO pins VALUES (?, ?, ?, ?)", rows)
-            return True
+    async def pin(self, ref: Ref, name: str, header: bytes, draft: str, chunks: int) -> bool:
+        return await self._call(
+            lambda db: sqlite_pins.pin(db, stream_id(db, ref), name, header, draft, chunks)
+        )
 
-        await self._require_room(size)
-        return await self._call(pin)
+    async def unstage(self, ref: Ref, draft: str, before: float) -> None:
+        if await self._change_in(ref, sqlite_pins.UNSTAGE, draft, before):
+            await self._free_space()
 
     async def pins(self, ref: Ref) -> dict[str, bytes]:
         query = "SELECT name, data FROM pins WHERE stream = ? AND chunk = -1"
         return dict(await self._select_in(ref, query))
 
     async def pinned_chunk(self, ref: Ref, name: str, index: int) -> bytes | None:
-        query = "SELECT data FROM pins WHERE stream = ? AND name = ? AND chunk = ?"
-        rows = await self._select_in(ref, query, name, index)
+        rows = await self._select_in(ref, sqlite_pins.CHUNK, name, index)
         return rows[0][0] if rows else None
 
     async def unpin(self, ref: Ref, name: str) -> bool:
-        existed = await self._change_in(ref, "DELETE FROM pins WHERE stream = ? AND name = ?", name)
+        existed = await self._change_in(ref, sqlite_pins.UNPIN, name)
         await self._free_space()
         return existed
 

@@ -1,13 +1,11 @@
 """The SQLite transactions that change a stream's log: an append, and a snapshot with its trim."""
 
-import time
-from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any
 
 from service.stores import base
-from service.stores.base import Append, Appended, Cursor, Receipt, Ref, Snapshot
-from shoal import limits
+from service.stores.base import Append, Appended, Cursor, Ref, Snapshot
+from service.stores.sqlite_receipts import forget_keys, forget_producers, issue
 
 
 def _row(db: Connection, ref: Ref) -> Any:
@@ -29,7 +27,7 @@ def append_to_log(db: Connection, ref: Ref, append: Append) -> Appended:
     if append.fields and fields != ("" if append.defines else append.fields):
         raise base.FieldsDiffer
     if append.receipts:
-        _issue(db, stream, issued, seen, append.receipts)
+        issued = issue(db, stream, issued, seen, append.receipts)
     db.executemany(
         "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
         [
@@ -45,36 +43,16 @@ def append_to_log(db: Connection, ref: Ref, append: Append) -> Appended:
             append.token,
             seen + append.points,
             append.fields or fields,
-            issued + len(append.receipts),
+            issued,
             stream,
         ),
     )
     return Appended(Cursor(position, previous), seen)
 
 
-def _issue(db: Connection, stream: int, issued: int, seen: int, new: Sequence[Receipt]) -> None:
-    """Store receipts unless a key is in use, and forget the oldest ones that are past a limit."""
-    used = db.execute(
-        "SELECT key, digest, seq, points FROM receipts "
-        f"WHERE stream = ? AND key IN ({','.join('?' * len(new))})",
-        (stream, *(receipt.key for receipt in new)),
-    ).fetchall()
-    if used:
-        raise base.Duplicates([Receipt(*row) for row in used])
-    now = time.time()
-    expires = now + limits.IDEMPOTENCY_SECONDS
-    db.executemany(
-        "INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (stream, n, r.key, r.digest, seen + r.seq, r.points, expires)
-            for n, r in enumerate(new, issued)
-        ],
-    )
-    db.execute(
-        "DELETE FROM receipts WHERE stream = :stream AND n < ("
-        "SELECT min(n) FROM receipts WHERE stream = :stream AND n >= :oldest AND expires > :now)",
-        {"stream": stream, "oldest": issued + len(new) - limits.IDEMPOTENCY_KEYS, "now": now},
-    )
+def forget_receipts(db: Connection, ref: Ref) -> bool:
+    (stream, *_, issued), most = _row(db, ref), base.RECEIPTS_AT_ONCE
+    return most in (forget_keys(db, stream, issued, most), forget_producers(db, stream, most))
 
 
 def replace_snapshot(db: Connection, stream: int, snapshot: Snapshot, needed_from: int) -> bool:

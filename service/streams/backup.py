@@ -15,23 +15,26 @@ from typing import Annotated
 import msgspec
 
 from service.settings import NAME_PATTERN
-from service.stores.base import Append, Receipt, Snapshot
+from service.stores.base import PRODUCER, RECEIPTS_AT_ONCE, Append, Duplicates, Receipt, Snapshot
+from service.stores.pin_draft import PinDraft
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import (
     decode_definition,
     decode_snapshot,
     encode_definition,
     encode_snapshot,
+    reading_stream,
+    with_index,
 )
 from service.streams.live import LiveStream
 from service.streams.log import entries
-from service.streams.log.index import Segment
+from service.streams.log.index import LogIndex, Segment, later
 from service.streams.read import pins
 from service.streams.read.windows import decode_points, read_segment
 from service.streams.registry import NameTaken, Streams
 from service.streams.replica import Replica
 from shoal import limits
-from shoal.errors import InvalidRequest, Overloaded, SlowClient
+from shoal.errors import InvalidRequest, LimitReached, Overloaded, SlowClient
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 
 MAGIC = b"SHOAL BACKUP 1\n"
@@ -39,7 +42,6 @@ HEADER, DEFINITION, SNAPSHOT, ENTRY, RECEIPTS, CHUNK, PIN, END = (bytes([k]) for
 
 _FRAME_BYTES = 4 * limits.BODY_BYTES
 _SEGMENT_ENTRIES = 1 << 16
-_RECEIPTS_AT_ONCE = 1000
 
 
 def _frame(kind: bytes, content: bytes) -> bytes:
@@ -50,25 +52,63 @@ async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
     """The stream as it is when the first part is asked for."""
     store, ref = stream.replica.store, stream.ref
 
-    def capture(state: StreamState) -> tuple[bytes, list[Segment], int]:
-        return encode_snapshot(state), copy.deepcopy(state.facts.index.segments), state.facts.seen
+    def capture(state: StreamState) -> tuple[bytes, LogIndex, int]:
+        return encode_snapshot(state), copy.deepcopy(state.facts.index), len(state.features)
 
-    snapshot, segments, seen = await stream.view(capture, refresh=True)
+    snapshot, index, width = await stream.view(capture, refresh=True)
+    if len(snapshot) > _FRAME_BYTES - limits.MIB:  # only a stream of format 1 can be so large
+        raise LimitReached(
+            "This stream's models are too large to be restored. PATCH it to fewer micro-clusters."
+        )
+    oldest = [record.data for record in await read_segment(stream, index.segments[0])]
+    if index.first > index.segments[0].seq:
+        with reading_stream(ref.name):
+            oldest = await asyncio.to_thread(_without_dropped, oldest, index, width)
+        snapshot = await asyncio.to_thread(with_index, snapshot, index)
     yield MAGIC + _frame(HEADER, pack({"name": ref.name}, {}))
     yield _frame(DEFINITION, encode_definition(stream.replica.definition))
-    yield _frame(SNAPSHOT, snapshot)
-    for segment in segments:
+    yield SNAPSHOT + len(snapshot).to_bytes(8)
+    for start in range(0, len(snapshot), limits.MIB):
+        yield snapshot[start : start + limits.MIB]
+    del snapshot
+    yield b"".join(_frame(ENTRY, data) for data in oldest)
+    for segment in index.segments[1:]:
         records = await read_segment(stream, segment)
         yield b"".join(_frame(ENTRY, record.data) for record in records)
-    receipts = [receipt for receipt in await store.receipts(ref) if receipt.seq < seen]
-    yield _frame(RECEIPTS, pack({"receipts": receipts}, {}))
+    async for page in store.receipts(ref):
+        if receipts := [receipt for receipt in page if receipt.seq < index.segments[-1].end]:
+            yield _frame(RECEIPTS, pack({"receipts": receipts}, {}))
     for name, pin in (await pins.list_pins(stream)).items():
-        for index in range(len(pin.chunks)):
-            if (chunk := await store.pinned_chunk(ref, name, index)) is None:
+        for number in range(len(pin.chunks)):
+            if (chunk := await store.pinned_chunk(ref, name, number)) is None:
                 raise pins.PinNotFound(name)
             yield _frame(CHUNK, chunk)
+        if await pins.find_pin(stream, name) != pin:  # another has taken its name meanwhile
+            raise pins.PinNotFound(name)
         yield _frame(PIN, pack({"name": name, "pin": pin}, {}))
     yield _frame(END, b"")
+
+
+def _without_dropped(stored: list[bytes], index: LogIndex, width: int) -> list[bytes]:
+    """The oldest segment's entries from the oldest point that is kept. Makes `index` match."""
+    old, seq = index.segments[0], index.segments[0].seq
+    for number, entry in enumerate(map(entries.decode, stored)):
+        if not isinstance(entry, entries.Points):
+            continue
+        batch, cut = entries.batch_of([entry], width), index.first - seq
+        index.dropped_until = later(index.dropped_until, float(batch.time[:cut].max()))
+        if cut <= entry.count:
+            rest = batch.take(slice(cut, None))
+            # The entry keeps its place in the log, with or without points.
+            first = entries.points_of(rest)[0] if len(rest) else entries.Mark()
+            kept = [entries.encode(first), *stored[number + 1 :]]
+            size = sum(map(len, kept))
+            place = (old.position + number, index.first, len(kept), old.end - index.first)
+            index.segments[0] = Segment(*place, size, old.earliest, old.latest)
+            index.size += size - old.size
+            return kept
+        seq += entry.count
+    raise DamagedState("its log has fewer points than its index")
 
 
 @dataclass
@@ -86,7 +126,7 @@ class _Frames:
             if more is None:
                 raise DamagedState("it ends too soon")
             self.buffer += more
-        data = bytes(self.buffer[:size])
+        data = bytes(memoryview(self.buffer)[:size])
         del self.buffer[:size]
         return data
 
@@ -115,7 +155,7 @@ async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | No
         first = state.facts.index.segments[0]
         async with streams.draft(name or own, definition, first.position - 1, first.seq) as new:
             await _restore_log(new.replica, frames, state, snapshot)
-            await _restore_pins(new.replica, frames, len(state.features))
+            await _restore_rest(new.replica, frames)
             return new
     except (DamagedState, UnknownFormat, msgspec.ValidationError) as error:
         raise InvalidRequest(f"This backup cannot be restored: {error}.") from error
@@ -148,31 +188,41 @@ async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, da
             require((after.position + 1, seq) == (segment.position, segment.seq), "positions")
     await store.save_snapshot(ref, Snapshot(await store.head(ref), data), index.needed_from)
     await replica.catch_up()
-
-    # Receipts enter the store beside an entry, and their seq counts from that entry's.
-    listed = unpack((await frames.next(RECEIPTS))[1])[0].get("receipts")
-    receipts = msgspec.convert(listed, list[Receipt])[-limits.IDEMPOTENCY_KEYS :]
-    seen = state.facts.seen
-    sound = {
-        r.key for r in receipts if r.digest.isalnum() and 0 <= r.seq < r.seq + r.points <= seen
-    }
-    require(len(sound) == len(receipts), "idempotency keys")
-    receipts = [r._replace(seq=r.seq - seen) for r in receipts]
-    for start in range(0, len(receipts) + 1, _RECEIPTS_AT_ONCE):
-        await replica.commit([entries.Mark()], receipts[start : start + _RECEIPTS_AT_ONCE])
+    await replica.commit([entries.Mark()])
     await replica.save_snapshot()  # a second one, so that one damaged snapshot loses nothing
 
 
-async def _restore_pins(replica: Replica, frames: _Frames, width: int) -> None:
-    chunks: list[bytes] = []
-    while (frame := await frames.next(CHUNK, PIN, END))[0] != END:
-        kind, content = frame
-        if kind == CHUNK:
-            await asyncio.to_thread(pins.decode_chunk, content, width)
-            chunks.append(content)
-            require(sum(map(len, chunks)) <= limits.PINNED_BYTES, "pinned windows")
-        else:
-            require(len(pins.decode_header(content).chunks) == len(chunks), "pinned windows")
-            await replica.store.pin(replica.ref, _name_in(content), content, chunks)
-            chunks = []
-    require(not chunks, "pinned windows")
+async def _restore_rest(replica: Replica, frames: _Frames) -> None:
+    kind, content = await frames.next(RECEIPTS, CHUNK, PIN, END)
+    while kind == RECEIPTS:
+        await _restore_receipts(replica, content)
+        kind, content = await frames.next(RECEIPTS, CHUNK, PIN, END)
+    while kind != END:
+        async with PinDraft(replica.store, replica.ref) as draft:
+            while kind == CHUNK:
+                require(draft.size + len(content) <= limits.PINNED_BYTES, "pinned windows")
+                await asyncio.to_thread(pins.decode_chunk, content, len(replica.state.features))
+                await draft.add(content)
+                kind, content = await frames.next(CHUNK, PIN)
+            require(len(pins.decode_header(content).chunks) == draft.chunks, "pinned windows")
+            await draft.publish(_name_in(content), content)
+        kind, content = await frames.next(CHUNK, PIN, END)
+
+
+async def _restore_receipts(replica: Replica, content: bytes) -> None:
+    """Receipts enter the store beside an entry, and their seq counts from that entry's."""
+    receipts = msgspec.convert(unpack(content)[0].get("receipts"), list[Receipt])
+    seen = replica.state.facts.seen
+    sound = {
+        r.key
+        for r in receipts
+        if r.digest.isalnum() and 0 <= r.seq < r.seq + r.points <= seen
+        if -1 <= r.sequence <= 2**53 and (r.sequence >= 0) == r.key.startswith(PRODUCER)
+    }
+    require(len(sound) == len(receipts), "idempotency keys")
+    receipts = [r._replace(seq=r.seq - seen) for r in receipts]
+    for start in range(0, len(receipts), RECEIPTS_AT_ONCE):
+        try:
+            await replica.commit([entries.Mark()], receipts[start : start + RECEIPTS_AT_ONCE])
+        except Duplicates:
+            raise DamagedState("it has an idempotency key twice") from None

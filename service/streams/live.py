@@ -15,7 +15,7 @@ from service.streams.replica import Committed, Replica
 from service.streams.write.admission import Accepted, Admission, Submission, admit
 from service.streams.write.pacing import RefreshBudget, pause_after
 from shoal import limits
-from shoal.errors import KeyReused, StoreUnavailable, Unavailable
+from shoal.errors import KeyReused, StaleSequence, StoreUnavailable, Unavailable
 from shoal.points.table import PointTable
 
 T = TypeVar("T")
@@ -187,7 +187,8 @@ class LiveStream:
         receipts, points, labels, batches = [], 0, False, False
         for submission, count, _ in admitted:
             if submission.key is not None and count:
-                receipts.append(Receipt(submission.key, submission.digest, points, count))
+                key, sequence = submission.key, submission.sequence
+                receipts.append(Receipt(key, submission.digest, points, count, sequence))
             points += count
             if submission.labels:
                 labels = True
@@ -231,8 +232,15 @@ def _answer_duplicates(group: list[Submission], duplicates: Duplicates) -> None:
     for submission in group:
         if submission.key is None or (receipt := receipts.get(submission.key)) is None:
             continue
-        if receipt.digest == submission.digest:
+        if receipt.sequence > submission.sequence:
+            detail = (
+                f"This producer has reached sequence {receipt.sequence}, so nothing was stored. "
+                "Send one request at a time, each with a greater sequence."
+            )
+            _answer(submission, StaleSequence(detail, sequence=receipt.sequence))
+        elif receipt.digest == submission.digest:
             _answer(submission, Accepted(receipt.seq, receipt.points, duplicate=True))
         else:
-            detail = "This Idempotency-Key came before with another body. Use a new key."
+            what = "Idempotency-Key" if receipt.sequence < 0 else "sequence"
+            detail = f"This {what} came before with another body. Use a new one."
             _answer(submission, KeyReused(detail))

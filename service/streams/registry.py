@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 
 from service import metrics
 from service.settings import StreamSettings
+from service.stores import pin_draft
 from service.stores.base import START, Ref, Store, StreamGone
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
@@ -136,6 +137,16 @@ class Streams:
         for stream in leaving:
             self._forget(stream)
         metrics.STREAMS.set(len(self._live))
+        for stream in leaving:
+            if stream.used_at < idle_since:
+                await self._sweep(stream.ref)
+
+    async def _sweep(self, ref: Ref) -> None:
+        """Remove what the next write would, since none may come."""
+        with suppress(StreamGone, StoreUnavailable):
+            await self.store.unstage(ref, "", time.time() - pin_draft.ABANDONED_SECONDS)
+            while await self.store.forget_receipts(ref):
+                pass
 
     async def close(self) -> None:
         most_first = sorted(self._live.values(), key=lambda stream: -stream.replica.unsaved)

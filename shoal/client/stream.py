@@ -1,7 +1,6 @@
 """One stream on a server."""
 
 import json
-import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from urllib.parse import quote
 from shoal.client.answers import Cluster, Description, Event, Labels, Record, labels_in
 from shoal.client.connection import Connection
 from shoal.client.jobs import Job
+from shoal.client.producer import next_mark
 from shoal.errors import InvalidArgument, Overloaded, ShoalError, StreamNotFound, Unavailable
 
 if TYPE_CHECKING:  # pyarrow is slow to import, and a program that only reads does not need it
@@ -71,20 +71,26 @@ class Stream:
         """
 
         def send_one(body: "Body") -> Any:
-            answer = self.send_body(body, secrets.token_urlsafe(16), labels)
+            answer = self.send_body(body, None, labels)
             if labels and answer.get("duplicate"):  # the answer with the labels was lost
                 return self._predict_body(body) | answer
             return answer
 
         return _in_parts(rows, send_one)
 
-    def send_body(self, body: "Body", key: str, labels: bool, skip_bad_rows: bool = False) -> Any:
-        """One request's points, which count once however often `key` is sent."""
+    def send_body(
+        self, body: "Body", key: str | None, labels: bool, skip_bad_rows: bool = False
+    ) -> Any:
+        """One request's points, which count once however often `key` is sent.
+
+        Without a key, they count once however long this call's retries last.
+        """
+        mark = {"Idempotency-Key": key} if key else next_mark()
         return self.request(
             "POST",
             "/points",
             params={"labels": labels, "bad_rows": "skip" if skip_bad_rows else "error"},
-            headers={"Content-Type": body.media_type, "Idempotency-Key": key},
+            headers={"Content-Type": body.media_type, **mark},
             content=body.content,
         )
 

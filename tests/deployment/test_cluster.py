@@ -1,16 +1,19 @@
 """Two replicas on a real Redis Cluster of three shards."""
 
+import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import redis
 
 from service.config import Config
+from service.stores.redis import CONNECTIONS
 from tests.faults import hasty
 from tests.faults.audit import audit, audit_log, redis_log
 from tests.faults.traffic import SETTINGS, Traffic
 from tests.service.conftest import serving
-from tests.service.processes import RedisCluster, wait_until
+from tests.service.processes import RedisCluster, ShoalServer, wait_until
 from tests.service.samples import Stream
 
 NAMES = ["b", "c", "a"]  # one on each shard, in order
@@ -51,3 +54,23 @@ def test_a_reshard_and_a_restart_under_load_lose_nothing(tmp_path, monkeypatch):
                 audit(stream, traffic.ledgers[name])
                 read_log = partial(redis_log, cluster.url, name, redis.RedisCluster)
                 audit_log(Stream(other, name), traffic.ledgers[name], read_log)
+
+
+def test_a_shard_that_hangs_holds_up_no_other(tmp_path):
+    with (
+        RedisCluster(tmp_path) as cluster,
+        ShoalServer(tmp_path, redis_url=cluster.url) as server,
+        server.client() as client,
+        ThreadPoolExecutor(CONNECTIONS + 8) as pool,
+    ):
+        hung, healthy = Stream(client, "b"), Stream(client, "c")
+        for stream in (hung, healthy):
+            stream.post([1, 2])
+        cluster.nodes[0].process.send_signal(signal.SIGSTOP)
+        try:
+            stuck = [pool.submit(hung.get) for _ in range(CONNECTIONS + 8)]
+            time.sleep(1)
+            assert [healthy.post([1, 2])["seq"] for _ in range(3)] == [1, 2, 3]
+            assert not any(call.done() for call in stuck)
+        finally:
+            cluster.nodes[0].process.send_signal(signal.SIGCONT)

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from service.config import Config
+from service.stores import base
 from service.streams import backup
 from service.streams.log import index as log_index
 from shoal import limits
@@ -85,7 +86,7 @@ def test_a_restore_that_is_cut_off_leaves_nothing(config, monkeypatch):
             client.portal.call(backup.restore, services.streams, stalling(), None)
         assert client.portal.call(services.store.count) == 0
         if config.redis_url:
-            assert client.portal.call(services.store._command, "DBSIZE") == 0
+            assert client.portal.call(services.store._client.dbsize) == 0
 
 
 def test_a_trim_does_not_cut_off_a_backup_that_has_begun(config):
@@ -127,3 +128,46 @@ def test_too_many_restores_at_once_are_refused(config, monkeypatch):
 def test_other_files_are_refused(tmp_path, file, cause):
     with serving(Config(data_dir=tmp_path, job_workers=0)) as client:
         assert cause in client.post("/v1/restore", content=file).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "retention", [{"points": 1}, {"points": 10}, {"points": 13}, {"bytes": 400}, {"bytes": 1}]
+)
+def test_points_that_retention_has_dropped_are_not_in_a_backup(config, monkeypatch, retention):
+    monkeypatch.setattr(log_index, "SEGMENT_ENTRIES", 5)
+    with serving(config) as client:
+        stream = Stream(client, "original", retention=retention)
+        for first in range(0, 40, 10):
+            stream.post([{"x": n, "id": f"<{n}>", "time": n} for n in range(first, first + 10)])
+        file, first = file_of(stream), stream.get()["stored"]["from"]
+        assert first > 20
+        assert [n for n in range(40) if b"<%d>" % n in file] == list(range(first, 40))
+        copy = restore(client, file_of(restore(client, file, "between")))
+        copy.refusal("GET", f"/points?since={first - 1}", status=410)
+        if "points" in retention:  # a restore's own entries count against bytes
+            assert inside.portrait(copy) == inside.portrait(stream)
+            assert len(copy.rows(since=first)) == 40 - first
+        assert copy.rows(last=10) == stream.rows(last=10)
+        assert copy.post({"x": 1, "time": 40})["seq"] == 40
+
+
+def test_every_key_and_producer_comes_through(config, monkeypatch):
+    monkeypatch.setattr(limits, "IDEMPOTENCY_KEYS", 2)
+    monkeypatch.setattr(base, "RECEIPTS_AT_ONCE", 3)
+    marks = [{"Idempotency-Key": f"{n}"} for n in range(8)]
+    marks += [{"Shoal-Producer": f"{n}", "Shoal-Sequence": "7"} for n in range(8)]
+    with serving(config) as client:
+        stream = Stream(client, "original")
+        for mark in marks:
+            stream.call("POST", "/points", [1], headers=mark)
+        copy = restore(client, file_of(stream))
+        for seq, mark in enumerate(marks):
+            answer = copy.call("POST", "/points", [1], headers=mark)
+            assert answer == {"seq": seq, "count": 1, "duplicate": True}
+
+
+def test_no_backup_is_written_that_a_restore_would_refuse(config, monkeypatch):
+    with serving(config) as client:
+        (stream := Stream(client)).post([1])
+        monkeypatch.setattr(backup, "_FRAME_BYTES", limits.MIB + 100)
+        assert stream.refusal("GET", "/backup")["code"] == "limit_reached"

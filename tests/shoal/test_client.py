@@ -34,7 +34,7 @@ def failing(monkeypatch):
     send, plan, posts = httpx2.HTTPTransport.handle_request, {}, count(1)
 
     def handle(transport, request):
-        if "Idempotency-Key" not in request.headers or (post := next(posts)) not in plan:
+        if "Shoal-Sequence" not in request.headers or (post := next(posts)) not in plan:
             return send(transport, request)
         is_stored, failure = plan.pop(post)
         if is_stored:

@@ -1,2 +1,4 @@
+local name, index = unpack(ARGV)
 if gone() then return {'gone'} end
-return {'ok', redis.call('HGET', pins, ARGV[1] .. ' ' .. ARGV[2])}
+local owner = redis.call('HGET', pins, name .. ' draft') or name
+return {'ok', redis.call('HGET', pins, owner .. ' ' .. index)}

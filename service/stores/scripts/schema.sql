@@ -49,6 +49,19 @@ CREATE TABLE IF NOT EXISTS receipts (
     UNIQUE (stream, key)
 ) WITHOUT ROWID;
 
+-- Each producer's last receipt.
+CREATE TABLE IF NOT EXISTS producers (
+    stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    seq INTEGER NOT NULL,
+    points INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    used REAL NOT NULL,
+    PRIMARY KEY (stream, key)
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS producers_by_use ON producers (stream, used);
+
 CREATE TABLE IF NOT EXISTS snapshots (
     stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
     position INTEGER NOT NULL,
@@ -57,7 +70,8 @@ CREATE TABLE IF NOT EXISTS snapshots (
     PRIMARY KEY (stream, position)
 );
 
--- Chunk -1 is the header.
+-- Chunk -1 is a window's header, and -2 the name of the draft under which its chunks are.
+-- Without that, as in format 1, they are under its own name.
 CREATE TABLE IF NOT EXISTS pins (
     stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
     name TEXT NOT NULL,

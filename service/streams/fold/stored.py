@@ -84,6 +84,13 @@ def encode_snapshot(state: StreamState) -> bytes:
     return pack({**_header(state.settings), "facts": state.facts}, arrays)
 
 
+def with_index(snapshot: bytes, index: LogIndex) -> bytes:
+    """The same snapshot, for a log that has been cut otherwise."""
+    meta, arrays = unpack(snapshot)
+    meta["facts"]["index"] = index
+    return pack(meta, arrays)
+
+
 def _check_index(index: LogIndex, seen: int) -> None:
     segments = index.segments
     require(segments and segments[-1].end == seen, "counts")

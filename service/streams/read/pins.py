@@ -9,6 +9,7 @@ import numpy as np
 
 from service.settings import Window
 from service.stores.base import pins_full
+from service.stores.pin_draft import PinDraft
 from service.streams.fold.stored import reading_stream
 from service.streams.live import LiveStream
 from service.streams.log import entries
@@ -64,18 +65,20 @@ async def find_pin(stream: LiveStream, name: str) -> Pin:
 async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin, bool]:
     """Pin a window, unless the same one has that name already. Says whether it is new."""
     asked = window.model_dump(exclude_none=True)
-    if name not in await list_pins(stream):
-        opened = await open_window(stream, window)
-        chunks, ranges, points, size = [], [], 0, 0
-        async for rows in opened.rows():
-            chunks.append(await asyncio.to_thread(_encode, rows))
-            ranges.append((int(rows.seq[0]), int(rows.seq[-1]) + 1))
-            points, size = points + len(rows.seq), size + len(chunks[-1])
-            if size > limits.PINNED_BYTES:
-                raise pins_full()
-        pin = Pin(asked, opened.first, opened.to, opened.dropped, points, size, ranges)
-        if await stream.replica.store.pin(stream.ref, name, pack({"pin": pin}, {}), chunks):
-            return pin, True
+    if name not in (others := await list_pins(stream)):
+        opened, ranges, points = await open_window(stream, window), [], 0
+        room = limits.PINNED_BYTES - sum(other.size for other in others.values())
+        async with PinDraft(stream.replica.store, stream.ref) as draft:
+            async for rows in opened.rows():
+                chunk = await asyncio.to_thread(_encode, rows)
+                if draft.size + len(chunk) > room or len(others) >= limits.PINNED_WINDOWS:
+                    raise pins_full()
+                await draft.add(chunk)
+                ranges.append((int(rows.seq[0]), int(rows.seq[-1]) + 1))
+                points += len(rows.seq)
+            pin = Pin(asked, opened.first, opened.to, opened.dropped, points, draft.size, ranges)
+            if await draft.publish(name, pack({"pin": pin}, {})):
+                return pin, True
     if (pin := await find_pin(stream, name)).window != asked:
         raise Conflict(f"Another window is pinned as {name!r}. Delete it, or use another name.")
     return pin, False

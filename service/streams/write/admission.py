@@ -38,6 +38,7 @@ class Submission:
     points: OnePoint | PointTable
     size: int = 0  # of the body
     key: str | None = None
+    sequence: int = -1  # if the key is a producer's
     digest: str = ""
     labels: bool = True
     skip_bad_rows: bool = False

@@ -150,3 +150,23 @@ def test_a_time_zone_slip_ages_nothing_and_a_true_jump_does(server):
         stream.post(rows([(50, 50), (70, 70)], later))
         assert stream.get()["clock"] == later + 599
         assert all(c["center"][0] > 40 for c in stream.get("/clusters")["clusters"])
+
+
+def test_a_producer_has_each_sequence_stored_once(server):
+    def mark(sequence, producer="meter-1"):
+        return {"headers": {"Shoal-Producer": producer, "Shoal-Sequence": str(sequence)}}
+
+    with server.client() as client:
+        stream = Stream(client, "produced")
+        assert [stream.call("POST", "/points", [1], **mark(n))["seq"] for n in (0, 5)] == [0, 1]
+        again = stream.call("POST", "/points", [1], **mark(5))
+        assert again == {"seq": 1, "count": 1, "duplicate": True}
+        changed = stream.refusal("POST", "/points", [2], 409, **mark(5))
+        assert changed["code"] == "idempotency_key_reused"
+        stale = stream.refusal("POST", "/points", [1], 409, **mark(3))
+        assert (stale["code"], stale["sequence"]) == ("stale_sequence", 5)
+        for bad in (mark(-1), mark("1.5"), mark(2**53 + 1), {"headers": {"Shoal-Producer": "p"}}):
+            stream.refusal("POST", "/points", [1], **bad)
+        assert stream.call("POST", "/points", [1], **mark(5, "meter-2"))["seq"] == 2
+        key = {"Idempotency-Key": "meter-1"}
+        assert stream.call("POST", "/points", [1], headers=key)["seq"] == 3

@@ -7,8 +7,9 @@ import pytest
 
 from service.stores import base
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot
+from service.stores.pin_draft import ABANDONED_SECONDS, PinDraft
 from shoal import limits
-from shoal.errors import LimitReached
+from shoal.errors import LimitReached, Unavailable
 
 pytestmark = pytest.mark.anyio
 
@@ -34,6 +35,30 @@ async def positions(store):
 def keyed(token, *keys):
     receipts = [Receipt(key, "digest", i, 1) for i, key in enumerate(keys)]
     return Append(token, [b"points"], len(keys), receipts=receipts)
+
+
+async def receipts(store):
+    return [receipt async for page in store.receipts(REF) for receipt in page]
+
+
+def marked(producer, sequence):
+    return Append("t", [b"points"], 1, receipts=[Receipt(producer, "digest", 0, 1, sequence)])
+
+
+async def pin(store, name, header, chunks):
+    async with PinDraft(store, REF) as draft:
+        for chunk in chunks:
+            await draft.add(chunk)
+        return await draft.publish(name, header)
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    def wait(seconds):
+        later = time.time() + seconds
+        monkeypatch.setattr(time, "time", lambda: later)
+
+    return wait
 
 
 async def test_a_draft_has_no_name_until_it_is_published(store):
@@ -78,7 +103,7 @@ async def test_large_positions_stay_whole_numbers(store):
     await store.create(REF, b"", position=10**14 - 1, seq=10**15 - 1)
     await store.append(REF, keyed("a", "k"))
     assert await store.append(REF, keyed("b", "l")) == (Cursor(10**14, "a"), 10**15)
-    assert (await store.receipts(REF))[1].seq == 10**15
+    assert (await receipts(store))[1].seq == 10**15
 
 
 async def test_a_read_is_bounded(stream, monkeypatch):
@@ -111,15 +136,49 @@ async def test_a_used_key_stops_the_whole_append(stream):
     await stream.append(REF, keyed("c", "new"))
 
 
-async def test_keys_are_forgotten_by_count_and_by_age(stream, monkeypatch):
+async def test_keys_are_forgotten_by_count_and_age_but_never_early(stream, monkeypatch, wait):
     monkeypatch.setattr(limits, "IDEMPOTENCY_KEYS", 3)
-    await stream.append(REF, keyed("a", "1", "2"))
-    await stream.append(REF, keyed("b", "3", "4"))
-    assert [receipt.key for receipt in await stream.receipts(REF)] == ["2", "3", "4"]
-    later = time.time() + limits.IDEMPOTENCY_SECONDS + 5
-    monkeypatch.setattr(time, "time", lambda: later)
-    await stream.append(REF, keyed("c", "1"))
-    assert await stream.receipts(REF) == [Receipt("1", "digest", 4, 1)]
+    monkeypatch.setattr(base, "RECEIPTS_AT_ONCE", 2)
+    await stream.append(REF, keyed("a", *"1234567"))
+    wait(limits.RETRY_SECONDS - 2)
+    await stream.append(REF, keyed("b", "8"))
+    assert [receipt.key for receipt in await receipts(stream)] == [*"12345678"]
+    wait(5)
+    await stream.append(REF, keyed("c", "9"))
+    assert [receipt.key for receipt in await receipts(stream)] == [*"3456789"]
+    assert [await stream.forget_receipts(REF) for _ in range(3)] == [True, True, False]
+    assert [receipt.key for receipt in await receipts(stream)] == [*"789"]
+    wait(limits.IDEMPOTENCY_SECONDS + 5)
+    await stream.append(REF, keyed("d", "1", "2"))
+    assert await receipts(stream) == [Receipt("1", "digest", 9, 1), Receipt("2", "digest", 10, 1)]
+
+
+async def test_a_listing_of_keys_skips_none_while_others_are_forgotten(stream, monkeypatch, wait):
+    monkeypatch.setattr(limits, "IDEMPOTENCY_KEYS", 4)
+    monkeypatch.setattr(base, "RECEIPTS_AT_ONCE", 2)
+    await stream.append(REF, keyed("a", *"12345"))
+    wait(limits.RETRY_SECONDS + 5)
+    listed = []
+    async for page in stream.receipts(REF):
+        listed += [receipt.key for receipt in page]
+        await stream.forget_receipts(REF)
+    assert listed == [*"12345"]
+
+
+async def test_a_producer_only_goes_forward_and_does_not_expire(stream, monkeypatch, wait):
+    monkeypatch.setattr(limits, "PRODUCERS", 2)
+    for sequence in (0, 9, 2**53):
+        await stream.append(REF, marked("p", sequence))
+    wait(400 * limits.IDEMPOTENCY_SECONDS)
+    await stream.append(REF, marked("q", 0))
+    await stream.forget_receipts(REF)
+    for sequence in (2**53 - 1, 2**53):
+        with pytest.raises(base.Duplicates) as refusal:
+            await stream.append(REF, marked("p", sequence))
+        assert refusal.value.receipts == [Receipt("p", "digest", 2, 1, 2**53)]
+    for producer in "rs":
+        await stream.append(REF, marked(producer, 0))
+    assert sorted(receipt.key for receipt in await receipts(stream)) == [*"qrs"]
 
 
 async def test_the_log_is_trimmed_behind_retention_and_the_older_snapshot(stream):
@@ -150,23 +209,38 @@ async def test_a_snapshot_must_be_newer_and_of_this_log(stream, cursor):
 async def test_pinned_windows(stream, monkeypatch):
     monkeypatch.setattr(limits, "PINNED_BYTES", 6)
     monkeypatch.setattr(limits, "PINNED_WINDOWS", 2)
-    assert await stream.pin(REF, "w", b"header", [b"ab", b"cd"])
-    assert not await stream.pin(REF, "w", b"other", [])
+    assert await pin(stream, "w", b"header", [b"ab", b"cd"])
+    assert not await pin(stream, "w", b"other", [])
     with pytest.raises(LimitReached):
-        await stream.pin(REF, "v", b"", [b"abc"])
-    assert await stream.pin(REF, "v", b"h", [b"ab"])
+        await pin(stream, "v", b"", [b"abc"])
+    assert await pin(stream, "v", b"h", [b"ab"])
     with pytest.raises(LimitReached):
-        await stream.pin(REF, "u", b"h", [])
+        await pin(stream, "u", b"h", [])
     assert await stream.pins(REF) == {"w": b"header", "v": b"h"}
     assert [await stream.pinned_chunk(REF, "w", i) for i in range(3)] == [b"ab", b"cd", None]
     assert [await stream.unpin(REF, "w"), await stream.unpin(REF, "w")] == [True, False]
     assert (await stream.pins(REF), await stream.pinned_chunk(REF, "w", 1)) == ({"v": b"h"}, None)
 
 
+async def test_a_draft_of_a_pin_is_unseen_and_goes_if_abandoned(stream, monkeypatch, wait):
+    monkeypatch.setattr(limits, "PINNED_BYTES", 4)
+    abandoned, slow = PinDraft(stream, REF), PinDraft(stream, REF)
+    await abandoned.add(b"abcd")
+    await slow.add(b"ef")
+    assert await stream.pins(REF) == {}
+    assert await pin(stream, "w", b"h", [b"gh"])
+    assert await slow.publish("v", b"h")
+    wait(ABANDONED_SECONDS + 5)
+    assert await pin(stream, "empty", b"h", [])
+    with pytest.raises(Unavailable, match="Pin it again"):
+        await abandoned.publish("u", b"h")
+    assert [await stream.pinned_chunk(REF, name, 0) for name in "wv"] == [b"gh", b"ef"]
+
+
 async def test_a_recreated_stream_shares_nothing_with_the_dropped_one(stream):
     await stream.append(REF, keyed("a", "k"))
     await stream.save_snapshot(REF, Snapshot(Cursor(1, "a"), b"state"), 1)
-    await stream.pin(REF, "w", b"h", [b"c"])
+    await pin(stream, "w", b"h", [b"c"])
     await stream.drop(REF)
     assert (await stream.find("s"), await stream.count()) == (None, 0)
     new = Ref("s", "two")
@@ -177,7 +251,7 @@ async def test_a_recreated_stream_shares_nothing_with_the_dropped_one(stream):
         stream.head(REF),
         stream.read(REF, 1, 1),
         stream.snapshot(REF),
-        stream.pin(REF, "w", b"", []),
+        pin(stream, "w", b"", []),
         stream.publish(REF),
     ):
         with pytest.raises(base.StreamGone):

@@ -33,7 +33,7 @@ async def test_a_write_that_fails_halfway_changes_nothing_and_fails_no_other(sto
     first, failure, last = await outcomes
     assert (first.seq, type(failure), last.seq) == (0, OverflowError, 1)
     assert [record.data for record in await store.read(REF, 1, 9)] == [b"1", b"3"]
-    assert await store.receipts(REF) == []
+    assert [page async for page in store.receipts(REF)] == []
 
 
 async def test_dropping_a_stream_gives_its_space_back(store, tmp_path):
