@@ -115,7 +115,8 @@ class StreamSettings(_ModelSettings):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         try:
-            StreamParams(half_life=length_of(self.half_life), metric=self.metric, scale=self.scale)
+            metric = "euclidean" if self.metric == "auto" else self.metric
+            StreamParams(half_life=length_of(self.half_life), metric=metric, scale=self.scale)
             for model, registration in MODELS.items():
                 registration.params(**self.params_of(model))
         except ValidationError as error:

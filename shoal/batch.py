@@ -45,7 +45,7 @@ def _cluster_columns(X: Any, algorithm: str, scale: str, params: dict[str, Any])
     job = parse(_Options, given, algorithm)
     if (first := next(tables := tables_of(X), None)) is None:
         raise InvalidPoint("There are no points.")
-    points = JobInputs.read(first, tables, job)
+    points = JobInputs.read(first, tables, job, auto=True)
     data, _ = points.data(job, job.label)
     arrays = {name: params.pop(name, None) for name in ("weights", "truth")}
     data = replace(data, **{name: array for name, array in arrays.items() if array is not None})

@@ -9,7 +9,7 @@ from stream_algos.schema import Frozen
 
 Metric = Literal["euclidean", "cosine", "haversine"]
 Scale = Literal["auto", "none", "standard", "minmax"]
-Missing = Literal["error", "mean"]
+Missing = Literal["error", "mean", "nearest"]
 Link = Literal["auto", "radii", "epsilon"]
 
 DEFAULT_HALF_LIFE = 100_000
@@ -31,7 +31,10 @@ class StreamParams(Frozen):
     metric: Metric = Field("euclidean", description="How distance is measured.")
     scale: Scale = Field("auto", description="How features are brought to a like spread.")
     features: tuple[str, ...] | None = Field(None, min_length=1, description="Column names.")
-    missing: Missing = Field("error", description="Refuse a NaN, or put the mean in its place.")
+    missing: Missing = Field(
+        "error",
+        description="Refuse a NaN, or fill it from recent rows: their mean, or the nearest.",
+    )
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -8,6 +8,7 @@ from service.jobs.records import Status
 from service.models import outputs
 from service.settings import StreamSettings
 from shoal.points.settings import Role
+from stream_algos.params import Metric
 
 
 class Problem(BaseModel):
@@ -48,6 +49,7 @@ class Streams(BaseModel):
 class Stream(StreamSummary):
     clock: float | None = Field(description="The greatest time believed, in Unix seconds.")
     features: list[str] = Field(description="A vector field x gives x0, x1 and so on.")
+    metric: Metric = Field(description="The one in use, which `auto` stands for.")
     roles: dict[Role, str]
     attributes: list[str]
     settings: StreamSettings

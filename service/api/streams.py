@@ -11,7 +11,7 @@ from service.streams import backup, creation
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.log.entries import Change
-from shoal.points.layout import Roles
+from shoal.points.layout import Layout, Roles, metric_of
 from shoal.points.settings import Role
 from shoal.points.table import Names
 
@@ -91,7 +91,11 @@ async def _describe(stream: LiveStream, status: int = 200) -> Response:
 
 
 def _description(state: StreamState) -> dict[str, Any]:
-    facts, finder, names = state.facts, Roles(state.settings), Names(state.facts.attributes)
+    facts, finder, names = (
+        state.facts,
+        Roles(state.settings, state.facts.layout),
+        Names(state.facts.attributes),
+    )
     roles: dict[Role, str | None] = {
         "id": finder.field("id", names),
         "label": finder.field("label", names),
@@ -102,6 +106,7 @@ def _description(state: StreamState) -> dict[str, Any]:
         "seen": facts.seen,
         "clock": facts.clock,
         "features": state.features,
+        "metric": metric_of(state.settings, facts.layout or Layout(())),
         "roles": {role: name for role, name in roles.items() if name},
         "attributes": [
             name for name in facts.attributes if name not in (roles["id"], roles["label"])

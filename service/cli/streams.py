@@ -83,7 +83,7 @@ def clusters(
     say(f"{stream}: {counted(len(found), 'cluster')} in {counted(answer['seen'], 'point')}{state}")
     named = ["name"] if any(cluster["name"] for cluster in found) else []
     keys, features = ["id", *named, "weight", "radius"], answer["features"]
-    say_clusters(found, keys, features, about["settings"]["metric"])
+    say_clusters(found, keys, features, about["metric"])
     if not query["describe"]:
         return
     hidden = {"seq", "cluster", about["roles"].get("time", "time"), *features}

@@ -19,7 +19,7 @@ from shoal.errors import Conflict, InvalidRequest, StreamNotFound
 from shoal.points.array_column import ArrayColumn
 from shoal.points.batch import Batch
 from shoal.points.json_rows import JsonColumn
-from shoal.points.layout import Field, Layout, Roles
+from shoal.points.layout import Field, Layout, Roles, metric_of
 from shoal.points.settings import parse
 from shoal.points.table import Column, Names, PointTable
 
@@ -38,7 +38,9 @@ async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple
 
 
 async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
-    current = await stream.view(lambda state: state.settings)
+    current, layout = await stream.view(lambda state: (state.settings, state.facts.layout))
+    if layout and settings.metric == metric_of(current, layout):  # the one that `auto` chose
+        current = current.model_copy(update={"metric": settings.metric})
     if settings.source:
         settings = _inheriting(current, settings)
     differing = differences(settings, current)
@@ -80,10 +82,14 @@ def _as_read(state: StreamState) -> tuple[StreamSettings, Layout]:
     """Settings that declare what the first point decided, which a later window may not show."""
     settings, layout = state.settings, state.facts.layout or Layout(())
     declared: dict[str, Any] = {}
-    if not settings.features and (not layout.bare or not layout.closed or state.facts.attributes):
+    if not settings.features and (not layout.bare or state.facts.attributes):
         declared["features"] = tuple(field.name for field in layout.fields)
-    if not layout.time and Roles(settings).field("time", Names(state.facts.attributes)):
-        declared["columns"] = settings.columns | {"time": None}
+    found: dict[str, str | None] = {"id": layout.key} if layout.key else {}
+    if layout.time_guessed:
+        found["time"] = layout.time
+    elif not layout.time and Roles(settings).field("time", Names(state.facts.attributes)):
+        found["time"] = None
+    declared["columns"] = settings.columns | found
     return settings.model_copy(update=declared), layout
 
 
@@ -121,4 +127,7 @@ def _as_sent(batch: Batch, layout: Layout, weight: str | None) -> PointTable:
         name: JsonColumn(cells) if isinstance(cells, list) else ArrayColumn(cells)
         for name, cells in stored.items()
     }
-    return PointTable(columns, len(batch), layout.bare and len(columns) == 1, arrived=batch.time)
+    bare = layout.bare and len(columns) == 1
+    return PointTable(
+        columns, len(batch), bare, arrived=batch.time, headerless=bare and layout.headerless
+    )

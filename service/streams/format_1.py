@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from stream_algos import format_1
+from stream_algos.preprocess.filling import Filler
 from stream_algos.serialization import nested, unpack
 
 DEFAULTS = {"metric": "euclidean", "missing": "error"}
@@ -30,5 +31,9 @@ def upgrade_snapshot(meta: dict[str, Any], arrays: dict[str, Any]) -> None:
     arrays |= {f"models.{name}": nested(state) for name, state in models.items()}
     stage_meta, stage_arrays = models["denstream"]
     if (means := arrays.pop("means")).size:
-        stage_meta["stream"]["missing"], stage_arrays["means"] = "mean", means
+        # Only the running mean was kept, so every donor starts as that.
+        filler = Filler("mean", means[0])
+        filler.recent[:] = means[0]
+        stage_meta["stream"]["missing"] = "mean"
+        stage_arrays |= filler.dump(stage_meta["seen"])
     arrays["preprocessor"] = nested((stage_meta, stage_arrays))

@@ -164,7 +164,7 @@ class Estimator(ClusterMixin, BaseEstimator, Generic[Model]):  # type: ignore[mi
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.missing != "error"
+        tags.input_tags.allow_nan = self.missing in ("skip", "mean")
         return tags
 
     # What River asks of a pipeline's last step.

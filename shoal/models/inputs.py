@@ -48,7 +48,8 @@ class Rows(NamedTuple):
 def takes_plain_rows(settings: PointSettings, layout: Layout) -> bool:
     """Whether a row of features needs no reading, and can go straight to the online model."""
     has_roles = settings.by_time or settings.columns.get("weight")
-    return not (has_roles or layout.flipped or settings.missing == "skip")
+    fills_some = settings.missing == "auto" and len(layout.fields) > 1 and not layout.named
+    return not (has_roles or layout.flipped or fills_some or settings.missing == "skip")
 
 
 def to_learn(

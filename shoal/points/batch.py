@@ -15,7 +15,7 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    features: Floats  # (n, d); NaN where a value is missing and the stream fills in its mean
+    features: Floats  # (n, d); NaN where a value is missing and the stream fills it in
     time: Floats  # (n,), Unix seconds
     weight: Floats  # (n,)
     attributes: dict[str, list[Any]] = field(default_factory=dict)  # JSON values, None if absent

@@ -15,9 +15,10 @@ from shoal.points import json_rows
 from shoal.points.batch import Batch
 from shoal.points.frames import read_tables
 from shoal.points.json_rows import as_text
-from shoal.points.layout import Layout, Roles
+from shoal.points.layout import Layout, Roles, metric_of, stream_params
 from shoal.points.settings import FieldName, PointSettings, parse
 from shoal.points.table import Fault, Floats, Names, PointTable, refusal
+from stream_algos.preprocess.stage import Preprocessor
 
 
 class JobOptions(offline.Options):
@@ -44,32 +45,44 @@ class JobInputs:
     features: Floats
 
     def __post_init__(self) -> None:
-        self.roles = Roles(self.settings)
+        self.roles = Roles(self.settings, self.layout)
         self.position = {name: i for i, name in enumerate(self.layout.features)}
         self.vectors = {field.name: field.features for field in self.layout.fields if field.width}
         self.names = Names([*self.position, *self.vectors, *self.batch.attributes])
 
     @classmethod
-    def read(cls, first: PointTable, rest: Iterable[PointTable], job: JobOptions) -> Self:
-        """Points that come with the job, and belong to no stream."""
+    def read(
+        cls, first: PointTable, rest: Iterable[PointTable], job: JobOptions, auto: bool = False
+    ) -> Self:
+        """Points that come with the job, and belong to no stream.
+
+        With `auto`, the metric is chosen and gaps are filled as a new stream would do it.
+        """
         declared = None
         if job.features and not first.bare:  # so that a flaw in an unused column does no harm
             names = filter(None, map(Names(first.columns).find, job.features))
             numeric = [n for n in names if first.columns[n].kind() in ("number", "vector")]
             declared = tuple(numeric) or None
-        metric = job.metric if job.metric == "haversine" else "euclidean"
+        metric = "auto" if auto and job.metric is None else "euclidean"
+        metric = "haversine" if job.metric == "haversine" else metric
         # Under "skip", an incomplete row's reason comes without advice on a stream's settings.
-        values = {"features": declared, "metric": metric, "missing": "skip"}
+        values = {"features": declared, "metric": metric, "missing": "auto" if auto else "skip"}
         settings = parse(PointSettings, values)
         layout, batch, incomplete = read_tables(chain([first], rest), settings)
         if incomplete:
             raise refusal(*min(incomplete.items()))
-        return cls(batch, layout, settings, batch.features)
+        features = batch.features
+        if np.isnan(features).any():
+            features = Preprocessor(stream_params(settings, layout)).learn(features).rows
+        return cls(batch, layout, settings, features)
 
     def metric(self, job: JobOptions, data: offline.Data) -> str | None:
         """The job's metric, or else the stream's, unless the job is on nominal columns."""
         is_nominal = not self.layout.fields or (job.features and data.nominal)
-        return job.metric or (None if is_nominal else self.settings.metric)
+        if job.metric or is_nominal:
+            return job.metric
+        is_other = self.settings.metric == "auto" and data.numeric_names != self.layout.features
+        return "euclidean" if is_other else metric_of(self.settings, self.layout)
 
     def data(
         self, job: JobOptions, label: str | list[Any] | None, model: bytes | None = None

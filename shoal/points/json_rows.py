@@ -8,9 +8,12 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from shoal import limits
 from shoal.errors import MalformedBody, quoted
+from shoal.points.formats import spelling
 from shoal.points.formats.media import BOM, NDJSON, count_lines, text_of
 from shoal.points.table import (
     BARE,
@@ -25,6 +28,7 @@ from shoal.points.table import (
 )
 
 _NUMBER = {int, float}
+_SAMPLE = 400
 _NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|Infinity|NaN')
 _AS_JSON = {b"Infinity": b"1e999", b"NaN": b"null"}
 _decode = msgspec.json.Decoder().decode
@@ -92,11 +96,11 @@ def table_of(rows: list[Any], line_of: Callable[[int], int] | None = None) -> Po
     names = dict.fromkeys(chain.from_iterable(rows))
     check_size(len(rows), len(names))
     columns: dict[str, Column] = {n: JsonColumn([row.get(n) for row in rows]) for n in names}
-    return PointTable(columns, len(rows), False, line_of)
+    return PointTable(columns, len(rows), False, line_of, objects=rows)
 
 
 class JsonColumn(Column):
-    """A column of JSON values. Text that spells a number is text."""
+    """A column of JSON values. Numbers in quotes are read as they are in CSV."""
 
     def __init__(self, cells: list[Any], vectors: bool = False) -> None:
         self._cells = cells
@@ -115,7 +119,14 @@ class JsonColumn(Column):
         for kind, test in tests.items():
             if test(given[0]) or 2 * sum(map(test, given)) >= len(given):
                 return kind
-        return "other"
+        some = given[:: 1 + len(given) // _SAMPLE]
+        if not any(map(_is_quoted_number, some)):
+            return "other"
+        cells = pa.array([as_text(cell) for cell in some], pa.string())
+        return "number" if spelling.kind_of(pc.utf8_trim_whitespace(cells)) == "number" else "other"
+
+    def seconds(self) -> Floats | None:
+        return None if str in map(type, self._cells) else super().seconds()
 
     def width(self) -> int:
         return next(len(cell) for cell in self._cells if type(cell) is list)
@@ -132,7 +143,8 @@ class JsonColumn(Column):
                 return np.fromiter(flat, float, len(flat)).reshape(shape), {}
         except msgspec.ValidationError:
             pass
-        numbers, faults = np.full(shape, np.nan), {}
+        numbers = np.full(shape, np.nan)
+        cells, faults = _unquoted(cells) if width is None else _unquoted_vectors(cells)
         for row, cell in enumerate(cells):
             if not _is_blank(cell):
                 try:
@@ -144,6 +156,38 @@ class JsonColumn(Column):
 
 def as_text(cell: Any) -> str | None:
     return cell if cell is None or type(cell) is str else msgspec.json.encode(cell).decode()
+
+
+def _is_quoted_number(cell: Any) -> bool:
+    return type(cell) is str and len(cell) < 100 and spelling.is_number(cell.strip())
+
+
+def _unquoted(cells: list[Any]) -> tuple[list[Any], dict[int, str]]:
+    """The cells with numbers for their text, if any spells one, and what is wrong in bad rows."""
+    rows = [row for row, cell in enumerate(cells) if type(cell) is str and cell.strip()]
+    if not any(_is_quoted_number(cells[row]) for row in rows):
+        return cells, {}
+    text = pa.array([cells[row].strip() for row in rows])
+    decimal, unclear = spelling.decimal_of(text)
+    numbers, bad = spelling.parse(text, decimal or "point")
+    faults = {rows[i]: spelling.why_not(text[i].as_py(), decimal or "point") for i in bad.tolist()}
+    for row in rows if unclear else ():
+        if "," in cells[row]:
+            reason = f"has {quoted(cells[row])}, whose comma may mark decimals or thousands"
+            faults.setdefault(row, reason)
+    cells = list(cells)
+    for row, number in zip(rows, numbers.tolist(), strict=True):
+        cells[row] = number
+    return cells, faults
+
+
+def _unquoted_vectors(cells: list[Any]) -> tuple[list[Any], dict[int, str]]:
+    cells, faults = list(cells), {}
+    for row, cell in enumerate(cells):
+        if type(cell) is list and str in map(type, cell):
+            cells[row], reasons = _unquoted(cell)
+            faults |= {row: reasons[min(reasons)]} if reasons else {}
+    return cells, faults
 
 
 def _number(cell: Any, place: str = "") -> float:

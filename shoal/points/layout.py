@@ -1,7 +1,6 @@
-"""Which fields of a stream are features and which have roles. The first point decides."""
+"""Which fields of a stream are features and which have roles. The first points decide."""
 
 import hashlib
-import re
 from functools import cached_property
 
 import msgspec
@@ -9,10 +8,12 @@ import msgspec
 from offline.places import find_coordinates
 from shoal import limits
 from shoal.errors import InvalidPoint, TooLarge, quoted
+from shoal.points.nesting import lifted, nested_position, refuse_sparse
+from shoal.points.roles import clock, geometry, measurements
 from shoal.points.settings import PointSettings, Role, length_of, parse
 from shoal.points.table import BARE, Column, Names, PointTable, name_key
-from shoal.points.times import TIME_NAMES, is_date, read_times
-from stream_algos.params import StreamParams
+from shoal.points.times import TIME_NAMES, read_times
+from stream_algos.params import Metric, Missing, StreamParams
 
 _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "id": ("id",),
@@ -20,6 +21,7 @@ _USUAL_NAMES: dict[Role, tuple[str, ...]] = {
     "time": TIME_NAMES,
     "weight": (),
 }
+_WHOLE_POINT: dict[Metric, str] = {"haversine": "position", "cosine": "embedding"}
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -39,7 +41,11 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
     day_first: bool | None = None
     bare: bool = False  # the first point was a bare array, so its vector has no name of its own
     flipped: bool = False  # bare arrays are longitude, latitude
-    closed: bool = True  # a new numeric field is an error
+    headerless: bool = False  # the bare arrays were a table's rows, and not vectors
+    metric: Metric = "euclidean"  # what `metric="auto"` stands for
+    key: str | None = None  # the table's own key, if it is not called id
+    time_guessed: bool = False  # no setting or usual name marks the time's field
+    reasons: tuple[tuple[str, str], ...] = ()  # for the fields whose role is not the plain one
 
     @cached_property
     def features(self) -> list[str]:
@@ -55,9 +61,9 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
 
 
 class Roles:
-    """Finds the fields that have roles, by a stream's settings."""
+    """Finds the fields that have roles, by a stream's settings and what its layout found."""
 
-    def __init__(self, settings: PointSettings) -> None:
+    def __init__(self, settings: PointSettings, layout: Layout | None = None) -> None:
         given = {name_key(n) for n in (*(settings.features or ()), *settings.columns.values()) if n}
         self._names = {
             role: [name for name in usual if name not in given]
@@ -65,6 +71,8 @@ class Roles:
             else list(filter(None, [settings.columns[role]]))
             for role, usual in _USUAL_NAMES.items()
         }
+        if layout and layout.key:
+            self._names["id"].insert(0, layout.key)
         self._keys = {name_key(name) for names in self._names.values() for name in names}
 
     def field(self, role: Role, names: Names) -> str | None:
@@ -78,57 +86,153 @@ class Roles:
 
 def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layout:
     """The layout that `table` gives a stream with no points yet."""
+    if settings.features:
+        table = lifted(table, settings.features)
+    elif settings.metric in ("auto", "haversine") and not find_coordinates(list(table.columns)):
+        table = lifted(table, nested_position(table))
     roles, names = Roles(settings), Names(table.columns)
-    free = {name: column for name, column in table.columns.items() if not roles.reserves(name)}
+    taken = {names.find(feature) for feature in settings.features or ()}
+    free = {name: column for name, column in table.columns.items() if name not in taken}
+    reasons: dict[str, str] = {}
+    time, day_first = _time(table, free, settings, reasons, now)
+    free = {name: c for name, c in free.items() if name not in reasons and name != time}
     if settings.features:
         fields = _declared(settings.features, table, names)
     else:
-        fields = [
-            Field(name, column.width() if kind == "vector" else None)
-            for name, column in free.items()
-            if (kind := column.kind()) in ("number", "vector")
-        ]
-    if not fields:
-        _refuse_quoted_numbers(free)
-    chosen = _coordinates(fields) if settings.metric == "haversine" else fields
-    time = roles.field("time", names)
-    day_first = table.day_first if settings.dates == "auto" else settings.dates == "day_first"
-    if time is None or table.columns[time].kind() == "blank":
-        time = None
-        if settings.by_time and settings.columns.get("time", "") is not None:
-            _refuse_dates(free)
-    elif day_first is None and table.columns[time].may_be_day_numbers():
-        raise InvalidPoint(
-            f"Row 0: field {quoted(time)} has {table.columns[time].values()[0]}, which may be a "
-            "spreadsheet's day number. Format the column as dates and save it again. If it is Unix "
-            "seconds, say --dates unix (dates=unix in Content-Type).",
-            row=0,
-            field=time,
-        )
-    else:
-        day_first = read_times(table.columns[time], day_first, now)[2]
+        fields = _measured(free, roles, settings, reasons)
+        refuse_sparse(table, nested=not fields)
+    metric, chosen = _space(fields, table, settings)
+    for field in set(fields) - set(chosen):
+        reasons[field.name] = f"it is beside the {_WHOLE_POINT[metric]}"
+    key = None
+    if "id" not in settings.columns and not roles.field("id", names) and not table.bare:
+        used = {*(field.name for field in chosen), roles.field("label", names)}
+        used |= {roles.field("weight", names)}
+        key = measurements.own_key({n: c for n, c in free.items() if n not in used}, table.rows)
+    in_order = bool(settings.features) or settings.metric == "auto"
     layout = Layout(
         tuple(chosen),
         time,
         day_first,
         bare=table.bare and not settings.features,
-        flipped=bool(settings.features) and chosen != fields,
-        closed=not settings.features and settings.metric != "haversine",
+        flipped=in_order and chosen != fields and chosen == fields[::-1],
+        headerless=table.headerless and not settings.features,
+        metric=metric,
+        key=key,
+        time_guessed=time is not None and time != roles.field("time", names),
+        reasons=tuple((name, reasons[name]) for name in table.columns if name in reasons),
     )
     _check(layout, table)
     return layout
 
 
+def metric_of(settings: PointSettings, layout: Layout) -> Metric:
+    return layout.metric if settings.metric == "auto" else settings.metric
+
+
+def filled_features(settings: PointSettings, layout: Layout) -> list[bool]:
+    """For each feature, whether a gap in it is filled: by default, only in a table's cell."""
+    in_cells = settings.missing == "auto" and metric_of(settings, layout) == "euclidean"
+    return [
+        settings.missing == "mean" or (in_cells and (field.width is None or layout.headerless))
+        for field in layout.fields
+        for _ in range(field.width or 1)
+    ]
+
+
 def stream_params(settings: PointSettings, layout: Layout) -> StreamParams:
     """What the online models are told of points with this layout."""
+    filling: Missing = "mean" if settings.missing == "mean" else "nearest"
     values = {
         "half_life": length_of(settings.half_life),
-        "metric": settings.metric,
+        "metric": metric_of(settings, layout),
         "scale": settings.scale,
-        "features": layout.features if layout.named else None,
-        "missing": "mean" if settings.missing == "mean" else "error",
+        "features": layout.features if layout.named or layout.headerless else None,
+        "missing": filling if any(filled_features(settings, layout)) else "error",
     }
     return parse(StreamParams, values)
+
+
+def _time(
+    table: PointTable,
+    columns: dict[str, Column],
+    settings: PointSettings,
+    reasons: dict[str, str],
+    now: float,
+) -> tuple[str | None, bool | None]:
+    """The time's field and the order of its dates. Other dates get their `reasons`."""
+    roles = Roles(settings)
+    day_first = table.day_first if settings.dates == "auto" else settings.dates == "day_first"
+    time, is_set = roles.field("time", Names(columns)), "time" in settings.columns
+    if time and columns[time].kind() == "blank":
+        time = None
+    if time and not is_set and (reason := clock.misnamed(columns[time], table.rows, now)):
+        reasons[time], time = reason, None
+    if time and day_first is None and columns[time].may_be_day_numbers():
+        raise InvalidPoint(
+            f"Row 0: field {quoted(time)} has {columns[time].values()[0]}, which may be a "
+            "spreadsheet's day number. Format the column as dates and save it again. If it is Unix "
+            "seconds, say --dates unix (dates=unix in Content-Type).",
+            row=0,
+            field=time,
+        )
+    others = {name: column for name, column in columns.items() if not roles.reserves(name)}
+    for name in clock.dated(others, table.rows, now):
+        if time or is_set:
+            reasons[name] = "it holds dates, but is not the time"
+        elif reason := clock.flaw(name, columns[name], day_first, now):
+            reasons[name] = reason
+        else:
+            time = name
+    if time:
+        return time, read_times(columns[time], day_first, now)[2]
+    if reasons and settings.by_time and not is_set:
+        _refuse_dates(*next(iter(reasons.items())))
+    return None, day_first
+
+
+def _measured(
+    columns: dict[str, Column], roles: Roles, settings: PointSettings, reasons: dict[str, str]
+) -> list[Field]:
+    """The fields that hold measurements. Other numbers get their `reasons`."""
+    numeric = {
+        name: column
+        for name, column in columns.items()
+        if not roles.reserves(name) and column.kind() in ("number", "vector")
+    }
+    aside = measurements.set_aside(numeric, blanks=settings.missing == "auto")
+    if settings.metric in ("auto", "haversine"):  # whole degrees are not small codes
+        for name in geometry.position(numeric) or ():
+            if settings.metric == "haversine" or "blank" not in aside.get(name, ""):
+                aside.pop(name, None)
+    if "id" in settings.columns:  # the role is off or elsewhere, so `id` is a field like any other
+        aside.pop(Names(numeric).find("id") or "", None)
+    reasons |= aside
+    return [
+        Field(name, column.width() if column.kind() == "vector" else None)
+        for name, column in numeric.items()
+        if name not in aside
+    ]
+
+
+def _space(
+    fields: list[Field], table: PointTable, settings: PointSettings
+) -> tuple[Metric, list[Field]]:
+    """The metric, and the fields that it measures. Declared features are all kept."""
+    if settings.metric == "haversine":
+        return "haversine", _coordinates(fields)
+    if settings.metric == "euclidean" or settings.scale in ("standard", "minmax"):
+        return "euclidean" if settings.metric == "auto" else settings.metric, fields
+    by_name, names = {field.name: field for field in fields}, Names(table.columns)
+    columns = {name: table.columns[found] for name in by_name if (found := names.find(name))}
+    found_as: dict[Metric, list[str] | None] = {
+        "cosine": geometry.embedding(columns, table.bare),
+        "haversine": geometry.position(columns) if settings.metric == "auto" else None,
+    }
+    for metric, chosen in found_as.items():
+        if chosen and (len(chosen) == len(fields) or not settings.features):
+            return metric, [by_name[name] for name in chosen]
+    return "euclidean" if settings.metric == "auto" else settings.metric, fields
 
 
 def _declared(features: tuple[str, ...], table: PointTable, names: Names) -> list[Field]:
@@ -157,30 +261,14 @@ def _coordinates(fields: list[Field]) -> list[Field]:
     return fields
 
 
-def _refuse_dates(columns: dict[str, Column]) -> None:
-    for name, column in columns.items():
-        if column.kind() == "other" and is_date(column.values()[0]):
-            raise InvalidPoint(
-                f"Row 0: field {quoted(name)} holds a date, and this stream fades by time. Create "
-                f'the stream with "columns": {{"time": "{name[:60]}"}} to use it, or with '
-                '"columns": {"time": null} to use arrival times.',
-                row=0,
-                field=name,
-            )
-
-
-def _refuse_quoted_numbers(columns: dict[str, Column]) -> None:
-    """Text is nominal, but a point that is mostly "40.7" and the like was not meant to be."""
-    first = {name: column.values()[0] for name, column in columns.items()}
-    names = [n for n, c in first.items() if type(c) is str and re.fullmatch(r"-?\d+(\.\d+)?", c)]
-    fractions = [name for name in names if "." in first[name]]
-    if fractions and 2 * len(names) > len(columns):
-        raise InvalidPoint(
-            f"Row 0: the point has no features, since {quoted(first[fractions[0]])} in field "
-            f"{quoted(fractions[0])} is text. Send numbers without quotes.",
-            row=0,
-            field=fractions[0],
-        )
+def _refuse_dates(name: str, reason: str) -> None:
+    raise InvalidPoint(
+        f"Row 0: this stream fades by time, but field {quoted(name)} is not used: {reason}. Create "
+        f'the stream with "columns": {{"time": "{name[:60]}"}} to use it, or with '
+        '"columns": {"time": null} to use arrival times.',
+        row=0,
+        field=name,
+    )
 
 
 def _check(layout: Layout, table: PointTable) -> None:

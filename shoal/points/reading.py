@@ -7,9 +7,11 @@ import msgspec
 import numpy as np
 
 from shoal import limits
+from shoal.errors import quoted
 from shoal.points.batch import Batch
 from shoal.points.json_rows import is_batch
-from shoal.points.layout import Field, Layout, Roles
+from shoal.points.layout import Field, Layout, Roles, filled_features, metric_of
+from shoal.points.nesting import lifted
 from shoal.points.settings import PointSettings
 from shoal.points.table import BARE, Column, Fault, Floats, Names, PointTable, check_size
 from shoal.points.times import MISSING_TIME, read_times
@@ -28,11 +30,16 @@ class Reader:
     def __init__(self, settings: PointSettings, layout: Layout) -> None:
         self.settings = settings
         self.layout = layout
-        self.roles = Roles(settings)
+        self.roles = Roles(settings, layout)
+        self.metric = metric_of(settings, layout)
+        self.filled = np.array(filled_features(settings, layout), bool)
+        self._dotted = [field.name for field in layout.fields if "." in field.name]
 
     def read(self, table: PointTable, attributes: Iterable[str], now: float) -> Reading:
         """`attributes` are those that the stream has so far, and `now` is the arrival time."""
         check_size(table.rows, len(self.layout.features))
+        if self._dotted:
+            table = lifted(table, self._dotted)
         return _Pass(self, table).run(list(attributes), now)
 
 
@@ -41,6 +48,7 @@ class _Pass:
 
     def __init__(self, reader: Reader, table: PointTable) -> None:
         self.settings, self.layout, self.roles = reader.settings, reader.layout, reader.roles
+        self.metric, self.filled = reader.metric, reader.filled
         self.table = table
         self.names = Names(table.columns)
         self.left = dict(table.columns)
@@ -50,7 +58,7 @@ class _Pass:
         features = self.features()
         time = self.times(now)
         weight = self.weights()
-        attributes = self.attributes(known) if self.left else {}
+        attributes = self.attributes(known, features) if self.left else {}
         incomplete = self.check_values(features) if self.layout.fields else {}
         return Reading(Batch(features, time, weight, attributes), self.faults, incomplete)
 
@@ -112,12 +120,18 @@ class _Pass:
         if self.layout.time is None:
             arrived = self.table.arrived
             return np.full(self.table.rows, now) if arrived is None else arrived
-        name = self.names.find(self.layout.time) or self.roles.field("time", self.names)
+        name, guessed = self.names.find(self.layout.time), self.layout.time_guessed
+        name = name or (None if guessed else self.roles.field("time", self.names))
+        is_optional = guessed and not self.settings.by_time  # then a point has its arrival time
         if name not in self.left or name is None:
-            self.note(self.layout.time, dict.fromkeys(range(self.table.rows), MISSING_TIME))
+            if not is_optional:
+                self.note(self.layout.time, dict.fromkeys(range(self.table.rows), MISSING_TIME))
             return np.full(self.table.rows, now)
         order = self.layout.day_first if self.table.day_first is None else self.table.day_first
-        times, reasons, _ = read_times(self.left.pop(name), order, now)
+        times, reasons, _ = read_times(self.left.pop(name), order, now, compact=guessed)
+        if is_optional and reasons:
+            times = np.where(np.isnan(times), now, times)
+            reasons = {row: reason for row, reason in reasons.items() if reason != MISSING_TIME}
         self.note(name, reasons)
         return times
 
@@ -129,7 +143,7 @@ class _Pass:
         self.note(name, dict.fromkeys(bad, f"must be above 0 and at most {MAX_WEIGHT:g}"))
         return np.where(np.isnan(weights), 1.0, weights)
 
-    def attributes(self, known: list[str]) -> dict[str, list[Any]]:
+    def attributes(self, known: list[str], features: Floats) -> dict[str, list[Any]]:
         spelling, room = Names(known), limits.ATTRIBUTES - len(known)
         attributes: dict[str, list[Any]] = {}
         for name, column in self.left.items():
@@ -138,7 +152,7 @@ class _Pass:
                 continue
             if (stored := spelling.find(name)) is None or (stored != name and stored in self.left):
                 stored, room = name, room - 1
-                if reason := self.unwelcome(name, column, room):
+                if reason := self.misspelt(name, column, features) or _unwelcome(name, room):
                     rows = [row for row, cell in enumerate(cells) if cell is not None]
                     self.note(name, dict.fromkeys(rows, reason))
                     continue
@@ -146,19 +160,22 @@ class _Pass:
             attributes[name if stored in attributes else stored] = cells
         return attributes
 
-    def unwelcome(self, name: str, column: Column, room: int) -> str | None:
-        """Why the stream cannot take a field that it has not seen before, if it cannot."""
-        numeric = column.kind() in ("number", "vector") and not self.roles.reserves(name)
-        if numeric and self.layout.closed:
-            return (
-                f"is numeric, but the first point fixed the features as {self.listed()}. To store "
-                'other numbers beside them, create the stream with "features"'
-            )
-        if len(name) > limits.NAME_LENGTH:
-            return f"has a name of more than {limits.NAME_LENGTH} characters"
-        if room < 0:
-            return f"would pass the limit of {limits.ATTRIBUTES} attributes in a stream"
+    def misspelt(self, name: str, column: Column, features: Floats) -> str | None:
+        """A new field of numbers that comes only in place of a feature is likely a typo."""
+        if column.kind() not in ("number", "vector") or self.roles.reserves(name):
+            return None
+        rows = [row for row, cell in enumerate(column.values()) if cell is not None]
+        for i in np.flatnonzero(np.isnan(features[rows]).all(axis=0)).tolist():
+            feature = self.layout.features[i]
+            if self.filled[i] and all(self.lacks(row, feature) for row in rows):
+                return (
+                    f"is new, and the feature {quoted(feature)} is missing. Is it misspelt? If "
+                    "not, send the feature as null"
+                )
         return None
+
+    def lacks(self, row: int, feature: str) -> bool:
+        return not self.table.bare and self.table.lacks(row, self.names.find(feature))
 
     def listed(self) -> str:
         names = [f"{f.name} ({f.width} values)" if f.width else f.name for f in self.layout.fields]
@@ -167,25 +184,39 @@ class _Pass:
     def check_values(self, features: Floats) -> dict[int, Fault]:
         """Note values that the models refuse, and return the rows to skip for a missing one."""
         incomplete: dict[int, Fault] = {}
-        if not (bad := bad_points(features, self.settings.metric)):
+        if not (bad := bad_points(features, self.metric)):
             return incomplete
         blank = np.isnan(features)
-        if self.settings.missing != "mean":
+        if (unfilled := blank & ~self.filled).any():
             reason = f"is missing, null or NaN. The features are {self.listed()}"
             skips = self.settings.missing == "skip"
             reason += "" if skips else '. To accept such rows, create the stream with "missing"'
-            rows = np.flatnonzero(blank.any(axis=1))
-            for row, column in zip(rows.tolist(), blank[rows].argmax(axis=1).tolist(), strict=True):
+            rows = np.flatnonzero(unfilled.any(axis=1))
+            columns = unfilled[rows].argmax(axis=1)
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
                 if row not in self.faults:
                     fault = Fault(self.layout.features[column], reason)
                     (incomplete if skips else self.faults)[row] = fault
+        if self.settings.missing == "auto":
+            for row in np.flatnonzero(blank.all(axis=1)).tolist():
+                if all(self.lacks(row, feature) for feature in self.layout.features):
+                    self.note(None, {row: f"has none of the features, {self.listed()}"})
         if blank.any():
-            bad = bad_points(np.where(blank, 0.0, features), self.settings.metric)
+            bad = bad_points(np.where(blank, 0.0, features), self.metric)
         for point in bad:
             if point.row not in incomplete:
                 field = None if point.column is None else self.layout.features[point.column]
                 self.note(field, {point.row: point.reason})
         return incomplete
+
+
+def _unwelcome(name: str, room: int) -> str | None:
+    """Why a stream cannot take a field that it has not seen before, if it cannot."""
+    if len(name) > limits.NAME_LENGTH:
+        return f"has a name of more than {limits.NAME_LENGTH} characters"
+    if room < 0:
+        return f"would pass the limit of {limits.ATTRIBUTES} attributes in a stream"
+    return None
 
 
 def _oversized(cells: list[Any]) -> dict[int, str]:

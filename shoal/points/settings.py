@@ -48,16 +48,22 @@ class PointSettings(Frozen):
         None,
         min_length=1,
         max_length=limits.DIMENSIONS,
-        description="The fields to cluster on. Null: the first point's numbers.",
+        description="The fields to cluster on. Null: the first points' measurements.",
     )
     columns: dict[Role, FieldName | None] = Field(
         {}, description="Gives a role to a field of another name, or turns it off with null."
     )
-    metric: Metric = Field("euclidean", description="How distance is measured.")
+    metric: Literal["auto", Metric] = Field(
+        "auto",
+        description="How distance is measured. Auto: haversine for a latitude and longitude, "
+        "cosine for an embedding, and otherwise Euclidean.",
+    )
     scale: Scale = Field("auto", description="How features are brought to a like spread.")
-    missing: Literal["error", "skip", "mean"] = Field(
-        "error",
-        description="For a missing feature: refuse the request, skip the row, or use the mean.",
+    missing: Literal["auto", "error", "skip", "mean"] = Field(
+        "auto",
+        description="For a missing feature: refuse the request, skip the row, or use the mean. "
+        "Auto fills a table's blank cell from similar rows, and refuses a hole in a vector or a "
+        "position.",
     )
     dates: Literal["auto", "day_first", "month_first"] = Field(
         "auto", description="How to read a date such as 01/02/2026. Auto refuses an unclear one."

@@ -74,11 +74,19 @@ class PointTable:
     arrived: Floats | None = None  # when the rows first arrived, if they are being replayed
     faults: dict[int, Fault] | None = None  # rows that the decoder could not make out
     day_first: bool | None = None  # the order of dates, if the sender has said
+    headerless: bool = False  # the bare rows are those of a table, and not vectors
+    objects: list[dict[str, Any]] | None = None  # the rows, if each names its own fields
 
     def __post_init__(self) -> None:
         check_size(self.rows, len(self.columns))
         if not self.rows:
             raise InvalidPoint("The body holds no points.")
+
+    def lacks(self, row: int, name: str | None) -> bool:
+        """Whether the row has no such field at all, as opposed to a blank one."""
+        if self.objects is None or name is None:
+            return name is None
+        return name not in self.objects[row] and name.partition(".")[0] not in self.objects[row]
 
 
 def check_size(rows: int, width: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_right
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -33,6 +34,7 @@ _DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\. ?\d{2,4}")
 _COMPACT = re.compile(COMPACT)
 _FORMS = "Use ISO 8601, such as 2026-03-01T08:00:00Z, or Unix seconds"
 _BULK = 50  # cells, from which it pays to hand them to Arrow
+_UNITS_FROM = (1e11, 1e14, 1e17)  # milli-, micro- and nanoseconds, each since March 1973
 _UNREADABLE = (math.nan, math.nan)
 
 
@@ -64,16 +66,25 @@ class Dates(NamedTuple):
 
 
 def read_times(
-    column: Column, day_first: bool | None, now: float
+    column: Column, day_first: bool | None, now: float, compact: bool = False
 ) -> tuple[Floats, dict[int, str], bool | None]:
     """The times, what is wrong in each bad row, and whether dates start with the day, if known.
 
     A date such as 01/02/2026 is read in the order `day_first`, or else in the order that the
-    column's other dates prove; failing both it is refused.
+    column's other dates prove; failing both it is refused. With `compact`, the number 20260301
+    is a date.
     """
     faults: dict[int, str] = {}
-    if (times := column.seconds()) is None:
-        dates = Dates.of(column.written_times())
+    is_numeric = column.kind() == "number"
+    times = column.seconds()
+    if compact and is_numeric and (times is None or _may_be_compact(times).any()):
+        times, cells = None, [_in_digits(cell) for cell in column.written_times()]
+    elif times is None:
+        cells = column.written_times()
+    elif is_numeric:
+        times = from_epoch(times)
+    if times is None:
+        dates = Dates.of(cells)
         if day_first is None and (day_first := dates.day_first()) is None:
             for row in dates.doubtful():
                 faults[row] = (
@@ -87,9 +98,31 @@ def read_times(
             )
     for row in np.flatnonzero((times > now + limits.FUTURE_SECONDS) | (times < EARLIEST)).tolist():
         how = "more than a day ahead" if times[row] > now else "before the year 1"
-        wild = ". A number is Unix seconds, not milliseconds" if abs(times[row]) > 1e10 else ""
-        faults.setdefault(row, f"is {how} ({times[row]:.15g}){wild}")
+        faults.setdefault(row, f"is {how} ({times[row]:.15g} in Unix seconds)")
     return times, faults, day_first
+
+
+def from_epoch(numbers: Floats) -> Floats:
+    """Unix seconds, milliseconds, microseconds or nanoseconds, told apart by size, as seconds."""
+    if numbers.max(initial=0) < _UNITS_FROM[0]:
+        return numbers
+    seconds: Floats = numbers / 1000.0 ** np.searchsorted(_UNITS_FROM, numbers, "right")
+    return seconds
+
+
+def are_compact_dates(numbers: Floats) -> bool:
+    return all(type(_in_digits(number)) is str for number in numbers[:_BULK].tolist())
+
+
+def _may_be_compact(numbers: Floats) -> Any:
+    size = numbers / 100.0 ** np.searchsorted([1e8, 1e10, 1e12], numbers)
+    return (size >= 19e6) & (size < 21e6)
+
+
+def _in_digits(cell: Any) -> Any:
+    """A number that spells a date, as text."""
+    is_whole = type(cell) in (int, float) and abs(cell) < 1e15 and cell == int(cell)
+    return str(int(cell)) if is_whole and _COMPACT.fullmatch(str(int(cell))) else cell
 
 
 def iso_seconds(cells: Any) -> Floats | None:
@@ -120,7 +153,8 @@ def _unreadable(cell: Any, day_first: bool | None) -> str:
 
 def _readings(cell: Any) -> tuple[float, float]:
     if type(cell) in (int, float):
-        return (float(min(max(cell, -1e300), 1e300)),) * 2
+        number = float(min(max(cell, -1e300), 1e300))
+        return (number / 1000.0 ** bisect_right(_UNITS_FROM, number),) * 2
     if type(cell) is not str or len(cell := cell.strip()) > 100:
         return _UNREADABLE
     if _SECONDS.fullmatch(cell):

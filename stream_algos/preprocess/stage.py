@@ -47,7 +47,7 @@ class Prepared(msgspec.Struct, gc=False):
 class Preprocessor:
     """Takes points from the user's coordinates to the space in which the models work.
 
-    The first batch fixes the features, and whether points have times. Under `missing="mean"`,
+    The first batch fixes the features, and whether points have times. Where gaps are filled,
     `initial` stands in for features that have had no value; by default, their first in that batch.
     """
 
@@ -59,8 +59,10 @@ class Preprocessor:
         self.timed = False
         self.seen = 0
         self.gain = np.ones(1)  # each embedded feature's factor in the distance
-        self._fills = stream.missing == "mean"
-        self._filler = Filler(np.array(initial)) if self._fills and initial else None
+        self._fills = stream.missing != "error"
+        self._filler = (
+            Filler(stream.missing, np.array(initial)) if self._fills and initial else None
+        )
         self._clock = start_clock(0.0)
         self._scaler: Scaler | None = None
         self._due = 0  # the count at which the scaler next updates the gain
@@ -98,7 +100,7 @@ class Preprocessor:
         if self.timed:
             times = self._follow(times)
         if self._filler:
-            rows = self._filler.learn(rows)
+            rows = self._filler.learn(rows, self.seen)
         if self.metric != "euclidean":
             rows = embed(rows, self.metric)
         changes = self._scale(self._scaler, rows, weights, times) if self._scaler else ()
@@ -108,12 +110,12 @@ class Preprocessor:
     def transform(self, X: Any) -> Floats:
         """Check, fill and embed rows that are only to be labelled, changing nothing."""
         if self._filler:
-            return embed(self._filler.fill(self._check(X, True)), self.metric)
+            return embed(self._filler.fill(self._check(X, True), self.seen), self.metric)
         return embed(self._check(X, False), self.metric)
 
     def fill(self, rows: Floats) -> Floats:
-        """The rows, still in the user's coordinates, with the present mean in each gap."""
-        return self._filler.fill(rows) if self._filler else rows
+        """The rows, still in the user's coordinates, with each gap filled as it would be now."""
+        return self._filler.fill(rows, self.seen) if self._filler else rows
 
     def distance(self, X: Any, center: ArrayLike) -> Floats:
         """Each row's distance to a point as the models measure it: scaled, or on the sphere."""
@@ -148,15 +150,16 @@ class Preprocessor:
                 restore(arrays["clock"], stage._clock, "times")
             if stage._scaler:
                 stage._scaler.load(arrays)
-        if stage._fills and (seen or "means" in arrays):
-            stage._filler = Filler(np.zeros(stage.width or arrays["means"].shape[-1]))
-            restore(arrays["means"], stage._filler.means, "means")
+        if stage._fills and (seen or "last_filled" in arrays):
+            width = stage.width or len(arrays["last_filled"])
+            stage._filler = Filler(stage.stream.missing, np.zeros(width))
+            stage._filler.load(arrays, seen)
         return stage
 
     def _arrays(self) -> dict[str, Any]:
-        means = {"means": self._filler.means} if self._filler else {}
+        filling = self._filler.dump(self.seen) if self._filler else {}
         clock = {"clock": self._clock} if self.timed else {}
-        return {"gain": self.gain} | clock | means | (self._scaler.dump() if self._scaler else {})
+        return {"gain": self.gain} | clock | filling | (self._scaler.dump() if self._scaler else {})
 
     def _follow(self, times: Floats) -> Floats:
         if not self.seen:
@@ -178,7 +181,7 @@ class Preprocessor:
         if names is None and hasattr(X, "columns"):
             names = StreamParams(features=tuple(map(str, X.columns))).features
         if self._fills and not self._filler:
-            self._filler = Filler(first_values(rows))
+            self._filler = Filler(self.stream.missing, first_values(rows))
         self.names = names
         self._begin(rows.shape[1], timed)
 

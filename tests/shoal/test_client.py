@@ -107,7 +107,7 @@ def test_the_very_first_request_is_retried_if_it_may_have_arrived(stream, failin
 
 
 def test_a_bad_row_is_counted_from_the_start(stream, small_parts):
-    frame = pd.DataFrame({"v": [*range(700), None]})
+    frame = pd.DataFrame({"v": [*range(700), np.inf]})
     with pytest.raises(errors.InvalidPoint, match=r"Row 700: field 'v'.*first 500 rows") as raised:
         stream.send(frame)
     assert raised.value.members == {"row": 700, "field": "v", "sent": stream.describe().seen}

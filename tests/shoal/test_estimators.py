@@ -132,7 +132,7 @@ def test_reconfigure_keeps_what_was_learnt():
     assert (model.seen, model.k, model.model_.stream.half_life) == (900, 3, 500)
     with pytest.raises(ValueError, match="metric cannot change"):
         model.reconfigure(metric="cosine")
-    assert model.metric == "euclidean"
+    assert model.metric == "auto"
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_skipped_rows_keep_their_place(model):
         ({"half_life": "1h", "t_max": "soon"}, X, None, "t_max"),
         ({}, X[:1], ["2024-03-01"], 'like "1h"'),
         ({"half_life": "1h"}, X[:1], ["soon"], "'soon', which is not a time"),
-        ({}, [*DICTS, {"a": 1}], None, "Row 900: field 'b' is missing.*create the model"),
+        ({"missing": "error"}, [*DICTS, {"a": 1}], None, "Row 900: field 'b' is missing.*the model"),
         ({}, pd.DataFrame({"town": ["York"]}), None, "No column holds numbers"),
         ({}, pd.DataFrame({"a": []}), None, "no points"),
     ],

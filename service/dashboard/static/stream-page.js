@@ -80,9 +80,9 @@ export function streamPage(name, signal) {
   };
 }
 
-const shapeOf = (stream) => JSON.stringify([stream.features, stream.settings.metric]);
+const shapeOf = (stream) => JSON.stringify([stream.features, stream.metric]);
 
-function factsOf({ name, seen, features, settings: { metric, half_life: halfLife } }) {
+function factsOf({ name, seen, features, metric, settings: { half_life: halfLife } }) {
   const span = typeof halfLife === "number" ? plural(halfLife, "point") : halfLife;
   const fading = span ? `half-life ${span}` : "no fading";
   const model = features.length ? [plural(features.length, "feature"), metric, fading] : [];

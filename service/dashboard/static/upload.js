@@ -19,6 +19,7 @@ const FORMATS = {
 export const EXTENSIONS = Object.values(FORMATS).flat();
 
 const METRICS = [
+  ["auto", "Whatever the columns show"],
   ["euclidean", "Measurements (Euclidean)"],
   ["haversine", "Latitude and longitude (haversine)"],
   ["cosine", "Embeddings (cosine)"],

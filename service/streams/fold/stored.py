@@ -16,6 +16,7 @@ from service.streams.fold.outliers import RecentOutliers
 from service.streams.fold.state import Facts, StreamState
 from service.streams.log.index import LogIndex
 from shoal.errors import DamagedStream
+from shoal.points.layout import stream_params
 from shoal.points.settings import length_of
 from stream_algos.preprocess.stage import Preprocessor
 from stream_algos.serialization import (
@@ -134,5 +135,6 @@ def _check_preprocessor(stage: Preprocessor, state: StreamState) -> None:
     require(not stage.seen or stage.width == len(state.features), "features")
     require(not stage.seen or stage.timed == settings.by_time, "settings")
     require(stream.half_life == length_of(settings.half_life), "settings")
-    require(stream.metric == settings.metric, "settings")
-    require((stream.missing == "mean") == (settings.missing == "mean"), "settings")
+    assert state.facts.layout
+    wanted = stream_params(settings, state.facts.layout)
+    require((stream.metric, stream.missing) == (wanted.metric, wanted.missing), "settings")

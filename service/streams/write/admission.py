@@ -131,15 +131,15 @@ def _admit_or_refuse(
 
 
 def _require_means(reader: Reader, reading: Reading) -> None:
-    """Note a fault in a first request if a feature has no value in it to take a mean of."""
-    if reader.settings.missing == "mean":
+    """Note a fault in a first request if a feature has no value in it to fill its gaps from."""
+    if reader.filled.any():
         rows = [row for row in range(len(reading.batch)) if row not in reading.faults]
         for column in np.flatnonzero(np.isnan(reading.batch.features[rows]).all(axis=0))[:1]:
-            reason = "is missing, and the stream has no earlier value of it to take the mean of"
+            reason = "is missing, and the stream has no earlier value of it to fill the gap from"
             reading.faults.update(
                 dict.fromkeys(rows, Fault(reader.layout.features[column], reason))
             )
 
 
 def _first_values(reader: Reader, batch: Batch) -> list[float]:
-    return first_values(batch.features).tolist() if reader.settings.missing == "mean" else []
+    return first_values(batch.features).tolist() if reader.filled.any() else []

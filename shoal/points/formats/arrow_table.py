@@ -77,7 +77,7 @@ def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> PointTa
         del columns["seq"], columns["cluster"]
     if notes.bare:
         columns = {BARE: _Positions(list(columns.values()))}
-    return PointTable(columns, rows, notes.bare, line_of, faults=faults)
+    return PointTable(columns, rows, notes.bare, line_of, faults=faults, headerless=notes.bare)
 
 
 class _Positions(Column):

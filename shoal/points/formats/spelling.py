@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shoal.errors import quoted
 from shoal.points.formats.media import Decimal
+from shoal.points.table import Floats
 
 TextKind = Literal["blank", "number", "vector", "boolean", "text", "exported text"]
 
@@ -88,7 +90,8 @@ def kind_of(cells: Any) -> TextKind:
         cells = cells.take(np.random.default_rng(0).choice(len(cells), _SAMPLE, replace=False))
     sample: list[str] = in_ascii(pc.utf8_slice_codeunits(cells, 0, 100)).to_pylist()
     numeric = [cell for cell in sample if is_number(cell) and not _ADDRESS.fullmatch(cell)]
-    if 2 * len(numeric) >= len(sample) or 2 * len(set(numeric)) > len(set(sample)):
+    has_phrase = any(" " in cell and not re.search(r"\d", cell) for cell in sample)  # breaks a tie
+    if 2 * len(numeric) >= len(sample) + has_phrase or 2 * len(set(numeric)) > len(set(sample)):
         return "text" if _are_codes(pa.array(numeric)) else "number"
     if 2 * sum(map(is_vector, sample)) >= len(sample):
         return "vector"
@@ -123,3 +126,33 @@ def decimal_of(cells: Any) -> tuple[Decimal | None, list[int]]:
         if len(part) == len(cells):
             return None, pc.indices_nonzero(pc.and_(marked, point))[:1].to_pylist()
     return None, []
+
+
+def parse(cells: Any, decimal: Decimal) -> tuple[Floats, Any]:
+    """The numbers, and the rows that are neither a number nor missing."""
+    if decimal == "point" and (numbers := cast(cells, pa.float64())) is not None:
+        return numbers.to_numpy(zero_copy_only=False), np.empty(0, int)
+    cells = in_ascii(cells)
+    valid = pc.or_(
+        pc.match_substring_regex(cells, PATTERNS[decimal]),
+        pc.match_substring_regex(cells, INFINITY),
+    )
+    known = pc.or_(valid, is_among(cells, MISSING))
+    cells = pc.if_else(valid, cells, None)
+    for grouping in (" ", "'", "\u2019", "," if decimal == "point" else "."):
+        cells = pc.replace_substring(cells, grouping, "")
+    numbers = pc.replace_substring(cells, ",", ".").cast(pa.float64())
+    bad = pc.indices_nonzero(pc.invert(known))
+    return numbers.to_numpy(zero_copy_only=False), bad.to_numpy()
+
+
+def why_not(cell: str, decimal: Decimal) -> str:
+    """What is wrong with a cell that `parse` could not read."""
+    reason = f"has {quoted(cell)}, which is not a number"
+    if any(re.match(pattern, cell) for pattern in PATTERNS.values()):
+        return f"{reason} with a decimal {decimal}, as the others are"
+    if cell[0] != "#" and any(map(str.isdigit, cell[:100])):
+        return f"{reason}. Write it plainly, with no unit, or name the features without it"
+    return reason
+
+

@@ -44,7 +44,8 @@ class TextColumn(Column):
             return JsonColumn(self._vectors).numbers(width)
         numbers, bad = self._parsed
         cells = self._cells.take(bad).to_pylist()
-        return numbers[:, None], dict(zip(bad.tolist(), map(self._reason, cells), strict=True))
+        reasons = [spelling.why_not(cell, self._how.decimal or "point") for cell in cells]
+        return numbers[:, None], dict(zip(bad.tolist(), reasons, strict=True))
 
     def values(self) -> list[Any]:
         cells = self._cells
@@ -112,35 +113,13 @@ class TextColumn(Column):
     @cached_property
     def _parsed(self) -> tuple[Floats, Any]:
         """The numbers, and the rows that are neither a number nor missing."""
-        cells, decimal = self._cells, self._how.decimal or "point"
-        if decimal == "point" and (numbers := cast(cells, pa.float64())) is not None:
-            return numbers.to_numpy(zero_copy_only=False), np.empty(0, int)
-        cells = spelling.in_ascii(cells)
-        valid = pc.or_(
-            pc.match_substring_regex(cells, spelling.PATTERNS[decimal]),
-            pc.match_substring_regex(cells, spelling.INFINITY),
-        )
-        known = pc.or_(valid, spelling.is_among(cells, spelling.MISSING))
-        cells = pc.if_else(valid, cells, None)
-        for grouping in (" ", "'", "\u2019", "," if decimal == "point" else "."):
-            cells = pc.replace_substring(cells, grouping, "")
-        numbers = pc.replace_substring(cells, ",", ".").cast(pa.float64())
-        bad = pc.indices_nonzero(pc.invert(known))
-        return numbers.to_numpy(zero_copy_only=False), bad.to_numpy()
+        return spelling.parse(self._cells, self._how.decimal or "point")
 
     @cached_property
     def _vectors(self) -> list[Any]:
         marks = pc.sum(pc.count_substring_regex(self._cells, r"[,\[{]|[\d.]\s+[\d.+-]")).as_py()
         check_size(1 + (marks or 0) // 32, 32)
         return [cell and _vector(cell) for cell in self._cells.to_pylist()]
-
-    def _reason(self, cell: str) -> str:
-        reason = f"has {quoted(cell)}, which is not a number"
-        if any(re.match(pattern, cell) for pattern in spelling.PATTERNS.values()):
-            return f"{reason} with a decimal {self._how.decimal or 'point'}, as the others are"
-        if cell[0] != "#" and any(map(str.isdigit, cell[:100])):
-            return f"{reason}. Write it plainly, with no unit, or name the features without it"
-        return reason
 
 
 def _number(cell: str | None, number: float, flawed: bool) -> Any:

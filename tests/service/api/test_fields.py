@@ -16,10 +16,10 @@ def centre(stream):
 
 def test_numbers_are_features_and_the_rest_are_roles_or_attributes(client):
     stream = Stream(client)
-    point = {"lat": 40.7, "lon": -74, "TS": NOON, "ID": 7, "Label": 2, "User ID": 5, "paid": True}
+    point = {"a": 40.7, "b": -74, "TS": NOON, "ID": 7, "Label": 2, "User ID": 5, "paid": True}
     stream.post(point | {"kind": "taxi", "tags": ["a"], "v": [1, 2]})
     about = stream.get()
-    assert about["features"] == ["lat", "lon", "v0", "v1"]
+    assert about["features"] == ["a", "b", "v0", "v1"]
     assert about["roles"] == {"id": "ID", "label": "Label", "time": "TS"}
     assert about["attributes"] == ["User ID", "paid", "kind", "tags"]
     assert about["clock"] == NOON
@@ -49,13 +49,17 @@ def test_a_bare_array_is_a_vector_of_any_name(client, later):
     assert [row["x"] for row in stream.rows()] == [[1, 2], [3, 4]]
 
 
-def test_only_a_new_numeric_field_is_an_error(client):
+def test_a_new_field_is_an_attribute_unless_it_comes_in_place_of_a_feature(client):
     stream = Stream(client)
-    stream.post({"a": 1})
-    stream.post({"a": 2, "note": "fine", "id": 3, "shop_id": 4})
-    problem = stream.refuses([{"a": 3}, {"a": 3, "b": 4}])
-    assert (problem["row"], problem["field"], problem["code"]) == (1, "b", "invalid_point")
-    assert [row["note"] for row in stream.rows()] == [None, "fine"]
+    stream.post({"a": 1, "temp": 2})
+    stream.post({"a": 2, "temp": 3, "note": "fine", "rssi": -4})
+    problem = stream.refuses([{"a": 3, "temp": 1}, {"a": 3, "tmep": 4}])
+    assert (problem["row"], problem["field"], problem["code"]) == (1, "tmep", "invalid_point")
+    assert "'temp'" in problem["detail"]
+    assert "none of the features" in stream.refuses({"note": "alone"})["detail"]
+    stream.post([{"a": 3, "rssi": -5}, {"a": 3, "temp": None, "volts": 3}])
+    assert [row["rssi"] for row in stream.rows()] == [None, -4, -5, None]
+    assert stream.get()["features"] == ["a", "temp"]
 
 
 def test_declared_features_leave_other_numbers_as_attributes(client):
@@ -81,7 +85,7 @@ def test_columns_move_a_role_or_turn_it_off(client):
     about = stream.get()
     assert (about["features"], about["roles"]) == (["id"], {"time": "at", "weight": "n"})
     assert centre(stream) == pytest.approx([0.1])
-    for weight in (0, -1, "2", 1e300):
+    for weight in (0, -1, "two", 1e300):
         assert stream.refuses({"id": 1, "at": 7, "n": weight})["field"] == "n"
 
 
@@ -148,7 +152,6 @@ def test_the_clock_is_the_greatest_time_and_a_late_point_enters_faded(client):
 def test_a_wild_or_missing_time_is_refused(client):
     stream = Stream(client, half_life="1h")
     stream.post({"a": 1, "time": NOON})
-    assert "milliseconds" in stream.refuses({"a": 1, "time": NOON * 1000})["detail"]
     assert "a day ahead" in stream.refuses({"a": 1, "time": time.time() + 90_000})["detail"]
     for point in ({"a": 1}, [1], {"a": 1, "time": None}, {"a": 1, "time": "soon"}):
         assert stream.refuses(point)["field"] == "time"
@@ -161,8 +164,8 @@ def test_without_a_first_time_all_points_take_their_arrival(client):
     assert all(before <= row["time"] <= time.time() for row in stream.rows())
 
 
-def test_a_date_with_no_role_is_ambiguous_under_an_event_time_half_life(client):
-    point = {"a": 1, "when": "2026-03-01T12:00:00Z"}
+def test_a_date_that_is_not_the_time_is_ambiguous_under_an_event_time_half_life(client):
+    point = {"a": 1, "due": "2026-03-01T12:00:00Z"}
     assert "columns" in Stream(client, half_life="1h").refuses(point)["detail"]
     Stream(client, "counted").post(point)
     Stream(client, "arrival", half_life="1h", columns={"time": None}).post(point)

@@ -60,7 +60,7 @@ def test_predict_labels_without_learning(client):
     assert answer["cluster"] == [*near, -1]
     assert max(answer["outlier_score"][:3]) < OUTLIER_THRESHOLD < answer["outlier_score"][3]
     assert stream.call("POST", "/predict", {"x": 500, "y": 500})["cluster"] == -1
-    assert stream.refusal("POST", "/predict", {"x": 1})["field"] == "y"
+    assert stream.refusal("POST", "/predict", {"x": 1, "z": 1})["field"] == "z"
     assert stream.get("/micro-clusters") == before
 
 

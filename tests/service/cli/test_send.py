@@ -90,7 +90,7 @@ def test_a_bad_cell_far_down_is_named_and_can_be_mended(shoal, name, write, stor
 
 
 def test_bad_rows_are_skipped_and_counted_on_request(shoal, name, write, stored):
-    text = numbers(300).replace("\n0,0.5", "\n0,x").replace("150,150.5", "150").replace("299.5", "")
+    text = numbers(300).replace("\n0,0.5", "\n0,x").replace("150,150.5", "150").replace("299.5", "y")
     result = shoal("send", name, write("a.csv", text), "--skip-bad-rows")
     assert stored("id") == [i for i in range(300) if i not in (0, 150, 299)]
     assert "skipped 3 rows" in result.stdout
@@ -99,7 +99,7 @@ def test_bad_rows_are_skipped_and_counted_on_request(shoal, name, write, stored)
 
 def test_a_refused_file_leaves_no_stream_in_the_way(shoal, name, write, stored):
     file = write("a.csv", "a,b\n1,2\n3,\n")
-    assert "--missing skip or mean. Nothing was stored" in shoal("send", name, file, code=1).stderr
+    assert "Nothing was stored" in shoal("send", name, write("b.csv", "a\n1\nx\n"), code=1).stderr
     assert (
         "no column 'c'. There are: a, b" in shoal("send", name, file, "--time", "c", code=1).stderr
     )

@@ -107,7 +107,7 @@ def test_one_bad_cell_is_named_by_row_and_column(row, cell):
     lines = [f"a,{i}" for i in range(5000)]
     lines[row] = f"a,{cell}"
     with pytest.raises(InvalidPoint, match=rf"Row {row} \(line {row + 2}\): field 'v'"):
-        learnt("kind,v\n" + "\n".join(lines))
+        learnt("kind,v\n" + "\n".join(lines), missing="error")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 
 from shoal.errors import InvalidPoint, MalformedBody
 from shoal.points.formats import media
+from tests.service.formats.files import as_csv, as_json
 from tests.service.formats.files import (
     WRITERS,
     as_arrow,
@@ -193,9 +194,18 @@ def test_a_binary_file_sent_as_json_is_told_its_type():
         learnt(as_parquet(ROWS), "")
 
 
-def test_a_point_of_quoted_numbers_does_not_become_nominal():
-    with pytest.raises(InvalidPoint, match="without quotes"):
-        learnt('{"lat": "40.7", "lon": "-74", "kind": "taxi"}', media.JSON)
+def test_numbers_in_quotes_read_as_in_csv():
+    rows = [
+        {"a": "1.5", "b": "1.234,5", "c": " 7", "d": "007", "kind": "taxi"},
+        {"a": 2, "b": "2,25", "c": "1e3", "d": "120", "kind": "12"},
+        {"a": "-3", "b": "3", "c": "1 000", "d": "300", "kind": "bus"},
+    ]
+    found = learnt(as_json(rows), media.JSON)
+    assert found["values"] == [[1.5, 1234.5, 7], [2, 2.25, 1000], [-3, 3, 1000]]
+    assert found == learnt(as_csv(rows))
+    assert learnt('["1.5", "2"]', media.JSON)["values"] == [[1.5, 2]]
+    with pytest.raises(InvalidPoint, match="decimals or thousands"):
+        learnt('{"a": "1,234"}', media.JSON)
     assert learnt('{"version": "1.2", "system": "x"}', media.JSON)["features"] == []
 
 

@@ -90,10 +90,15 @@ def test_what_is_no_whole_time_is_refused(cell):
 
 
 def test_missing_and_wild_times_are_refused():
-    faults = read(None, 1000 * EIGHT, "2999-01-01", -1e300, "1e999", EIGHT)[1]
+    faults = read(None, 2000 * EIGHT, "2999-01-01", -1e300, "1e999", EIGHT)[1]
     assert sorted(faults) == [0, 1, 2, 3, 4]
     assert "is missing" in faults[0]
-    assert "milliseconds" in faults[1]
+    assert "a day ahead" in faults[1]
+
+
+@pytest.mark.parametrize("unit", [1, 10**3, 10**6, 10**9])
+def test_unix_times_have_any_unit(unit):
+    assert read(int(EIGHT) * unit)[:2] == read(str(int(EIGHT) * unit))[:2] == ([EIGHT], {})
 
 
 def test_the_order_of_day_and_month_is_proved_told_or_refused():

@@ -6,8 +6,8 @@ import { percent } from "../format.js";
 const ARRIVAL = -1;
 const PRINCIPAL = "pca";
 
-export function axesPicker({ features, settings, scaling }, onchange) {
-  const [longitude, latitude] = coordinates(features, settings.metric);
+export function axesPicker({ features, metric, scaling }, onchange) {
+  const [longitude, latitude] = coordinates(features, metric);
   const own = [...features.map((name, i) => [i, name]), [ARRIVAL, "arrival order"]];
   const x = select(features.length > 2 ? [[PRINCIPAL, "PCA"], ...own] : own, {
     ariaLabel: "X axis",

@@ -81,7 +81,7 @@ export function clusterTable(signal, onChoose, onRenamed) {
         share: cluster.weight / whole,
         bar: cluster.weight / clusters[0].weight,
         about: (scene.prose && caption) || centre(cluster, stream) || (caption ?? ""),
-        radius: length(cluster.radius, stream.settings.metric),
+        radius: length(cluster.radius, stream.metric),
         chosen: cluster.id === selected,
       });
     }

@@ -4,7 +4,7 @@ import { themeColour } from "../charts/plot.js";
 import { colourOf } from "../colours.js";
 import { length, number } from "../format.js";
 
-export function microMarks({ x, y, cluster, weight, radius, potential }, selected, { settings }) {
+export function microMarks({ x, y, cluster, weight, radius, potential }, selected, { metric }) {
   const heaviest = weight.reduce((a, b) => Math.max(a, b), 0);
   const largest = x.length > 300 ? 11 : 20;
   return cluster.map((id, i) => ({
@@ -17,7 +17,7 @@ export function microMarks({ x, y, cluster, weight, radius, potential }, selecte
     cluster: id,
     lines: () => [
       `${potential[i] ? "Potential" : "Outlier"} micro-cluster`,
-      `weight ${number(weight[i], 3)} · radius ${length(radius[i], settings.metric)}`,
+      `weight ${number(weight[i], 3)} · radius ${length(radius[i], metric)}`,
     ],
   }));
 }

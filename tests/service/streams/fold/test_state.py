@@ -115,7 +115,7 @@ def test_micro_clusters_depend_on_neither_batching_nor_marks(seed):
         arrays = (
             *micro,
             centres,
-            state.models.preprocessor.dump()[1]["means"],
+            state.models.preprocessor.dump()[1]["last_filled"],
             state.outliers.current,
         )
         found.append([np.asarray(array).tolist() for array in arrays])
