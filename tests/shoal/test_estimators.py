@@ -173,7 +173,12 @@ def test_skipped_rows_keep_their_place(model):
         ({"half_life": "1h", "t_max": "soon"}, X, None, "t_max"),
         ({}, X[:1], ["2024-03-01"], 'like "1h"'),
         ({"half_life": "1h"}, X[:1], ["soon"], "'soon', which is not a time"),
-        ({"missing": "error"}, [*DICTS, {"a": 1}], None, "Row 900: field 'b' is missing.*the model"),
+        (
+            {"missing": "error"},
+            [*DICTS, {"a": 1}],
+            None,
+            "Row 900: field 'b' is missing.*the model",
+        ),
         ({}, pd.DataFrame({"town": ["York"]}), None, "No column holds numbers"),
         ({}, pd.DataFrame({"a": []}), None, "no points"),
     ],

@@ -154,5 +154,3 @@ def why_not(cell: str, decimal: Decimal) -> str:
     if cell[0] != "#" and any(map(str.isdigit, cell[:100])):
         return f"{reason}. Write it plainly, with no unit, or name the features without it"
     return reason
-
-

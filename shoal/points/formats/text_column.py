@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shoal.errors import quoted
 from shoal.points.formats import spelling
 from shoal.points.formats.spelling import Spelling, cast
 from shoal.points.json_rows import JsonColumn

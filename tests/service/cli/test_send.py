@@ -90,7 +90,9 @@ def test_a_bad_cell_far_down_is_named_and_can_be_mended(shoal, name, write, stor
 
 
 def test_bad_rows_are_skipped_and_counted_on_request(shoal, name, write, stored):
-    text = numbers(300).replace("\n0,0.5", "\n0,x").replace("150,150.5", "150").replace("299.5", "y")
+    text = (
+        numbers(300).replace("\n0,0.5", "\n0,x").replace("150,150.5", "150").replace("299.5", "y")
+    )
     result = shoal("send", name, write("a.csv", text), "--skip-bad-rows")
     assert stored("id") == [i for i in range(300) if i not in (0, 150, 299)]
     assert "skipped 3 rows" in result.stdout

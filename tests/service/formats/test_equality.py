@@ -11,7 +11,6 @@ import pytest
 
 from shoal.errors import InvalidPoint, MalformedBody
 from shoal.points.formats import media
-from tests.service.formats.files import as_csv, as_json
 from tests.service.formats.files import (
     WRITERS,
     as_arrow,
