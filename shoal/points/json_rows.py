@@ -182,7 +182,7 @@ def _unquoted(cells: list[Any]) -> tuple[list[Any], dict[int, str]]:
 
 
 def _unquoted_vectors(cells: list[Any]) -> tuple[list[Any], dict[int, str]]:
-    cells, faults = list(cells), {}
+    cells, faults = list(cells), dict[int, str]()
     for row, cell in enumerate(cells):
         if type(cell) is list and str in map(type, cell):
             cells[row], reasons = _unquoted(cell)

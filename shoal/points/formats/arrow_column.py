@@ -61,9 +61,6 @@ class ArrowColumn(Column):
             return "blank" if np.isnan(self._floats).all() else "number"
         if self._vectors is not None:
             return "vector"
-        if _is_text(self._array.type):
-            blank = pc.all(pc.equal(pc.utf8_trim_whitespace(self._array), ""), min_count=0)
-            return "blank" if blank.as_py() else "other"
         return self._json.kind()
 
     def width(self) -> int:

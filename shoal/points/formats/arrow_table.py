@@ -75,6 +75,9 @@ def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> PointTa
     is_export = names[:2] == ["seq", "cluster"] and len(columns) > 3
     if is_export and all(column.kind() == "number" for column in list(columns.values())[:3]):
         del columns["seq"], columns["cluster"]
+        for name, chunks in zip(names, table.columns, strict=True):
+            if chunks.type == pa.string() and name in columns and name not in notes.spellings:
+                columns[name] = TextColumn(whole(chunks), Spelling("text"))  # "12" stays text
     if notes.bare:
         columns = {BARE: _Positions(list(columns.values()))}
     return PointTable(columns, rows, notes.bare, line_of, faults=faults, headerless=notes.bare)

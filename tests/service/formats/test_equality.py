@@ -184,8 +184,8 @@ def test_ndjson_names_the_line_and_can_skip_it(client):
     answer = client.post(
         "/v1/streams/s/points?bad_rows=skip", content=body, headers={"Content-Type": media.NDJSON}
     ).json()
-    assert (answer["count"], answer["skipped"]) == (2, [1, 2, 4])
-    assert "(line 6): the point is not valid JSON" in answer["reasons"][2]
+    assert (answer["count"], answer["skipped"]) == (3, [1, 4])
+    assert "(line 6): the point is not valid JSON" in answer["reasons"][1]
 
 
 def test_a_binary_file_sent_as_json_is_told_its_type():
