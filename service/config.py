@@ -32,6 +32,12 @@ class Config(BaseSettings):
     )
     job_seconds: float = Field(600, gt=0, description="Time limit of a batch job.")
     job_megabytes: int = Field(2048, gt=0, description="Memory limit of a batch job.")
+    cache_megabytes: int | None = Field(
+        None,
+        gt=0,
+        description="Memory for the streams in use, in each server process. By default they "
+        "share a quarter of the machine's or container's.",
+    )
     log_format: Literal["auto", "text", "json"] = Field(
         "auto", description="Auto writes text to a terminal and JSON lines elsewhere."
     )

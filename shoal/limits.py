@@ -26,7 +26,9 @@ RETRY_SECONDS = 300  # for which a key or a producer is remembered, however many
 
 BYTES_IN_FLIGHT = 4 * BODY_BYTES  # of request bodies in one server process
 REQUESTS_IN_FLIGHT = 4096
-BODY_IDLE_SECONDS = 30
+BODY_IDLE_SECONDS = 30  # of a pause in sending a body, or in taking an answer
+READ_BYTES = 1024 * MIB  # that the reads in one server process hold
+READ_WAIT_SECONDS = 30  # for room among them
 EVENT_FEEDS = 1024
 RESTORES = 8
 

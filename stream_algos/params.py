@@ -18,6 +18,9 @@ DEFAULT_HALF_LIFE = 100_000
 MAX_SPAN = 1e18
 """The longest half-life or `t_max`, and the furthest that a clock goes from zero."""
 
+SAMPLE_PER_CENTER, SMALLEST_SAMPLE, LARGEST_SAMPLE = 40, 512, 4096
+"""Of the points that online k-means keeps for seeding."""
+
 
 class StreamParams(Frozen):
     """What every model must know about its stream."""
@@ -56,6 +59,19 @@ class ModelParams(Frozen):
     """Those that are in the half-life's unit."""
     lengths: ClassVar[tuple[str, ...]] = ()
     """Those that are in the metric's unit."""
+    sizes: ClassVar[tuple[str, ...]] = ()
+    """Those that the time for a point and the memory grow with."""
+
+    @property
+    def most_vectors(self) -> int:
+        """A bound on the stored state, in rows that have a value for each feature."""
+        return 0
+
+    @property
+    def enlarged(self) -> bool:
+        """Whether a size is above its default."""
+        fields = type(self).model_fields
+        return any(getattr(self, name) > fields[name].default for name in self.sizes)
 
     @property
     def fixes_unit(self) -> bool:
@@ -69,6 +85,7 @@ class DenStreamParams(ModelParams):
     live = ("max_micro_clusters",)
     spans = ("t_max",)
     lengths = ("epsilon",)
+    sizes = ("max_micro_clusters",)
 
     epsilon: float | None = Field(
         None,
@@ -130,6 +147,10 @@ class DenStreamParams(ModelParams):
     def fixes_unit(self) -> bool:
         return self.epsilon is not None
 
+    @property
+    def most_vectors(self) -> int:
+        return 3 * self.max_micro_clusters  # centres, variances, and each as a cluster
+
     def outlier_life(self, half_life: float | None) -> float | None:
         """The `t_max` in force. With a given epsilon, its default is the paper's period Tp."""
         if self.t_max or not half_life:
@@ -141,7 +162,7 @@ class DenStreamParams(ModelParams):
 class KMeansParams(ModelParams):
     """Settings of online k-means."""
 
-    live = ("k",)
+    live = sizes = ("k",)
 
     k: int = Field(8, ge=1, le=1000, description="Number of centres.")
     init: Literal["auto", "first"] = Field(
@@ -153,3 +174,13 @@ class KMeansParams(ModelParams):
         False,
         description="Apply the half-life to the centres' weights, and reseed any that fades away.",
     )
+
+    @property
+    def sample_size(self) -> int:
+        """How many points are kept for seeding."""
+        wanted = min(max(SAMPLE_PER_CENTER * self.k, SMALLEST_SAMPLE), LARGEST_SAMPLE)
+        return wanted if self.init == "auto" and self.k > 1 else 0
+
+    @property
+    def most_vectors(self) -> int:
+        return 2 * self.k + self.sample_size

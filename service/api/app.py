@@ -6,6 +6,7 @@ import logging
 import signal
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
 from types import FrameType
@@ -14,7 +15,7 @@ from typing import Any
 from fastapi import Depends, FastAPI
 
 import stream_algos
-from service import dashboard
+from service import dashboard, memory, threads
 from service.api import clusters, events, health, ingest, jobs, points, problems, streams, windows
 from service.api.context import Services
 from service.api.gate import Gate
@@ -75,13 +76,16 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     if key is None and not is_loopback(config.host):
         key = await shared_key(store)
         log.info("%s is not loopback, so clients need a key. `shoal key` prints it.", config.host)
-    services = Services(store, Streams(store), Jobs(store, config), key)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads.THREADS))
+    cache = 10**6 * (config.cache_megabytes or 0) or memory.total_bytes() // (4 * config.workers)
+    services = Services(store, Streams(store, cache), Jobs(store, config), key)
     stack.push_async_callback(services.jobs.close)
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)
     for background in (
         services.streams.run_housekeeping(),
         services.load.end_stalled(),
+        memory.collect_garbage(),
         _drain(services),
     ):
         stack.callback(asyncio.create_task(background).cancel)

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
 from service.api import schemas
-from service.api.context import StreamArg, encode, reply
-from service.export import json_rows_of
+from service.api.context import StreamArg, encode, reply, reply_with_rows
+from service.export import Columns
 from service.models import MAIN
 from service.settings import ModelName
 from service.streams.fold.state import StreamState
@@ -48,6 +48,7 @@ async def get_clusters(
 
     if not describe:
         return reply(await stream.view(lambda s: encode(current(s)), refresh=True, model=model))
+    await stream.reserve()
     answer, labeller = await stream.view(
         lambda s: (current(s), Labeller.copy(s, model)), refresh=True, model=model
     )
@@ -84,18 +85,18 @@ async def get_micro_clusters(
 ) -> Response:
     """DenStream's summaries of the stream, and the cluster that each belongs to."""
 
-    def answer(state: StreamState) -> bytes:
-        rows, epsilon = [], state.settings.params_of(MAIN).get("epsilon")
+    def answer(state: StreamState) -> tuple[dict[str, Any], Columns]:
+        columns, epsilon = {}, state.settings.params_of(MAIN).get("epsilon")
         if models := state.online():
             epsilon, columns = models.main.epsilon, models.main.micro_clusters()._asdict()
             columns["kind"] = np.where(columns.pop("potential"), "potential", "outlier")
             if not sums:
                 del columns["cf1"], columns["cf2"]
-            rows = json_rows_of(columns)
-        about = {"seen": state.facts.seen, "features": state.features}
-        return encode(about | {"epsilon": epsilon, "micro_clusters": rows})
+        return {"seen": state.facts.seen, "features": state.features, "epsilon": epsilon}, columns
 
-    return reply(await stream.view(answer, refresh=True))
+    await stream.reserve()
+    about, columns = await stream.view(answer, refresh=True)
+    return await reply_with_rows(about, "micro_clusters", columns)
 
 
 def _clusters(state: StreamState, model: str) -> list[dict[str, Any]]:

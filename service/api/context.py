@@ -1,7 +1,8 @@
 """What routes are given, and how they answer."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+import math
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -10,11 +11,14 @@ from fastapi import Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
 
 from service.api.bodies import Load
+from service.export import Columns, json_rows_of
 from service.jobs.runner import Jobs
 from service.settings import NAME_PATTERN
 from service.stores.base import Store
 from service.streams.live import LiveStream
 from service.streams.registry import Streams
+
+_PIECE_VALUES = 100_000
 
 encode = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode
 
@@ -53,6 +57,27 @@ def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = N
     """JSON, from a value or from bytes that are JSON already."""
     body = content if isinstance(content, bytes) else encode(content)
     return Response(body, status, headers, "application/json")
+
+
+async def reply_with_rows(about: dict[str, Any], name: str, columns: Columns) -> Response:
+    """JSON with a list of rows under `name`. A long one is encoded piece by piece as it is sent."""
+    count = len(next(iter(columns.values()), ()))
+    width = sum(math.prod(getattr(column, "shape", ())[1:]) for column in columns.values())
+    step = 1 + _PIECE_VALUES // (1 + width)
+
+    def rows(start: int) -> list[dict[str, Any]]:
+        return json_rows_of({key: column[start : start + step] for key, column in columns.items()})
+
+    if count <= step:
+        return reply(await asyncio.to_thread(lambda: encode(about | {name: rows(0)})))
+
+    def pieces() -> Iterator[bytes]:
+        yield encode(about | {name: []}).removesuffix(b"]}")
+        for start in range(0, count, step):
+            yield b"," * bool(start) + encode(rows(start))[1:-1]
+        yield b"]}"
+
+    return StreamingResponse(pieces(), media_type="application/json")
 
 
 async def download(parts: AsyncIterator[bytes], media_type: str, filename: str) -> Response:

@@ -4,6 +4,7 @@ FastAPI's own work on a request costs several times what storing a point does, s
 POST /points is answered here. Its route in `ingest` serves the other forms, through the same code.
 """
 
+import asyncio
 import re
 import time
 from functools import lru_cache
@@ -98,7 +99,11 @@ class Gate:
                 status = message["status"]
                 fields = [_as_sent(scope, *field) for field in message["headers"]]
                 message["headers"] = [*fields, (b"x-content-type-options", b"nosniff")]
-            await send(message)
+            try:  # a client that stops reading must not keep the memory of its answer
+                async with asyncio.timeout(limits.BODY_IDLE_SECONDS):
+                    await send(message)
+            except TimeoutError:
+                raise ClientDisconnect from None
 
         try:
             await self.app(scope, replay, observe)

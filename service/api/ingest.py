@@ -17,6 +17,7 @@ from service.streams.live import INLINE_BYTES
 from service.streams.read.prediction import predict
 from service.streams.registry import Streams
 from service.streams.write.admission import Skipped, Submission
+from service.threads import in_thread
 from shoal import limits
 from shoal.errors import InvalidRequest
 from shoal.points.decoding import FILE_TYPES, OnePoint, decode, is_slow
@@ -106,7 +107,7 @@ async def predict_points(request: Request, stream: StreamArg) -> Response:
 async def _decode(body: bytes, headers: Headers) -> OnePoint | PointTable:
     content_type = headers.get(b"content-type", b"").decode("latin-1")
     if len(body) > INLINE_BYTES or is_slow(content_type):
-        return await asyncio.to_thread(decode, body, content_type)
+        return await in_thread(len(body), decode, body, content_type)
     return decode(body, content_type)
 
 

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from service import export
 from service.api import schemas
-from service.api.context import StreamArg, StreamName, download, encode, reply
+from service.api.context import StreamArg, StreamName, download, reply, reply_with_rows
 from service.export import json_rows_of
 from service.models import MAIN
 from service.settings import ModelName, Name, Window
@@ -100,11 +100,8 @@ async def get_points(
             )
         members, following = members.take(np.arange(limit)), f"{url.path}?{url.query}"
 
-    def answer() -> bytes:
-        rows = json_rows_of(labeller.columns(members, fields))
-        return encode({"points": rows, "window": window.extent, "next": following})
-
-    return reply(await asyncio.to_thread(answer))
+    about = {"window": window.extent, "next": following}
+    return await reply_with_rows(about, "points", labeller.columns(members, fields))
 
 
 @router.get("/outliers", response_model=schemas.Outliers)

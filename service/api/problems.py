@@ -10,6 +10,7 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from service.api.context import encode
+from service.memory import release
 from service.stores.base import StreamGone
 from shoal.errors import DamagedStream, InvalidRequest, MalformedBody, NotFound, ShoalError
 from stream_algos.schema import explain
@@ -45,6 +46,7 @@ def problem(error: Exception) -> Response:
             known = ShoalError("The server failed. Its log has the cause.")
     if isinstance(known, DamagedStream):
         log.error(known.detail)
+    release(error)
     body = {
         "type": "about:blank",
         "title": HTTPStatus(known.status).phrase,

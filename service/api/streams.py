@@ -11,6 +11,7 @@ from service.streams import backup, creation
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.log.entries import Change
+from service.streams.write.sizes import check_size
 from shoal.points.layout import Layout, Roles, metric_of
 from shoal.points.settings import Role
 from shoal.points.table import Names
@@ -53,7 +54,8 @@ async def change_stream(change: SettingsChange, stream: StreamArg) -> Response:
     """Change the retention, the half-life's length or a model's size. Ids and names are kept."""
 
     def decide(state: StreamState) -> Change:
-        change.applied_to(state.settings)
+        width = len(state.features or state.settings.features or ())
+        check_size(change.applied_to(state.settings), width, state.settings)
         return Change(change.model_dump(mode="json", exclude_unset=True))
 
     await stream.record(decide)

@@ -49,6 +49,13 @@ def serve(
     job_megabytes: Annotated[
         int | None, Option(help="Memory limit of a batch job. [default: 2048]")
     ] = None,
+    cache_megabytes: Annotated[
+        int | None,
+        Option(
+            help="Memory for the streams in use, in each server process. By default they "
+            "share a quarter of the machine's or container's."
+        ),
+    ] = None,
     log_format: Annotated[
         Literal["auto", "text", "json"] | None,
         Option(help="Auto writes text to a terminal and JSON lines elsewhere. [default: auto]"),

@@ -1,10 +1,11 @@
 """The store that needs no set-up: one SQLite file, written by one process."""
 
+import asyncio
 import math
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import closing, suppress
+from contextlib import AbstractAsyncContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Reco
 from service.stores.sqlite_folder import FILE, Folder
 from service.stores.sqlite_log import append_to_log, forget_receipts, replace_snapshot, stream_id
 from service.stores.sqlite_thread import SqliteThread
+from service.threads import LARGE_BYTES
 from shoal.errors import StartupError
 
 T = TypeVar("T")
@@ -26,6 +28,7 @@ class SqliteStore(base.Store):
         self._folder = Folder(folder)
         self._thread = SqliteThread(self._folder.db)
         self._opened = time.time()
+        self._large = asyncio.Lock()
 
     async def close(self) -> None:
         await self._thread.close()
@@ -36,6 +39,10 @@ class SqliteStore(base.Store):
             return await self._thread.call(function, writes)
         except sqlite3.Error as error:
             raise self._failed(f"SQLite says: {error}") from error
+
+    def _turn(self, size: int) -> AbstractAsyncContextManager[None]:
+        """Large writes go one at a time, so a small one shares its commit with one at most."""
+        return self._large if size > LARGE_BYTES else nullcontext()
 
     async def _select(self, query: str, *values: object) -> list[Any]:
         return await self._call(lambda db: db.execute(query, values).fetchall(), writes=False)
@@ -109,9 +116,11 @@ class SqliteStore(base.Store):
         await self._free_space()
 
     async def append(self, ref: Ref, append: Append) -> Appended:
+        size = sum(map(len, append.entries))
         if not append.frees:
-            await self._require_room(sum(map(len, append.entries)))
-        return await self._call(lambda db: append_to_log(db, ref, append))
+            await self._require_room(size)
+        async with self._turn(size):
+            return await self._call(lambda db: append_to_log(db, ref, append))
 
     async def head(self, ref: Ref) -> Cursor:
         rows = await self._select_in(ref, "SELECT position, token FROM streams WHERE id = ?")
@@ -147,9 +156,10 @@ class SqliteStore(base.Store):
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
         if needed_from <= 1:
             await self._require_room(len(snapshot.data))
-        return await self._call(
-            lambda db: replace_snapshot(db, stream_id(db, ref), snapshot, needed_from)
-        )
+        async with self._turn(len(snapshot.data)):
+            return await self._call(
+                lambda db: replace_snapshot(db, stream_id(db, ref), snapshot, needed_from)
+            )
 
     async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
         rows = await self._select_in(

@@ -55,6 +55,7 @@ async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
     def capture(state: StreamState) -> tuple[bytes, LogIndex, int]:
         return encode_snapshot(state), copy.deepcopy(state.facts.index), len(state.features)
 
+    await stream.reserve()
     snapshot, index, width = await stream.view(capture, refresh=True)
     if len(snapshot) > _FRAME_BYTES - limits.MIB:  # only a stream of format 1 can be so large
         raise LimitReached(

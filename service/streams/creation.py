@@ -15,6 +15,7 @@ from service.streams.live import LiveStream
 from service.streams.read.pins import open_window
 from service.streams.registry import NameTaken, Streams
 from service.streams.write.admission import Submission
+from service.streams.write.sizes import check_size
 from shoal.errors import Conflict, InvalidRequest, StreamNotFound
 from shoal.points.array_column import ArrayColumn
 from shoal.points.batch import Batch
@@ -28,6 +29,7 @@ async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple
     """The stream with these settings, and whether it is new."""
     with suppress(StreamNotFound):
         return await _same(await streams.get(name), settings), False
+    check_size(settings, len(settings.features or ()))
     try:
         if settings.source:
             return await _replayed(streams, name, settings, settings.source), True
@@ -97,6 +99,7 @@ async def _replayed(
     streams: Streams, name: str, settings: StreamSettings, source: Source
 ) -> LiveStream:
     origin = await streams.get(source.stream)
+    await origin.reserve()
     window = await open_window(origin, source.window)
     theirs, layout = await origin.view(_as_read)
     layout = _spread(layout, Names(list(settings.features or ())))

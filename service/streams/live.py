@@ -7,13 +7,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from service.memory import release
 from service.models import MAIN
 from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Mark
+from service.streams.read_room import ReadRoom
 from service.streams.replica import Committed, Replica
 from service.streams.write.admission import Accepted, Admission, Submission, admit
 from service.streams.write.pacing import RefreshBudget, pause_after
+from service.threads import in_thread
 from shoal import limits
 from shoal.errors import KeyReused, StaleSequence, StoreUnavailable, Unavailable
 from shoal.points.table import PointTable
@@ -23,6 +26,7 @@ T = TypeVar("T")
 GROUP_REQUESTS = 1024
 GROUP_BYTES = 4 * limits.MIB
 INLINE_BYTES = 1 << 16  # more than this is decoded and validated in a thread
+_PAGE_BYTES = 32 * limits.MIB  # about the most that a reader makes of stored points at a time
 TRIES = 5  # at a request whose stream changes meanwhile; one more is enough after a single race
 
 
@@ -35,11 +39,12 @@ class KeepsChanging(Unavailable):
 
 
 class LiveStream:
-    def __init__(self, replica: Replica, budget: RefreshBudget) -> None:
+    def __init__(self, replica: Replica, budget: RefreshBudget, room: ReadRoom) -> None:
         self.replica = replica
         self.ref = replica.ref
         self.used_at = time.monotonic()
         self._budget = budget
+        self._room, self._readers = room, asyncio.Lock()
         self._lock = asyncio.Lock()  # held by whoever uses the replica
         self._waiting: deque[Submission] = deque()
         self._writer: asyncio.Task[None] | None = None
@@ -64,6 +69,11 @@ class LiveStream:
         """Fold in every point that any replica has acknowledged."""
         if await self.replica.store.head(self.ref) != self.replica.cursor:
             await self.exclusively(Replica.catch_up)
+
+    async def reserve(self) -> None:
+        """Wait for the memory that it takes to copy the models or to read stored points."""
+        page = min(_PAGE_BYTES, 16 * self.replica.state.facts.index.size)
+        await self._room.enter(limits.MIB + page + 3 * self.replica.nbytes, self._readers)
 
     async def view(
         self, function: Callable[[StreamState], T], refresh: bool = False, model: str = MAIN
@@ -152,10 +162,10 @@ class LiveStream:
         try:
             if not replica.cursor:
                 await replica.catch_up()
-            if sum(submission.size for submission in group) <= INLINE_BYTES:
+            if (size := sum(submission.size for submission in group)) <= INLINE_BYTES:
                 admission = admit(replica.state, group)
             else:
-                admission = await asyncio.to_thread(admit, replica.state, group)
+                admission = await in_thread(size, admit, replica.state, group)
             try:
                 if admission.refused or not admission.entries:
                     await self._confirm_layout()
@@ -170,6 +180,7 @@ class LiveStream:
                         _answer(submission, KeepsChanging(self.ref.name))
             except Duplicates as duplicates:  # which answers at least one
                 _answer_duplicates(group, duplicates)
+                release(duplicates)
         except Exception as error:
             for submission in group:
                 _answer(submission, error)

@@ -14,16 +14,17 @@ from service.stores.base import START, Ref, Store, StreamGone
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
 from service.streams.live import TRIES, KeepsChanging, LiveStream
+from service.streams.read_room import ReadRoom
 from service.streams.replica import Replica
 from service.streams.write.admission import Accepted, Submission, admit
 from service.streams.write.pacing import RefreshBudget
+from service.threads import in_thread
 from shoal import limits
 from shoal.errors import Conflict, LimitReached, StoreUnavailable, StreamNotFound
 
 log = logging.getLogger("shoal.streams")
 
-LOADED_STREAMS = 2048
-LOADED_BYTES = 512 * limits.MIB
+LEAST_BYTES = 256 * 1024  # that a stream in memory counts as
 IDLE_SECONDS = 300
 ABANDONED_SECONDS = 86_400  # after which a draft that was never published is dropped
 CLOSING_SECONDS = 15  # for the last snapshots; the log covers for any that are left
@@ -40,11 +41,12 @@ class NameTaken(Conflict):
 class Streams:
     """Dropping a stream from memory is always safe: a second copy is just one more replica."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, cache_bytes: int) -> None:
         self.store = store
+        self.cache_bytes = cache_bytes
         self.restores = 0  # under way
         self._live: dict[str, LiveStream] = {}
-        self._budget = RefreshBudget()
+        self._budget, self._room = RefreshBudget(), ReadRoom()
 
     async def get(self, name: str) -> LiveStream:
         """The stream, with every acknowledged point folded in."""
@@ -64,7 +66,9 @@ class Streams:
         for _ in range(TRIES):
             if (stream := await self._find(name)) is None:
                 state = StreamState(StreamSettings())
-                for _, error in (await asyncio.to_thread(admit, state, [submission])).refused:
+                for _, error in (
+                    await in_thread(submission.size, admit, state, [submission])
+                ).refused:
                     raise error
                 with suppress(NameTaken):
                     async with self.draft(name, state.settings):
@@ -87,7 +91,7 @@ class Streams:
         await self.store.create(ref, encode_definition(settings), position, seq)
         replica = Replica(self.store, ref, settings)
         replica.cursor = None if position else START
-        stream = LiveStream(replica, self._budget)
+        stream = LiveStream(replica, self._budget, self._room)
         try:
             yield stream
         except Exception:
@@ -127,13 +131,13 @@ class Streams:
         newest_first = sorted(self._live.values(), key=lambda stream: -stream.used_at)
         idle_since, size, leaving, due = time.monotonic() - IDLE_SECONDS, 0, [], []
         for rank, stream in enumerate(newest_first):
-            size += stream.replica.nbytes
-            over = rank >= LOADED_STREAMS or (rank > 0 and size > LOADED_BYTES)
-            if (over or stream.used_at < idle_since) and not stream.busy:
+            size += max(stream.replica.nbytes, LEAST_BYTES)
+            over = rank > 0 and size > self.cache_bytes
+            if leaves := (over or stream.used_at < idle_since) and not stream.busy:
                 leaving.append(stream)
-            elif stream.replica.snapshot_due():
+            if stream.replica.snapshot_due() or (leaves and stream.replica.slow_to_replay):
                 due.append(stream)
-        await _save(leaving + due)
+        await _save(due)
         for stream in leaving:
             self._forget(stream)
         metrics.STREAMS.set(len(self._live))
@@ -159,7 +163,7 @@ class Streams:
                 return None
             with reading_stream(name):
                 replica = Replica(self.store, found[0], decode_definition(found[1]))
-            stream = self._live.setdefault(name, LiveStream(replica, self._budget))
+            stream = self._live.setdefault(name, LiveStream(replica, self._budget, self._room))
         stream.used_at = time.monotonic()
         return stream
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from service import metrics
+from service.models import MODELS
 from service.settings import StreamSettings
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot, Store
 from service.streams.fold.models import Labels
@@ -31,6 +32,7 @@ SNAPSHOT_RETRY_SECONDS = 5.0
 # A fold with no refresh stays on the event loop up to these sizes: a thread would cost more.
 _INLINE_BYTES = 1 << 15
 _INLINE_FEATURES = 64
+_SNAPSHOT_BYTES_PER_SECOND = 50 * limits.MIB  # roughly, from encoding to the store's sync
 
 
 class Gap(DamagedState):
@@ -55,6 +57,7 @@ class Replica:
         self.cursor: Cursor | None = None
         self._note_snapshot(0)
         self._measured: tuple[Cursor | None, int] = (None, 0)
+        self._sized: tuple[StreamSettings | None, bool] = (None, False)
 
     async def catch_up(self) -> None:
         """Reach the head of the log."""
@@ -116,6 +119,11 @@ class Replica:
         """How many entries have been folded since the last snapshot."""
         return self.cursor.position - self._saved_position if self.cursor else 0
 
+    @property
+    def slow_to_replay(self) -> bool:
+        """Whether folding the log since the last snapshot again would cost more than a new one."""
+        return self._unsaved_seconds > self.nbytes / _SNAPSHOT_BYTES_PER_SECOND
+
     def snapshot_due(self) -> bool:
         if not self.unsaved or (now := time.monotonic()) < self._not_before:
             return False
@@ -135,6 +143,7 @@ class Replica:
 
     def _note_snapshot(self, position: int, size: int = 0) -> None:
         self._saved_position, self._saved_bytes, self._unsaved_bytes = position, size, 0
+        self._unsaved_seconds = 0.0
         self._not_before, self._due_at = 0.0, time.monotonic() + SNAPSHOT_SECONDS
         # Trims run a snapshot behind retention: a head start for whoever reads the oldest points.
         self._trim_to = self.state.facts.index.needed_from
@@ -191,10 +200,11 @@ class Replica:
     async def _fold(
         self, entries: Sequence[Entry], sizes: list[int], end: Cursor, labels: bool
     ) -> Labels | None:
-        self.cursor, size = None, sum(sizes)
+        self.cursor, size, began = None, sum(sizes), time.perf_counter()
         if (
             size <= _INLINE_BYTES
             and len(self.state.features) <= _INLINE_FEATURES
+            and not self._enlarged()
             and all(type(entry) is Points for entry in entries)
         ):
             found = self.state.fold(entries, sizes, labels)
@@ -202,7 +212,15 @@ class Replica:
             found = await asyncio.to_thread(self.state.fold, entries, sizes, labels)
         self.cursor = end
         self._unsaved_bytes += size
+        self._unsaved_seconds += time.perf_counter() - began
         return found
+
+    def _enlarged(self) -> bool:
+        """Whether a model is so large that even one point may bring slow work, such as seeding."""
+        settings = self.state.settings
+        if self._sized[0] is not settings:
+            self._sized = settings, any(getattr(settings, name).enlarged for name in MODELS)
+        return self._sized[1]
 
     def _named(self) -> dict[str, str]:
         return {"stream": self.ref.name}

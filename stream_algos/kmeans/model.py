@@ -19,12 +19,18 @@ from stream_algos.cluster_features import (
 from stream_algos.kmeans.merging import merge_down
 from stream_algos.kmeans.seeding import fit_sample
 from stream_algos.kmeans.update import move_centers, nearest_centers
-from stream_algos.params import DEFAULT_HALF_LIFE, KMeansParams, Metric, Missing, Scale
+from stream_algos.params import (
+    DEFAULT_HALF_LIFE,
+    SAMPLE_PER_CENTER,
+    KMeansParams,
+    Metric,
+    Missing,
+    Scale,
+)
 from stream_algos.preprocess.stage import Prepared
 from stream_algos.serialization import State, require, restore
 from stream_algos.validation import NO_LABELS, Floats, Ints
 
-SAMPLE_PER_CENTER, SMALLEST_SAMPLE, LARGEST_SAMPLE = 40, 512, 4096
 MARGIN = 1.1
 """New seeds must fit the sample this much better, since they were fitted to it.
 
@@ -136,11 +142,8 @@ class OnlineKMeans(OnlineModel):
         return self._seen - self._unsampled
 
     def _plan_sampling(self) -> None:
-        k, sampled = self.params.k, self.params.init == "auto" and self.params.k > 1
-        self._sample_size = (
-            min(max(SAMPLE_PER_CENTER * k, SMALLEST_SAMPLE), LARGEST_SAMPLE) * sampled
-        )
-        self._due = self._seen + 2 * k if sampled else 2**62
+        self._sample_size = self.params.sample_size
+        self._due = self._seen + 2 * self.params.k if self._sample_size else 2**62
         self._fitted_at, self._fitted_error = 0, 0.0
 
     def _grow(self, sampled: int) -> None:

@@ -18,8 +18,8 @@ POINTS = blobs([(0, 0), (9, 9)], 20)[0]
 @pytest.mark.parametrize(
     ("limit", "value", "left"),
     [
-        ("LOADED_STREAMS", 3, {"s9", "s10", "s11"}),
-        ("LOADED_BYTES", 1, {"s11"}),
+        ("cache_bytes", 3 * registry.LEAST_BYTES, {"s9", "s10", "s11"}),
+        ("cache_bytes", 1, {"s11"}),
         ("IDLE_SECONDS", 0, set()),
     ],
 )
@@ -33,7 +33,9 @@ def test_the_streams_used_longest_ago_are_unloaded(tmp_path, monkeypatch, limit,
             name: weakref.ref(stream.replica.state)
             for name, stream in inside.services(client).streams._live.items()
         }
-        monkeypatch.setattr(registry, limit, value)
+        monkeypatch.setattr(
+            registry if limit.isupper() else inside.services(client).streams, limit, value
+        )
 
         def in_memory():
             gc.collect()

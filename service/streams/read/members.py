@@ -53,10 +53,12 @@ class Labeller:
 
     @classmethod
     async def of(cls, stream: LiveStream, model: str = MAIN) -> "Labeller":
+        await stream.reserve()
         return await stream.view(lambda state: cls.copy(state, model), refresh=True, model=model)
 
     @classmethod
     def copy(cls, state: StreamState, model: str) -> "Labeller":
+        """The caller has called `LiveStream.reserve`."""
         return cls(
             state.models.copy_of(model) if state.models else None,
             model,

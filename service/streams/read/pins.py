@@ -66,6 +66,7 @@ async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin
     """Pin a window, unless the same one has that name already. Says whether it is new."""
     asked = window.model_dump(exclude_none=True)
     if name not in (others := await list_pins(stream)):
+        await stream.reserve()
         opened, ranges, points = await open_window(stream, window), [], 0
         room = limits.PINNED_BYTES - sum(other.size for other in others.values())
         async with PinDraft(stream.replica.store, stream.ref) as draft:
