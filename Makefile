@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 
-.PHONY: run demo test test-unchecked test-lowest lint soak bench
+.PHONY: run demo test test-unchecked test-lowest lint soak soak-memory bench
 
 run: .venv/has-run  ## Serve on http://127.0.0.1:8000. Pass options as ARGS="--port 9000".
 	$(BIN)/shoal serve $(ARGS)
@@ -48,6 +48,9 @@ lint: .venv/has-lint  ## Check style, types and the direction of imports.
 
 soak: .venv/has-test  ## Kill the server and Redis under load, 200 times.
 	$(BIN)/python -m tests.faults.soak --rounds 200
+
+soak-memory: .venv/has-test  ## Watch the server's memory under mixed traffic and outages, for ten minutes.
+	$(BIN)/python -m tests.faults.soak_memory $(ARGS)
 
 bench: .venv/has-bench  ## Time Shoal beside its peers. Needs wrk and redis-server.
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -6,13 +6,21 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 from starlette.types import Scope
 
 from service.api.context import encode
 from service.memory import release
 from service.stores.base import StreamGone
-from shoal.errors import DamagedStream, InvalidRequest, MalformedBody, NotFound, ShoalError
+from shoal.errors import (
+    DamagedStream,
+    InvalidRequest,
+    MalformedBody,
+    NotFound,
+    ShoalError,
+    SlowClient,
+)
 from stream_algos.schema import explain
 
 log = logging.getLogger("shoal.api")
@@ -35,6 +43,8 @@ def problem(error: Exception) -> Response:
         case StreamGone():
             known = NotFound("The stream was deleted meanwhile.")
             known.code = "stream_not_found"
+        case ClientDisconnect():
+            known = SlowClient("The client went away, or stopped reading.")
         case HTTPException():
             known, headers = (
                 ShoalError(f"{error.detail}. /docs lists the API."),

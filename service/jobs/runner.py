@@ -46,7 +46,7 @@ class Jobs:
         try:
             async with self._preparing:
                 self._check_room(self._queued_bytes >= limits.QUEUED_JOB_BYTES)
-                task = await prepare()
+                task = await asyncio.ensure_future(prepare())  # its room to read ends with it
             self._check_need(task)
             record = JobRecord(self._store, secrets.token_hex(12))
             await record.open(algorithm=task.plan.params.name, stream=stream)

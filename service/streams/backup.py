@@ -131,9 +131,13 @@ class _Frames:
         del self.buffer[:size]
         return data
 
-    async def next(self, *kinds: bytes, most: int = _FRAME_BYTES) -> tuple[bytes, bytes]:
+    async def head(self, *kinds: bytes, most: int) -> tuple[bytes, int]:
         kind, size = await self.take(1), int.from_bytes(await self.take(8))
         require(kind in kinds and size <= most, "parts")
+        return kind, size
+
+    async def next(self, *kinds: bytes, most: int = _FRAME_BYTES) -> tuple[bytes, bytes]:
+        kind, size = await self.head(*kinds, most=most)
         return kind, await self.take(size)
 
 
@@ -151,7 +155,9 @@ async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | No
         if await streams.store.find(name or own):
             raise NameTaken(name or own)
         definition = decode_definition((await frames.next(DEFINITION))[1])
-        snapshot = (await frames.next(SNAPSHOT))[1]
+        _, size = await frames.head(SNAPSHOT, most=_FRAME_BYTES)
+        await streams.room.enter(4 * size, streams.restore_queue)
+        snapshot = await frames.take(size)
         state = await asyncio.to_thread(decode_snapshot, snapshot)
         first = state.facts.index.segments[0]
         async with streams.draft(name or own, definition, first.position - 1, first.seq) as new:

@@ -45,8 +45,9 @@ class Streams:
         self.store = store
         self.cache_bytes = cache_bytes
         self.restores = 0  # under way
+        self.restore_queue = asyncio.Lock()  # for room
         self._live: dict[str, LiveStream] = {}
-        self._budget, self._room = RefreshBudget(), ReadRoom()
+        self._budget, self.room = RefreshBudget(), ReadRoom()
 
     async def get(self, name: str) -> LiveStream:
         """The stream, with every acknowledged point folded in."""
@@ -91,7 +92,7 @@ class Streams:
         await self.store.create(ref, encode_definition(settings), position, seq)
         replica = Replica(self.store, ref, settings)
         replica.cursor = None if position else START
-        stream = LiveStream(replica, self._budget, self._room)
+        stream = LiveStream(replica, self._budget, self.room)
         try:
             yield stream
         except Exception:
@@ -163,7 +164,7 @@ class Streams:
                 return None
             with reading_stream(name):
                 replica = Replica(self.store, found[0], decode_definition(found[1]))
-            stream = self._live.setdefault(name, LiveStream(replica, self._budget, self._room))
+            stream = self._live.setdefault(name, LiveStream(replica, self._budget, self.room))
         stream.used_at = time.monotonic()
         return stream
 

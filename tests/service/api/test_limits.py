@@ -109,3 +109,27 @@ async def test_a_body_that_stops_coming_gives_up_its_share(monkeypatch):
         await share.read(parts.get, {}, limit=100)
     watch.cancel()
     assert (load.requests, load.bytes, load.waiting) == (0, 0, {})
+
+
+def test_a_reader_that_stalls_is_cut_off_and_gives_up_its_room(client, monkeypatch, caplog):
+    monkeypatch.setattr(limits, "READ_BYTES", 1000)
+    monkeypatch.setattr(limits, "READ_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(limits, "BODY_IDLE_SECONDS", 1)
+    stream, stalled = Stream(client), asyncio.Event()
+    stream.post([1, 2])
+    scope = {"type": "http", "method": "GET", "path": f"{stream.path}/backup", "headers": []}
+    scope |= {"query_string": b"", "state": client.app_state}
+    messages = asyncio.Queue()
+    messages.put_nowait({"type": "http.request"})
+
+    async def send(message):
+        if message["type"] == "http.response.body":
+            stalled.set()
+            await asyncio.sleep(60)
+
+    reader = client.portal.start_task_soon(client.app, scope, messages.get, send)
+    client.portal.call(stalled.wait)
+    assert stream.refusal("GET", "/points", status=429)["code"] == "overloaded"
+    stream.post([1, 2])
+    reader.result(30)
+    assert (len(stream.rows()), "Traceback" in caplog.text) == (2, False)
