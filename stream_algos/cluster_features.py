@@ -35,8 +35,6 @@ STATE = np.dtype(
         ("rate", "<f8"),  # halvings per unit of the clock
         ("epsilon", "<f8"),
         ("next_expiry", "<f8"),  # no cell expires before this
-        ("median_distance", "<f8"),  # of the raw distance behind the outlier score
-        ("log_spread", "<f8"),  # ln(its upper quantile / that median)
         ("faded_count", "<f8"),  # k-means: the fading number of points
     ]
 )
@@ -52,10 +50,9 @@ CELL = np.dtype(
         ("radius2", "<f8"),  # this and all lengths below are scaled and squared
         ("epsilon2", "<f8"),  # epsilon when it last took a point
         ("reach2", "<f8"),  # a point this close shares its cluster
-        ("spacing2", "<f8"),  # moving average of the distance of points that it was nearest to
     ]
 )
-LENGTHS = ("radius2", "epsilon2", "reach2", "spacing2")
+LENGTHS = ("radius2", "epsilon2", "reach2")
 
 
 class CFTable(NamedTuple):
@@ -145,13 +142,7 @@ def load_table(arrays: Mapping[str, NDArray[Any]], gain: Floats, most: int) -> C
     table.head[:] = table.centers[:, :HEAD].T
     state, cells = table.state[0], table.cells
     require(0 <= state["potentials"] <= state["count"] == n <= state["seen"] < 2**62, "counts")
-    require(
-        state["rate"] >= 0 and state["epsilon"] >= 0 and state["median_distance"] >= 0, "lengths"
-    )
-    require(
-        state["faded_count"] >= 0 and (state["log_spread"] > 0 or state["median_distance"] == 0),
-        "quantiles",
-    )
+    require(state["rate"] >= 0 and state["epsilon"] >= 0 and state["faded_count"] >= 0, "lengths")
     require((table.variances >= 0).all(), "spreads")
     require(all((cells[name] >= 0).all() for name in LENGTHS), "lengths")
     require((cells["weight"] > 0).all() and (cells["unit_weight"] > 0).all(), "weights")

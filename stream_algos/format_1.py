@@ -11,6 +11,7 @@ from stream_algos.serialization import State
 # Format 1's records are rows of 8-byte words. These are the places of the words that are needed.
 _COUNT, _SEEN, _NEXT_ID, _CLOCK, _RATE = 0, 2, 3, 4, 5
 _CELL_WORDS, _CELL_ID, _CLUSTER, _WEIGHT, _STAMP = 11, 0, 1, 2, 4
+_SCORE_QUANTILES, _SCORE_SPACING = [8, 9], 10
 
 
 def upgrade(state: State) -> State:
@@ -35,6 +36,11 @@ def upgrade(state: State) -> State:
         meta["unsampled"] = 0
     elif (arrays["gain"] != 1).any():  # a cluster's radius was unscaled
         arrays["radii"] = _scaled_radii(arrays)
+
+    # Scores came from the table itself. A DenStream that has no baseline makes one as it loads.
+    cells = arrays["cells"].view("<i8").reshape(-1, _CELL_WORDS)
+    arrays["cells"] = np.delete(cells, _SCORE_SPACING, axis=1).ravel().view(np.uint8)
+    arrays["state"] = np.delete(arrays["state"].view("<i8"), _SCORE_QUANTILES).view(np.uint8)
     return meta, arrays
 
 

@@ -1,6 +1,6 @@
 """DenStream as an estimator."""
 
-from typing import Any
+from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
@@ -28,6 +28,12 @@ class DenStream(Estimator[stream_algos.DenStream]):
 
     _algorithm, _declared = stream_algos.DenStream, DenStreamParams
 
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None, time: Any = None) -> Self:
+        """Forget everything, then learn the rows in order. All of them count as the past."""
+        super().fit(X, y, sample_weight, time)
+        self.accept()
+        return self
+
     def learn(
         self,
         X: Any,
@@ -50,6 +56,11 @@ class DenStream(Estimator[stream_algos.DenStream]):
     def score_one(self, x: Point) -> float:
         """A point's outlier score, from 0 to 1."""
         return self._ask_one("score_one", x, 0.0)
+
+    def accept(self, cluster: int | None = None) -> None:
+        """Count a cluster, or else all that has been learnt, as normal from now on."""
+        if self.seen:
+            self.model_.accept(cluster)
 
     def refresh(self) -> None:
         """Regroup the micro-clusters now, if any point has come since the last time."""

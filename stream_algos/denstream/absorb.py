@@ -1,4 +1,4 @@
-"""DenStream's per-point step: expire, score, then join a micro-cluster or start one."""
+"""DenStream's per-point step: expire, then join a micro-cluster or start one."""
 
 import math
 from typing import Any
@@ -17,7 +17,6 @@ from stream_algos.cluster_features import (
     start_cell,
     swap_cells,
 )
-from stream_algos.denstream.scoring import score, score_and_learn
 from stream_algos.kernels.jit import inlined, inner, point_kernel
 from stream_algos.kernels.search import nearest
 from stream_algos.validation import Floats, Ints
@@ -27,10 +26,8 @@ RULES = np.dtype(
         ("automatic", "?"),  # epsilon follows the data
         ("halving", "?"),
         ("budget", "<i8"),
-        ("warm_up", "<i8"),  # points that score 0
         ("promotion", "<f8"),  # beta * mu
         ("t_max", "<f8"),
-        ("floor2", "<f8"),  # a given epsilon, squared: added to d^2 in the score
     ],
     align=True,
 )
@@ -57,10 +54,9 @@ def absorb(
     start: int,
     stop: int,
     until: float,
-    scores: Floats,
     scratch: Floats,
 ) -> int:
-    """Learn and score rows from `start`, and return the first row not learnt.
+    """Learn rows from `start`, and return the first row not learnt.
 
     Stops early when the table is full, or before a point whose time is at least `until`.
     """
@@ -87,8 +83,6 @@ def absorb(
                 joins = table.cells[i].weight + weight >= rule.promotion
             elif i >= 0:
                 joins = _fits(table.cells[i], state, weight, distance2)
-        result = score_and_learn(table, closest, least2, rule.floor2)
-        scores[row] = result if state.seen > rule.warm_up else 0.0
         if joins:
             fade(table.cells[i], state)
             repeats = table.cells[i].unit_weight + weight
@@ -105,33 +99,20 @@ def absorb(
 def label(table: CFTable, rows: Floats, labels: Ints, scratch: Floats) -> None:
     """Give each row the cluster of the nearest micro-cluster, if it is within that one's reach."""
     for row in range(len(rows)):
-        labels[row] = _look_up(table, rows[row], scratch, row)[0]
-
-
-@point_kernel
-def label_and_score(
-    table: CFTable, rules: Records, rows: Floats, labels: Ints, scores: Floats, scratch: Floats
-) -> None:
-    """As `label`, and also score each row without learning it."""
-    state = table.state[0]
-    for row in range(len(rows)):
-        labels[row], i, distance2 = _look_up(table, rows[row], scratch, row)
-        scores[row] = 0.0
-        if state.seen >= rules[0].warm_up:
-            scores[row] = score(table, i, distance2, rules[0].floor2)
+        labels[row] = _look_up(table, rows[row], scratch, row)
 
 
 @inner
-def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> tuple[int, int, float]:
+def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> int:
     state = table.state[0]
-    closest, least2 = -1, np.inf
+    least2 = np.inf
     for low, high in ((0, state.potentials), (state.potentials, state.count)):
         i, distance2 = nearest(table, x, low, high, scratch, parity)
         if distance2 < least2:
-            closest, least2 = i, distance2
+            least2 = distance2
             if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:
-                return table.cells[i].cluster, i, distance2
-    return -1, closest, least2
+                return int(table.cells[i].cluster)
+    return -1
 
 
 @inner
@@ -173,10 +154,9 @@ def _start(table: CFTable, x: Floats, weight: float, closest: int, distance2: fl
     i = state.count
     start_cell(table, i, x, weight)
     cell = table.cells[i]
-    cell.id, cell.cluster, cell.reach2, cell.spacing2 = state.next_id, -1, 0.0, 0.0
+    cell.id, cell.cluster, cell.reach2 = state.next_id, -1, 0.0
     if closest >= 0:
         neighbour = table.cells[closest]
-        cell.spacing2 = distance2
         if distance2 <= neighbour.reach2:
             cell.cluster, cell.reach2 = neighbour.cluster, neighbour.reach2
     state.count += 1

@@ -75,7 +75,6 @@ def _merge_pairs(table: CFTable, sources: Ints, partners: Ints, wanted: int, sta
             table.variances[j, feature] += share * table.variances[i, feature]
         target.unit_weight = unit_weight
         target.radius2 += share * source.radius2
-        target.spacing2 += share * (source.spacing2 - target.spacing2)
         target.epsilon2 = max(target.epsilon2, source.epsilon2)
         target.created = min(target.created, source.created)
         target.expires = max(target.expires, source.expires)

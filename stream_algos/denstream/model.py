@@ -1,5 +1,6 @@
 """DenStream (Cao, Ester, Qian and Zhou, 2006), with automatic settings and lasting cluster ids."""
 
+import math
 from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from stream_algos.base import Cluster, OnlineModel, Point
 from stream_algos.cluster_features import NEVER, CFTable, size, squared_radii, weights_now
-from stream_algos.denstream.absorb import RULES, absorb, label, label_and_score
+from stream_algos.denstream.absorb import RULES, absorb, label
+from stream_algos.denstream.baseline import Baseline
 from stream_algos.denstream.budget import make_room, shrink
 from stream_algos.denstream.identity import Event, carry_ids
 from stream_algos.denstream.macro import Summary, empty_summary, find_groups, potential, summarise
 from stream_algos.denstream.schedule import Schedule
+from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
+from stream_algos.denstream.trace import Trace
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Missing, Scale
 from stream_algos.preprocess.sphere import (
     length_from_user,
@@ -87,6 +91,8 @@ class DenStream(OnlineModel):
         self._summary = empty_summary(0, 3)
         self._events: deque[Event] = deque(maxlen=MAX_PENDING_EVENTS)
         self._next_cluster = self._refreshed = 0
+        self._baseline = Baseline(1, metric)
+        self.trace: Trace | None = None
         self._configure()
 
     @property
@@ -97,7 +103,15 @@ class DenStream(OnlineModel):
     @property
     def ready(self) -> bool:
         """False while warming up: scores are 0, and clusters are provisional."""
-        return bool(self._seen >= self._rules["warm_up"][0])
+        return self._seen >= self._warm_up
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self._baseline.nbytes
+
+    @property
+    def _warm_up(self) -> int:
+        return WARM_UP if self.params.epsilon is None else min(math.ceil(self.params.mu), WARM_UP)
 
     @property
     def epsilon(self) -> float:
@@ -128,24 +142,25 @@ class DenStream(OnlineModel):
             self._open_batch(batch)
         n, schedule = len(rows), self._schedule
         clusters, scores = np.empty(n, np.int64) if labels else NO_LABELS, np.empty(n)
-        start = labelled = 0
+        findings, wanted = NO_FINDINGS, None
+        if self.trace:
+            findings, wanted = np.zeros(n, FINDING), self.trace.wanted
+            self.trace.findings.append(findings)
+        start = labelled = scored = 0
         while start < n:
-            table, stop = self._table, self._stop(start, n, schedule.count)
-            scratch = np.empty(len(table.cells))
+            table = self._table
+            if start == scored:
+                scored = self._baseline.learn(table, rows, times, start, scores, findings)
+            due = min(schedule.count, wanted[0]) if wanted else schedule.count
+            stop, scratch = self._stop(start, scored, due), np.empty(len(table.cells))
             end = absorb(
-                table,
-                self._rules,
-                rows,
-                weights,
-                times,
-                start,
-                stop,
-                schedule.time,
-                scores,
-                scratch,
+                table, self._rules, rows, weights, times, start, stop, schedule.time, scratch
             )
             self._advance(end - start)
             start = end
+            if wanted and wanted[0] == self._seen:
+                wanted.popleft()
+                self.refresh()
             overdue = end < stop and self.preprocessor.timed and times[end] >= schedule.time
             if overdue or self._seen == schedule.count:
                 self.refresh()
@@ -173,10 +188,7 @@ class DenStream(OnlineModel):
 
     def assign_prepared(self, rows: Floats) -> Labels:
         """As `assign`, for rows that the preprocessor has transformed."""
-        clusters, scores = np.empty(len(rows), np.int64), np.empty(len(rows))
-        scratch = np.empty(len(self._table.cells))
-        label_and_score(self._table, self._rules, rows, clusters, scores, scratch)
-        return Labels(clusters, scores)
+        return Labels(_label(self._table, rows), self._baseline.score(rows))
 
     def predict(self, X: Any) -> Ints:
         """Return each row's cluster id, or -1 for noise. Refreshes first if stale."""
@@ -190,7 +202,14 @@ class DenStream(OnlineModel):
 
     def score_one(self, x: Point) -> float:
         """Return a point's outlier score."""
-        return float(self.assign(self._one_row(x)).outlier_score[0])
+        return float(self._baseline.score(self.preprocessor.transform(self._one_row(x)))[0])
+
+    def accept(self, cluster: int | None = None) -> None:
+        """Count a cluster, or else all that has been learnt, as normal from now on."""
+        clusters = self._table.cells["cluster"][: size(self._table)]
+        self._baseline.accept(
+            self._table, np.flatnonzero((clusters == cluster) | (cluster is None))
+        )
 
     def refresh(self) -> None:
         """Regroup the micro-clusters, carry the ids over and note the events, if stale."""
@@ -268,6 +287,8 @@ class DenStream(OnlineModel):
         self._summary = summarise(table, weights, groups, ids)
         self._events.extend(events)
         self._refreshed = self._seen
+        if self.trace:
+            self.trace.refreshes.append((self._seen, self.clusters()))
 
     def _by_id(self) -> Ints:
         return np.argsort(self._table.cells["id"][: size(self._table)])
@@ -283,11 +304,10 @@ class DenStream(OnlineModel):
     def _space_changed(self, change: SpaceChange) -> None:
         super()._space_changed(change)
         table, ratio = self._table, change.ratio
-        automatic = self.params.epsilon is None
-        for name in ("reach2", "spacing2", "epsilon2") if automatic else ("spacing2",):
-            table.cells[name] = np.minimum(table.cells[name], 1e230) * ratio**2
-        for name in ("median_distance", "epsilon") if automatic else ("median_distance",):
-            table.state[name] = np.minimum(table.state[name], 1e110) * ratio
+        if self.params.epsilon is None:
+            for name in ("reach2", "epsilon2"):
+                table.cells[name] = np.minimum(table.cells[name], 1e230) * ratio**2
+            table.state["epsilon"] = np.minimum(table.state["epsilon"], 1e110) * ratio
 
     def _params_changed(self) -> None:
         if self._seen:
@@ -305,14 +325,16 @@ class DenStream(OnlineModel):
             params.epsilon is None,
             halving,
             params.max_micro_clusters,
-            WARM_UP if params.epsilon is None else min(np.ceil(params.mu), WARM_UP),
             params.beta * params.mu,
             params.outlier_life(half_life) or NEVER,
-            length_from_user(params.epsilon or 0.0, self._metric) ** 2,
         )
         state["rate"] = 1 / half_life if half_life and not halving else 0
         if params.epsilon is not None:
             state["epsilon"] = length_from_user(params.epsilon, self._metric)
+        if self._baseline.width != len(self._table.gain):
+            self._baseline = Baseline(len(self._table.gain), self._metric)
+        given = length_from_user(params.epsilon or 0.0, self._metric)
+        self._baseline.configure(half_life, self.preprocessor.timed, self._warm_up, given)
 
     def _dump(self) -> State:
         meta = {
@@ -321,7 +343,7 @@ class DenStream(OnlineModel):
             "next_cluster": self._next_cluster,
             "refreshed": self._refreshed,
         }
-        return meta, self._summary._asdict()
+        return meta, self._summary._asdict() | self._baseline.dump()
 
     def _load(self, meta: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         self._schedule = msgspec.convert(meta["schedule"], Schedule)
@@ -338,6 +360,10 @@ class DenStream(OnlineModel):
         ids = np.append(self._table.cells["cluster"], self._summary.ids)
         require(0 <= self._next_cluster < 2**47, "cluster ids")
         require(((ids >= -1) & (ids < self._next_cluster)).all(), "cluster ids")
+        if "past.state" in arrays:
+            self._baseline.load(arrays, self._seen)
+        else:
+            self._baseline.resume(self._table)
 
 
 def _label(table: CFTable, rows: Floats) -> Ints:

@@ -1,80 +1,216 @@
-"""Outlier scores: how far a point is from the data, against how far points usually are.
+"""The outlier score: how far a point is from the established past, against how far is usual.
 
-A point's raw distance is sqrt(d^2 + s^2), where d is its distance to the nearest micro-cluster and
-s^2 is that micro-cluster's moving average of d^2. Two running quantiles of it calibrate the score,
-so one threshold serves any unit and dimension. No refresh plays a part, so reads change no score.
+With r the point's offset from the nearest centre of the past, and m a moving average of r,
+
+    strangeness = (mean over features of (r^2 + LASTING * min(|r|, |m|)^2) / unit^2) ^ (1/4)
+
+where the second term counts only if r and m have the same sign. So a small offset stands out once
+it lasts, and a point that does not share it is not blamed. A feature's unit^2 follows its usual
+r^2 + WANDER * m^2, so one that is always drifting must go further to count. On a sphere there is
+one offset, the distance, and no m. `baseline.py` keeps the past and calibrates the score.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
-from stream_algos.cluster_features import CFTable
-from stream_algos.kernels.jit import inlined, inner
+import numpy as np
+
+from stream_algos.cluster_features import Records
+from stream_algos.kernels.jit import inlined, inner, point_kernel
+from stream_algos.kernels.search import nearest
+from stream_algos.validation import Floats
 
 OUTLIER_THRESHOLD = 0.9
-"""A score above this marks an outlier. Under 1% of a clean stream gets one."""
+"""A score above this marks an outlier: twice as far from the median as the 95th percentile is."""
 
-TAIL_SHARE = 0.02
-"""The share of points beyond the upper quantile, which scores 0.8."""
-LEARNING_RATE = 0.05
-"""How far one point moves a quantile, as a share of the distance between the two."""
-MIN_LOG_SPREAD = 0.05
-"""The least distance between the quantiles, in natural logarithms."""
-MAX_SPACING_RATIO = 25.0
-"""s^2 counts up to this many times d^2. A larger one dates from when the region was emptier."""
-SPACING_RATE = 0.25
-"""The weight of the latest d^2 in s^2."""
+SMOOTHING = 0.1
+"""The weight of the latest offset in m."""
+LASTING, WANDER = 10.0, 40.0
+CLIP = 2.0
+"""An offset moves m as if it were at most this many units."""
+SLEW = 3.0
+"""ln(unit^2) changes by at most this much in the time by which the past lags."""
+ODD, OPENS, HIGHEST = 5, 25, 50
+"""The alarm rises by ODD at an outlier, up to HIGHEST, and falls by 1 at any other point. A run
+lasts until it is back at 0, and is an incident once it has reached OPENS."""
+REASONS = 3
+"""A finding names this many features."""
+
+EUCLIDEAN, COSINE, HAVERSINE = range(3)
+UNIT2, FLOOR2, MEAN_OFFSET = range(3)  # the rows of Past.features
+
+STATE = np.dtype(
+    [
+        ("metric", "<i8"),
+        ("warm_up", "<i8"),  # points that score 0
+        ("epsilon2", "<f8"),  # a given epsilon, squared: offsets well below it are all alike
+        ("seen", "<i8"),
+        ("established", "<i8"),  # the past covers this many points
+        ("earliest", "<i8"),  # the next copy is made at a count from this up to `latest`,
+        ("latest", "<i8"),
+        ("due", "<f8"),  # before the first point at this time
+        ("median", "<f8"),  # of the strangeness
+        ("spread", "<f8"),  # its 95th percentile less its median; 0 until that is known
+        ("sampled", "<i8"),  # values put in the sample so far
+        ("alarm", "<i8"),
+        ("run", "<i8"),  # the number of the first point of the run, while the alarm is above 0
+        ("incident", "<i8"),  # 1 if that run is an incident
+    ]
+)
+FINDING = np.dtype(
+    [
+        ("seq", "<i8"),
+        ("score", "<f8"),
+        ("run", "<i8"),  # as in STATE after this point, or -1
+        ("incident", "<i8"),
+        ("feature", "<i8", REASONS),  # most telling first; under haversine, x, y and z
+        ("term", "<f8", REASONS),  # its term of the strangeness, or 0 if the place is unused
+        ("value", "<f8", REASONS),
+        ("expected", "<f8", REASONS),
+    ]
+)
+NO_FINDINGS: Records = np.zeros(0, FINDING)
 
 
-@inner
-def score(table: CFTable, i: int, distance2: float, floor2: float) -> float:
-    """Score a point at this squared distance from its nearest cell `i`, changing nothing."""
-    if distance2 + floor2 == 0:
-        return 0.0
-    if i < 0 or table.state[0].median_distance == 0:
-        return 1.0
-    return _squash(_standardise(table, i, distance2 + floor2))
+class Past(NamedTuple):
+    """The arrays that the kernels work on. The search reads three of them as it does a CFTable."""
+
+    state: Records  # (1,) of STATE
+    centers: Floats  # (k, d)
+    head: Floats  # (min(d, HEAD), k)
+    gain: Floats  # (d,): for the search alone
+    features: Floats  # (3, d), or (3, 1) on a sphere
+    sample: Floats  # a ring of recent values of the strangeness
+    scratch: Floats  # (k,), for the thread that learns
+
+
+@point_kernel
+def score_and_learn(
+    past: Past, rows: Floats, times: Floats, start: int, scores: Floats, findings: Records
+) -> int:
+    """Score rows from `start` until a copy is due, and return the first row not scored.
+
+    `findings` is empty, or has a zeroed record for each row.
+    """
+    state = past.state[0]
+    for row in range(start, len(rows)):
+        late = len(times) > 0 and times[row] >= state.due
+        if state.seen >= (state.earliest if late else state.latest):
+            return row
+        x = rows[row]
+        i, distance, strangeness = _measure(past, x, past.scratch, row)
+        scores[row] = score = _calibrated(state, strangeness)
+        _sound_alarm(state, score > OUTLIER_THRESHOLD)
+        if len(findings):
+            _explain(past, x, i, score, findings[row])
+        state.seen += 1
+        if i >= 0:
+            _follow_units(past, x, i, distance)
+            _take_sample(past, strangeness)
+    return len(rows)
+
+
+@point_kernel
+def score_only(past: Past, rows: Floats, scores: Floats, scratch: Floats) -> None:
+    """Score each row as if it came next, changing nothing."""
+    for row in range(len(rows)):
+        scores[row] = _calibrated(past.state[0], _measure(past, rows[row], scratch, row)[2])
 
 
 @inlined
-def score_and_learn(table: CFTable, i: int, distance2: float, floor2: float) -> float:
-    """Score a point, then update the quantiles and the cell's s^2."""
-    if i < 0 or distance2 + floor2 == 0:
-        return score(table, i, distance2, floor2)
-    state, cell = table.state[0], table.cells[i]
-    result = 1.0
-    if state.median_distance == 0:
-        state.median_distance, state.log_spread = math.sqrt(distance2 + floor2), 2.0
+def _measure(past: Any, x: Floats, scratch: Floats, parity: int) -> tuple[int, float, float]:
+    """The nearest centre, the distance to it if on a sphere, and the strangeness."""
+    state, features = past.state[0], past.features
+    i, distance2 = nearest(past, x, 0, len(past.centers), scratch, parity)
+    if i < 0:
+        return i, 0.0, 0.0
+    distance = total = 0.0
+    if state.metric == EUCLIDEAN:
+        for j in range(len(x)):
+            total += _term(past, j, x[j] - past.centers[i, j])
     else:
-        z = _standardise(table, i, distance2 + floor2)
-        result = _squash(z)
-        _update_quantiles(state, z)
-    cell.spacing2 += SPACING_RATE * (distance2 - cell.spacing2)
-    return result
+        distance = math.sqrt(distance2)
+        if state.metric == COSINE:  # chords bunch up below sqrt(2); over the cosine, they spread
+            distance /= max(1 - distance2 / 2, 0.01)
+        total = _term(past, 0, distance)
+    return i, distance, math.sqrt(math.sqrt(min(total, 1e300) / features.shape[1]))
 
 
 @inlined
-def _standardise(table: CFTable, i: int, distance2: float) -> float:
-    """The log of the raw distance, on a scale where the median is 0 and the upper quantile is 1."""
-    state = table.state[0]
-    raw = math.sqrt(distance2 + min(table.cells[i].spacing2, MAX_SPACING_RATIO * distance2))
-    return float(math.log(min(max(raw / state.median_distance, 1e-300), 1e300)) / state.log_spread)
+def _term(past: Past, j: int, offset: float) -> float:
+    features, epsilon2 = past.features, past.state[0].epsilon2
+    mean = features[MEAN_OFFSET, j]
+    shared = max(min(offset, mean), min(max(offset, mean), 0.0))  # the median of these and 0
+    unit2 = features[UNIT2, j] + features[FLOOR2, j] + epsilon2
+    return float((offset * offset + LASTING * shared * shared + epsilon2) / unit2)
+
+
+@inlined
+def _calibrated(state: Any, strangeness: float) -> float:
+    """Map to [0, 1]. It nears 1 slowly, so that gross outliers keep their order."""
+    if state.seen < state.warm_up or state.spread == 0:
+        return 0.0
+    z = (strangeness - state.median) / state.spread
+    odds = 9 * ((z + math.sqrt(z * z + 0.1)) / (2 + math.sqrt(4.1))) ** 2  # 9 at z = 2
+    return float(odds / (1 + odds))
+
+
+@inlined
+def _sound_alarm(state: Any, odd: bool) -> None:
+    if state.alarm == 0:
+        state.run = state.seen
+    state.alarm = min(state.alarm + ODD, HIGHEST) if odd else max(state.alarm - 1, 0)
+    state.incident = state.alarm >= (1 if state.incident else OPENS)
+
+
+@inlined
+def _follow_units(past: Past, x: Floats, i: int, distance: float) -> None:
+    """Units change so slowly that they follow a drift, and not a step."""
+    state, features = past.state[0], past.features
+    rate = SLEW / max(state.seen - state.established, 5)
+    for j in range(features.shape[1]):
+        unit2 = features[UNIT2, j] + features[FLOOR2, j]
+        offset, mean = distance, features[MEAN_OFFSET, j]
+        if state.metric == EUCLIDEAN:
+            offset, limit = x[j] - past.centers[i, j], CLIP * math.sqrt(unit2)
+            mean += SMOOTHING * (min(max(offset, -limit), limit) - mean)
+            features[MEAN_OFFSET, j] = mean if abs(mean) > 1e-100 else 0.0  # subnormals are slow
+        usual2 = offset * offset + WANDER * mean * mean
+        step = rate * unit2 * ((usual2 - unit2) / (usual2 + unit2))
+        features[UNIT2, j] = max(features[UNIT2, j] + step, 0.0)
+
+
+@inlined
+def _take_sample(past: Past, strangeness: float) -> None:
+    """Keep enough points to span the lag, but none of an incident that is not yet in the past."""
+    state, size = past.state[0], len(past.sample)
+    if state.incident and state.run >= state.established:
+        return
+    chance = state.seen * 40503 % 65536  # steps by the golden ratio, so it follows no cycle
+    if chance * (state.seen - state.established) < size * 65536:
+        past.sample[state.sampled % size] = strangeness
+        state.sampled += 1
 
 
 @inner
-def _squash(z: float) -> float:
-    """Map to (0, 1). It nears 1 slowly, so that gross outliers keep their order."""
-    positive = (z + math.sqrt(z * z + 0.1)) / 2
-    return positive * positive / (positive * positive + 0.26)
-
-
-@inner
-def _update_quantiles(state: Any, z: float) -> None:
-    rate = max(LEARNING_RATE, 4 / (state.seen + 4))  # a young stream has no history to keep
-    step = 1 + rate * state.log_spread / 2
-    state.median_distance = max(
-        state.median_distance * step if z > 0 else state.median_distance / step, 1e-200
-    )
-    state.log_spread = min(
-        max(state.log_spread * (1 + 2 * rate * ((z > 1) - TAIL_SHARE)), MIN_LOG_SPREAD), 10.0
-    )
+def _explain(past: Past, x: Floats, i: int, score: float, finding: Any) -> None:
+    state = past.state[0]
+    finding.seq, finding.score, finding.incident = state.seen, score, state.incident
+    finding.run = state.run if state.alarm else -1
+    if i < 0 or state.metric == COSINE:
+        return
+    terms, features = finding.term, finding.feature
+    for j in range(len(x)):
+        term = 1.0
+        if state.metric == EUCLIDEAN:
+            term = min(_term(past, j, x[j] - past.centers[i, j]), 1e300)
+        place = REASONS
+        while place and term > terms[place - 1]:
+            place -= 1
+            if place + 1 < REASONS:
+                terms[place + 1], features[place + 1] = terms[place], features[place]
+        if place < REASONS:
+            terms[place], features[place] = term, j
+    for place in range(REASONS):
+        j = features[place]
+        finding.value[place], finding.expected[place] = x[j], past.centers[i, j]

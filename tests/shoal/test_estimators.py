@@ -196,3 +196,10 @@ def test_times_once_given_are_always_needed():
     model = shoal.DenStream(half_life="1h").fit(X, time="2024-03-01")
     with pytest.raises(ValueError, match="all need it"):
         model.partial_fit(X)
+
+
+def test_all_that_was_fitted_is_the_past_even_if_it_came_last():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(900, 2)) + np.repeat([0, 0, 40], 300)[:, None]
+    assert shoal.DenStream().partial_fit(rows).score_one([40, 40]) > 0.9
+    assert shoal.DenStream().fit(rows).score_one([40, 40]) < 0.9

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stream_algos import DenStream, OnlineKMeans
+from stream_algos import OUTLIER_THRESHOLD, DenStream, OnlineKMeans
 
 FOLDER = Path(__file__).with_name("format_1")
 SEQ = np.arange(700)
@@ -32,3 +32,10 @@ def test_a_saved_model_goes_on_as_one_that_was_never_saved(name):
         model.partial_fit(POINTS[100:], time=TIMES[100:])
     assert saved.predict(POINTS).tolist() == fresh.predict(POINTS).tolist()
     assert len(set(saved.predict(POINTS[:3]))) == 3
+
+
+@pytest.mark.parametrize("name", ["denstream", "epsilon"])
+def test_a_saved_model_scores_at_once(name):
+    saved = DenStream.from_bytes((FOLDER / f"{name}.bin").read_bytes())
+    assert saved.assign(POINTS[100:]).outlier_score.max() < OUTLIER_THRESHOLD
+    assert saved.score_one([10, 50_000]) > OUTLIER_THRESHOLD

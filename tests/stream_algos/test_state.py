@@ -66,8 +66,8 @@ def forgeries(meta, arrays):
     for key, array in arrays.items():
         for other in (array[:-1], array[None], array.astype("f4"), np.zeros(()), array * 0):
             yield meta, arrays | {key: other}
-    for key in ("state", "cells"):
-        for word in range(11):
+    for key in sorted({"state", "cells", "past.state"} & arrays.keys()):
+        for word in range(min(len(arrays[key]) // 8, 14)):
             for value in (-1, 0, 3, 1000, 2**62, 0x7FF8 << 48):
                 words = arrays[key].view(np.int64).copy()
                 words[word] = value
