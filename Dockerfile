@@ -9,7 +9,9 @@ FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home shoal \
  && install -d -o shoal -m 700 /data
 COPY --from=build /opt/shoal /opt/shoal
+# With an arena for each thread, glibc keeps much of the memory that large requests have freed.
 ENV PATH=/opt/shoal/bin:$PATH \
+    MALLOC_ARENA_MAX=2 \
     SHOAL_HOST=0.0.0.0 \
     SHOAL_PORT=8000 \
     SHOAL_DATA_DIR=/data

@@ -7,6 +7,7 @@ import asyncio
 import hashlib
 import math
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import cache, lru_cache, partial
@@ -28,13 +29,20 @@ from shoal import limits
 
 CONNECTIONS = 64
 TIMEOUT_SECONDS = 10  # to get a connection, and again to get an answer
+PART_BYTES = 4 * limits.MIB  # a larger snapshot goes in parts, since a script blocks all of Redis
 FAILURES = (RedisError, RedisClusterException, OSError)
 
 # Maps each incarnation to "created name". On a cluster it cannot change in one step with a stream,
 # so it is written before a stream is created and after it is dropped.
 _INDEX = "shoal:streams"
-_PARTS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins", "producers")
-_SHARED = {"append": "forgetting", "forget": "forgetting", "pin": "pinning", "unstage": "pinning"}
+_KEYS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins", "producers", "parts")
+# The file of functions that some scripts start with, after the prelude.
+_SHARED = {
+    **dict.fromkeys(("append", "forget"), "forgetting"),
+    **dict.fromkeys(("pin", "unstage"), "pinning"),
+    **dict.fromkeys(("stage_part", "save_snapshot"), "snapshot_parts"),
+}
+_IN_PARTS = b"parts:"
 _PIPELINED = 250  # streams at a time, so that a long listing does not hold up the event loop
 
 
@@ -56,12 +64,17 @@ def _key(ref: Ref, part: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _keys(ref: Ref) -> tuple[str, ...]:
-    return _current(ref.name), *(_key(ref, part) for part in _PARTS)
+    return _current(ref.name), *(_key(ref, part) for part in _KEYS)
 
 
 def _receipts(pairs: list[Any]) -> list[Receipt]:
     split = ((key.decode(), *value.decode().split()) for key, value in pairs)
     return [Receipt(key, digest, *map(int, numbers)) for key, digest, *numbers in split]
+
+
+def _parts_of(name: bytes) -> list[bytes]:
+    """The fields that hold a large snapshot, whose name ends in their count."""
+    return [b"%b %d" % (name, i) for i in range(int(name.rpartition(b"-")[2]))]
 
 
 def _forgetting() -> tuple[int, ...]:
@@ -226,14 +239,28 @@ class RedisStore(base.Store):
         return bool((await self._run("forget", ref, *_forgetting(), base.RECEIPTS_AT_ONCE))[0])
 
     async def save_snapshot(self, ref: Ref, snapshot: Snapshot, needed_from: int) -> bool:
-        reply = await self._run("save_snapshot", ref, *snapshot.cursor, snapshot.data, needed_from)
+        (position, token), data, fields = *snapshot, list[bytes]()
+        if len(data) > PART_BYTES:
+            starts = range(0, len(data), PART_BYTES)
+            # Replicas that save the same bytes share the parts.
+            name = b"%d-%x-%d" % (position, await asyncio.to_thread(zlib.crc32, data), len(starts))
+            fields = _parts_of(name)
+            for field, start in zip(fields, starts, strict=True):
+                part = data[start : start + PART_BYTES]
+                await self._run("stage_part", ref, position, field, part, needed_from)
+            data = _IN_PARTS + name
+        reply = await self._run("save_snapshot", ref, position, token, data, needed_from, *fields)
         return bool(reply[0])
 
     async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
         if not (reply := await self._run("snapshot", ref, "" if before is None else before)):
             return None
-        position, token = reply[0].decode().split(" ")
-        return Snapshot(Cursor(int(position), token), reply[1])
+        (position, token), data = reply[0].decode().split(" "), reply[1]
+        if data.startswith(_IN_PARTS):
+            key, fields = _key(ref, "parts"), _parts_of(data.removeprefix(_IN_PARTS))
+            # Without a part it fails its checksum, like any other damaged snapshot.
+            data = b"".join([await self._command("HGET", key, field) or b"" for field in fields])
+        return Snapshot(Cursor(int(position), token), data)
 
     async def discard_snapshot(self, ref: Ref, position: int) -> None:
         await self._run("discard_snapshot", ref, position)

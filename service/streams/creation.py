@@ -102,6 +102,8 @@ async def _replayed(
     await origin.reserve()
     window = await open_window(origin, source.window)
     theirs, layout = await origin.view(_as_read)
+    if layout.fields and not {"features", "scale"} & settings.model_fields_set:
+        theirs = theirs.model_copy(update={"metric": metric_of(theirs, layout)})  # as `auto` chose
     layout = _spread(layout, Names(list(settings.features or ())))
     async with streams.draft(name, _inheriting(theirs, settings)) as stream:
         async for seq, batch in window.rows():

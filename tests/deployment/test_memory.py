@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -95,13 +96,13 @@ def test_readers_of_a_wide_stream_take_turns_and_hold_up_nobody(server):
         assert {len(row["cf2"]) for row in rows} == {limits.DIMENSIONS}
 
 
-def test_large_uploads_let_single_points_through(server):
-    body = json.dumps((RNG.integers(2, size=(60_000, 8)) / 3 + 0.1).tolist())
+def test_large_uploads_let_small_ones_through(server):
+    body = json.dumps(RNG.normal(size=(10_000, 48)).tolist())
     with server.client() as client:
         (other := Stream(client, "single")).post([1, 2])
         uploads = [lambda n=n: Stream(client, f"large{n}").post(body) for n in range(8)]
         began = time.monotonic()
-        _, waits = meanwhile(uploads, lambda: seconds(lambda: other.post([1, 2])))
+        _, waits = meanwhile(uploads, lambda: seconds(lambda: other.post([[1, 2], [3, 4]])))
         assert max(waits) < (time.monotonic() - began) / 3
 
 
@@ -164,14 +165,23 @@ def test_a_container_has_the_memory_of_its_limit(tmp_path, group, files):
     assert memory.total_bytes(tmp_path) == 5000
 
 
-def test_a_pin_reaches_redis_in_small_calls(tmp_path):
+def test_pins_and_snapshots_reach_redis_in_small_calls(tmp_path):
+    every_call = ("--slowlog-log-slower-than", "0", "--slowlog-max-len", "10000")
     with (
-        RedisServer(tmp_path / "redis") as redis,
+        RedisServer(tmp_path / "redis", *every_call) as redis,
         ShoalServer(tmp_path, redis_url=redis.url) as server,
         server.client() as client,
     ):
         stream = Stream(client)
-        assert upload(stream, np.ones((20_000, 100))).is_success
-        redis.call("CONFIG", "SET", "client-query-buffer-limit", "4mb")
+        for _ in range(5):
+            assert upload(stream, RNG.normal(size=(100, 4096))).is_success
         assert stream.call("PUT", "/windows/all")["bytes"] > 16e6
-        assert stream.rows(window="all", start=19_999)[0]["seq"] == 19_999
+        before = stream.get("/clusters", model="kmeans")
+        server.stop()
+        server.start()
+        assert stream.get("/clusters", model="kmeans") == before
+        assert stream.rows(window="all", start=499)[0]["seq"] == 499
+        with redis.client() as direct:
+            calls = [call["command"] for call in direct.slowlog_get(10_000)]
+        sizes = [sum(map(int, re.findall(rb"(\d+) more bytes", call))) for call in calls]
+        assert 3e6 < max(sizes) < 5e6

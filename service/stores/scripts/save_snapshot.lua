@@ -1,5 +1,5 @@
--- `snapshots` maps "position token" to the data.
-local position, token, data, needed_from = unpack(ARGV)
+-- After the four values come the fields of the parts, if there are any.
+local position, token, data, needed_from = unpack(ARGV, 1, 4)
 if gone() then return {'gone'} end
 local entry = redis.call('XRANGE', log, position, position)[1]
 if not entry or string.match(entry[2][2], '^%S+') ~= token then return {'ok', 0} end
@@ -9,11 +9,15 @@ for _, cursor in ipairs(kept) do
   older = math.max(older, string.match(cursor, '^%d+') + 0)
 end
 if position + 0 <= older then return {'ok', 0} end
+for i = 5, #ARGV do
+  if redis.call('HEXISTS', parts, ARGV[i]) == 0 then return {'ok', 0} end
+end
 
 if needed_from + 0 > 1 then even_if_full() end
 for _, cursor in ipairs(kept) do
   if string.match(cursor, '^%d+') + 0 < older then redis.call('HDEL', snapshots, cursor) end
 end
 redis.call('HSET', snapshots, position .. ' ' .. token, data)
+remove_loose_parts(position)
 redis.call('XTRIM', log, 'MINID', whole(math.min(older, needed_from + 0)))
 return {'ok', 1}

@@ -170,3 +170,13 @@ def test_a_producer_has_each_sequence_stored_once(server):
         assert stream.call("POST", "/points", [1], **mark(5, "meter-2"))["seq"] == 2
         key = {"Idempotency-Key": "meter-1"}
         assert stream.call("POST", "/points", [1], headers=key)["seq"] == 3
+
+
+def test_a_source_gives_the_metric_that_it_chose(server):
+    with server.client() as client:
+        origin = Stream(client, "chose")
+        origin.post([{"lat": 40.5 + i / 100, "lon": -73.5} for i in range(50)])
+        body = {"source": {"stream": "chose", "window": {"last": 0}}}
+        copy = Stream(client, "chosen", **body)
+        assert copy.get()["metric"] == origin.get()["metric"] == "haversine"
+        assert copy.send("PUT", "", body).status_code == 200

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from service.stores import base
+from service.stores import redis as redis_store
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot
 from service.stores.pin_draft import ABANDONED_SECONDS, PinDraft
 from shoal import limits
@@ -271,3 +272,17 @@ async def test_values_expire_and_the_first_writer_can_win(store):
     await store.remove("k")
     assert await store.get("k") is None
     await store.check()
+
+
+async def test_large_snapshots_come_back_whole_and_leave_nothing_behind(stream, monkeypatch):
+    monkeypatch.setattr(redis_store, "PART_BYTES", 4)
+    await fill(stream, 9)
+    snapshots = {i: Snapshot(Cursor(i, f"t{i}"), b"the state %d" % i) for i in range(1, 10)}
+    assert not await stream.save_snapshot(REF, Snapshot(Cursor(2, "other"), b"refused"), 1)
+    for i in (3, 5, 7):
+        assert await stream.save_snapshot(REF, snapshots[i], 1)
+    assert not await stream.save_snapshot(REF, snapshots[7], 1)
+    assert await stream.snapshot(REF) == snapshots[7]
+    assert await stream.snapshot(REF, before=7) == snapshots[5]
+    if isinstance(stream, redis_store.RedisStore):
+        assert await stream._command("HLEN", "shoal:{s}:one:parts") == 2 * 3
