@@ -14,14 +14,16 @@ def find_coordinates(names: Sequence[str]) -> list[int] | None:
     """The positions of a latitude and its longitude, whose names are otherwise alike.
 
     Plain `lat` and `lon` come before a pair such as `pickup_lat` and `pickup_lon`, and of those
-    the first is taken.
+    the first is taken. Failing that, they are the only two that end so, as `y_lat` and `x_lon` do.
     """
     keys = [_UNIT.sub("", name.casefold()) for name in names]
     latitudes, longitudes = (_by_rest(keys, axis) for axis in _AXES)
     for rest in sorted(latitudes, key=bool):
         if rest in longitudes:
             return [latitudes[rest], longitudes[rest]]
-    return None
+    last_words = [re.split(r"[_\s]", key)[-1] for key in keys]
+    found = [[i for i, word in enumerate(last_words) if re.fullmatch(a, word)] for a in _AXES]
+    return found[0] + found[1] if len(found[0]) == len(found[1]) == 1 else None
 
 
 def _by_rest(keys: list[str], axis: str) -> dict[str, int]:

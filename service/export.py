@@ -19,7 +19,7 @@ CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
-_TYPES = {"boolean": pa.bool_(), "integer": pa.int64(), "number": pa.float64()}
+_TYPES = {"boolean": pa.bool_(), "integer": pa.int64(), "long": pa.int64(), "number": pa.float64()}
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 Columns = dict[str, NDArray[Any] | list[Any]]  # an array of two dimensions is a vector field

@@ -55,8 +55,9 @@ def check_points(X: ArrayLike, metric: Metric = "euclidean", gaps: bool = False)
     With `gaps`, NaN stands for a missing value and is let through.
     """
     rows = _matrix(X, metric)
-    given = np.where(np.isnan(rows), 0.0, rows) if gaps else rows
-    fault, row, column = _first_fault(given, _METRICS[metric], 0)
+    fault, row, column = _first_fault(rows, _METRICS[metric], 0)
+    if fault and gaps:
+        fault, row, column = _first_fault(np.where(np.isnan(rows), 0.0, rows), _METRICS[metric], 0)
     if fault:
         raise BadPoint(row, None if column < 0 else column, _REASONS[fault])
     return rows

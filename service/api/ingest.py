@@ -12,6 +12,7 @@ from service.api import schemas
 from service.api.access import Headers
 from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
 from service.models import outputs
+from service.settings import StreamSettings
 from service.stores.base import PRODUCER
 from service.streams.live import INLINE_BYTES
 from service.streams.read.prediction import predict
@@ -20,10 +21,13 @@ from service.streams.write.admission import Skipped, Submission
 from service.threads import in_thread
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.decoding import FILE_TYPES, OnePoint, decode, is_slow
+from shoal.points import json_rows
+from shoal.points.decoding import FILE_TYPES, OnePoint, as_table, decode, is_slow
+from shoal.points.explanation import Preview
+from shoal.points.settings import parse
 from shoal.points.table import PointTable, refusal
 
-router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
+router = APIRouter(prefix="/v1", tags=["points"])
 
 _LABELS = [output.name for output in outputs()]
 _MARKS = {b"idempotency-key", b"shoal-producer", b"shoal-sequence"}
@@ -62,14 +66,15 @@ async def learn(
         submission.key, submission.sequence = _mark(headers)
         large = len(body) > INLINE_BYTES
         submission.digest = await asyncio.to_thread(_digest, body) if large else _digest(body)
-    seq, count, columns, skipped, duplicate = await streams.ingest(name, submission)
+    seq, count, columns, skipped, duplicate, filled = await streams.ingest(name, submission)
+    start = {"seq": seq, "filled": filled} if filled else {"seq": seq}
     if duplicate or not labels:
-        answer = {"seq": seq, "count": count} | ({"duplicate": True} if duplicate else {})
+        answer = start | {"count": count} | ({"duplicate": True} if duplicate else {})
         return encode(answer | _skipped(points, skipped))
-    return encode({"seq": seq, **_labelled(points, count, columns, skipped)})
+    return encode(start | _labelled(points, count, columns, skipped))
 
 
-@router.post("/points", response_model=schemas.Learnt, openapi_extra=_BODY)
+@router.post("/streams/{name}/points", response_model=schemas.Learnt, openapi_extra=_BODY)
 async def add_points(
     name: StreamName,
     request: Request,
@@ -97,11 +102,23 @@ async def add_points(
     return reply(await learn(services.streams, name, body, headers, labels, bad_rows == "skip"))
 
 
-@router.post("/predict", response_model=schemas.Labels, openapi_extra=_BODY)
+@router.post("/streams/{name}/predict", response_model=schemas.Labels, openapi_extra=_BODY)
 async def predict_points(request: Request, stream: StreamArg) -> Response:
     """Label points without storing or learning them."""
     points = await _decode(await request.body(), dict(request.headers.raw))
     return reply(_labelled(points, *await predict(stream, points)))
+
+
+@router.post("/preview", response_model=schemas.Preview, openapi_extra=_BODY)
+async def preview_points(
+    request: Request,
+    settings: Annotated[str, Query(description="A new stream's settings, as JSON.")] = "{}",
+) -> Response:
+    """Say what a new stream would make of points, and why. Nothing is stored."""
+    preview = Preview(parse(StreamSettings, json_rows.parse(settings.encode())))
+    points = await _decode(await request.body(), dict(request.headers.raw))
+    await asyncio.to_thread(preview.add, as_table(points))
+    return reply(preview.result())
 
 
 async def _decode(body: bytes, headers: Headers) -> OnePoint | PointTable:

@@ -46,12 +46,36 @@ class Streams(BaseModel):
     streams: list[StreamSummary]
 
 
-class Stream(StreamSummary):
-    clock: float | None = Field(description="The greatest time believed, in Unix seconds.")
+class Column(BaseModel):
+    name: str
+    role: Literal["feature", "attribute", Role]
+    reason: str
+
+
+class _Choices(BaseModel):
     features: list[str] = Field(description="A vector field x gives x0, x1 and so on.")
     metric: Metric = Field(description="The one in use, which `auto` stands for.")
+    metric_reason: str
     roles: dict[Role, str]
     attributes: list[str]
+    columns: list[Column] = Field(description="Every field, with the reason for its role.")
+
+
+class BadRow(BaseModel):
+    row: int
+    field: str | None
+    reason: str
+
+
+class Preview(_Choices):
+    rows: int
+    filled: int = Field(description="The blank cells that would be filled.")
+    bad: int = Field(description="The rows that would be refused or skipped.")
+    bad_rows: list[BadRow] = Field(description="The first hundred of those.")
+
+
+class Stream(_Choices, StreamSummary):
+    clock: float | None = Field(description="The greatest time believed, in Unix seconds.")
     settings: StreamSettings
     stored: Range
     scaling: Scaling
@@ -79,6 +103,7 @@ class Labels(_Outputs):
 
 class Learnt(Labels):
     seq: int = Field(description="Of the first point. A stream's points are counted from 0.")
+    filled: int = Field(0, description="The blank cells that were filled. They are stored as null.")
     duplicate: bool = Field(False, description="The key or sequence came before: nothing is new.")
 
 

@@ -12,9 +12,8 @@ from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.log.entries import Change
 from service.streams.write.sizes import check_size
-from shoal.points.layout import Layout, Roles, metric_of
-from shoal.points.settings import Role
-from shoal.points.table import Names
+from shoal.points.explanation import explain
+from shoal.points.layout import Layout
 
 router = APIRouter(prefix="/v1", tags=["streams"])
 
@@ -93,26 +92,11 @@ async def _describe(stream: LiveStream, status: int = 200) -> Response:
 
 
 def _description(state: StreamState) -> dict[str, Any]:
-    facts, finder, names = (
-        state.facts,
-        Roles(state.settings, state.facts.layout),
-        Names(state.facts.attributes),
-    )
-    roles: dict[Role, str | None] = {
-        "id": finder.field("id", names),
-        "label": finder.field("label", names),
-        "time": facts.layout.time if facts.layout else None,
-        "weight": state.settings.columns.get("weight"),
-    }
+    facts = state.facts
     return {
         "seen": facts.seen,
         "clock": facts.clock,
-        "features": state.features,
-        "metric": metric_of(state.settings, facts.layout or Layout(())),
-        "roles": {role: name for role, name in roles.items() if name},
-        "attributes": [
-            name for name in facts.attributes if name not in (roles["id"], roles["label"])
-        ],
+        **explain(state.settings, facts.layout or Layout(()), list(facts.attributes)),
         "settings": state.settings.model_dump(mode="json"),
         "stored": {"from": facts.index.first, "to": facts.seen},
         "scaling": {

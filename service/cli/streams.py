@@ -41,7 +41,7 @@ def show(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> Non
     for name, value in about["settings"].items():
         if type(value) is dict:
             value = ", ".join(f"{k}={v}" for k, v in value.items() if v is not None)
-        if name != "features" and (value or name == "half_life"):
+        if name not in ("features", "metric") and (value or name == "half_life"):
             say(f"{name + ':':12}{value or 'none'}")
 
 
@@ -102,6 +102,14 @@ def say_columns(about: dict[str, Any]) -> None:
     say(f"features:   {listed(about['features'])}")
     say(f"roles:      {listed(roles)}")
     say(f"attributes: {listed(about['attributes'])}")
+    if about["features"]:
+        say(f"metric:     {about['metric']} ({about['metric_reason']})")
+    by_reason: dict[tuple[str, str], list[str]] = {}
+    for column in about["columns"]:
+        if column["role"] != "feature":
+            by_reason.setdefault((column["role"], column["reason"]), []).append(column["name"])
+    for (role, reason), names in by_reason.items():
+        say(f"  {listed(names)}: {role} ({reason})")
 
 
 def say_clusters(

@@ -196,7 +196,7 @@ class LiveStream:
     async def _commit(self, admission: Admission) -> None:
         entries, admitted, state = admission.entries, admission.admitted, self.replica.state
         receipts, points, labels, batches = [], 0, False, False
-        for submission, count, _ in admitted:
+        for submission, count, _, _ in admitted:
             if submission.key is not None and count:
                 key, sequence = submission.key, submission.sequence
                 receipts.append(Receipt(key, submission.digest, points, count, sequence))
@@ -221,11 +221,11 @@ class LiveStream:
                 columns = [column.tolist() for column in committed.labels]
 
         start = 0
-        for submission, count, skipped in admitted:
+        for submission, count, skipped, filled in admitted:
             end, own = start + count, None
             if columns and submission.labels:
                 own = columns if count == points else [column[start:end] for column in columns]
-            _answer(submission, Accepted(seq + start, count, own, skipped))
+            _answer(submission, Accepted(seq + start, count, own, skipped, filled=filled))
             start = end
 
 

@@ -54,6 +54,7 @@ class Labels:
     skipped: list[int]  # the rows that the stream's `missing` left out
     count: int  # the other rows
     seq: int | None  # of the first point that was stored
+    filled: int  # blank cells
 
 
 def labels_in(answers: list[tuple[int, dict[str, Any]]]) -> Labels:
@@ -73,4 +74,5 @@ def labels_in(answers: list[tuple[int, dict[str, Any]]]) -> Labels:
         start += rows
     seq = next((answer.get("seq") for _, answer in answers if answer["count"]), None)
     count = sum(answer["count"] for _, answer in answers)
-    return Labels(**columns, skipped=skipped, count=count, seq=seq)
+    filled = sum(answer.get("filled", 0) for _, answer in answers)
+    return Labels(**columns, skipped=skipped, count=count, seq=seq, filled=filled)

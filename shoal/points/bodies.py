@@ -38,6 +38,8 @@ def is_frame(rows: Any) -> bool:
 
 def bodies_of(rows: Any) -> Iterator[Body]:
     """One dict, or a flat sequence of numbers, is one point. An iterator is read as needed."""
+    if hasattr(rows, "tocsr"):
+        raise InvalidPoint("Sparse matrices are not taken. Make it dense, with toarray().")
     if is_frame(rows):
         return of_batches(_as_arrow(rows).to_batches())
     if isinstance(rows, str | bytes) or not isinstance(rows, Iterable):

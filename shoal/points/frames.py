@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from shoal.errors import InvalidArgument, InvalidPoint, ShoalError
-from shoal.points import json_rows
 from shoal.points.batch import Batch
 from shoal.points.bodies import bodies_of, is_frame, renumbered
-from shoal.points.decoding import OnePoint, decode
+from shoal.points.decoding import as_table, decode
 from shoal.points.layout import Layout, infer_layout
 from shoal.points.reading import Reader
 from shoal.points.settings import PointSettings
@@ -32,8 +31,7 @@ def has_names(rows: Any) -> bool:
 def tables_of(rows: Any) -> Iterator[PointTable]:
     """What the server would decode from each of the requests in which the client sends `rows`."""
     for body in bodies_of(rows):
-        points = decode(body.content, body.media_type)
-        yield json_rows.table_of([points.row]) if isinstance(points, OnePoint) else points
+        yield as_table(decode(body.content, body.media_type))
 
 
 def read_tables(
@@ -47,8 +45,8 @@ def read_tables(
     batches, start = [], 0
     known, now = dict.fromkeys(attributes), time.time()
     for table in tables:
-        layout = layout or infer_layout(table, settings, now)
-        batch, faults, left_out = Reader(settings, layout).read(table, known, now)
+        is_first, layout = layout is None, layout or infer_layout(table, settings, now)
+        batch, faults, left_out, _ = Reader(settings, layout).read(table, known, now, is_first)
         if faults:
             raise renumbered(refusal(min(faults), faults[min(faults)]), start)
         batches.append(batch)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -72,9 +72,26 @@ def _malformed(body: bytes, cause: str) -> MalformedBody:
 def check_counts(body: bytes) -> None:
     """Refuse JSON with too many values, without building them."""
     codes = np.frombuffer(body, np.uint8)
-    commas, arrays, objects = (np.count_nonzero(codes == ord(mark)) for mark in ",[{")
-    if commas > limits.VALUES or arrays + objects > 4 * limits.ROWS:
+    if _are_too_many([codes]) and _are_too_many(_outside_strings(body)):
         raise too_many_values()
+
+
+def _are_too_many(parts: Iterable[Any]) -> bool:
+    counts = np.zeros(3, int)
+    for codes in parts:
+        counts += [np.count_nonzero(codes == ord(mark)) for mark in ",[{"]
+    return bool(counts[0] > limits.VALUES or counts[1] + counts[2] > 4 * limits.ROWS)
+
+
+def _outside_strings(body: bytes) -> Iterator[Any]:
+    """The bytes that are in no string, a part at a time. A line's end closes one that is open."""
+    body, quotes = body.replace(b"\\\\", b"").replace(b'\\"', b""), 0
+    for start in range(0, len(body), limits.MIB):
+        codes = np.frombuffer(body[start : start + limits.MIB], np.uint8)
+        so_far = quotes + np.cumsum(codes == ord('"'))
+        in_line = so_far - np.maximum.accumulate(so_far * np.isin(codes, list(b"\r\n")))
+        yield codes[in_line % 2 == 0]
+        quotes = int(in_line[-1])
 
 
 def is_batch(value: Any) -> bool:
@@ -104,14 +121,19 @@ class JsonColumn(Column):
 
     def __init__(self, cells: list[Any], vectors: bool = False) -> None:
         self._cells = cells
-        self._vectors = vectors
+        self._kind: Kind | None = "vector" if vectors else None
+        self._numbers: dict[int | None, tuple[Floats, dict[int, str]]] = {}
 
     def values(self) -> list[Any]:
         return self._cells
 
     def kind(self) -> Kind:
-        if self._vectors:
-            return "vector"
+        self._kind = self._kind or self._find_kind()
+        return self._kind
+
+    def _find_kind(self) -> Kind:
+        if self._cells and _is_number(self._cells[0]):
+            return "number"
         given = [cell for cell in self._cells if not _is_blank(cell)]
         if not given:
             return "blank"
@@ -132,6 +154,11 @@ class JsonColumn(Column):
         return next(len(cell) for cell in self._cells if type(cell) is list)
 
     def numbers(self, width: int | None) -> tuple[Floats, dict[int, str]]:
+        if width not in self._numbers:
+            self._numbers[width] = self._convert(width)
+        return self._numbers[width]
+
+    def _convert(self, width: int | None) -> tuple[Floats, dict[int, str]]:
         cells, shape = self._cells, (len(self._cells), width or 1)
         check_size(*shape)
         try:
@@ -145,6 +172,7 @@ class JsonColumn(Column):
             pass
         numbers = np.full(shape, np.nan)
         cells, faults = _unquoted(cells) if width is None else _unquoted_vectors(cells)
+        self.voted = width is None and cells is not self._cells
         for row, cell in enumerate(cells):
             if not _is_blank(cell):
                 try:

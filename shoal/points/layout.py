@@ -166,7 +166,8 @@ def _time(
     time, is_set = roles.field("time", Names(columns)), "time" in settings.columns
     if time and columns[time].kind() == "blank":
         time = None
-    if time and not is_set and (reason := clock.misnamed(columns[time], table.rows, now)):
+    blanks = settings.missing == "auto" and not settings.by_time
+    if time and not is_set and (reason := clock.misnamed(columns[time], table.rows, blanks, now)):
         reasons[time], time = reason, None
     if time and day_first is None and columns[time].may_be_day_numbers():
         raise InvalidPoint(

@@ -16,7 +16,7 @@ _SPARSE = [{"indices", "values"}, {"indices", "data"}, {"indexes", "values"}]
 def nested_position(table: PointTable) -> list[str]:
     """The dotted names of the first latitude and longitude that are inside an object."""
     for path, inner in _objects(table):
-        keys = list(inner)
+        keys = list(_coordinates(inner) or inner)
         if pair := find_coordinates(keys):
             return [f"{path}.{keys[i]}" for i in pair]
     return []
@@ -52,11 +52,19 @@ def _split(cell: Any, path: list[str]) -> tuple[Any, Any]:
     """The value at a path, and the cell without it."""
     if not path:
         return cell, None
-    if type(cell) is not dict or path[0] not in cell:
+    if type(cell) is not dict:
         return None, cell
+    if path[0] not in cell:
+        return _coordinates(cell).get(path[0]), cell
     rest = dict(cell)
     value, inner = _split(rest.pop(path[0]), path[1:])
     return value, (rest if inner is None else rest | {path[0]: inner}) or None
+
+
+def _coordinates(cell: dict[str, Any]) -> dict[str, Any]:
+    """A GeoJSON Point's coordinates by name; nothing for any other object."""
+    is_point = cell.get("type") == "Point" and type(cell.get("coordinates")) is list
+    return dict(zip(("lon", "lat"), cell["coordinates"], strict=False)) if is_point else {}
 
 
 def _objects(table: PointTable) -> Iterator[tuple[str, dict[str, Any]]]:

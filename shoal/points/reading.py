@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     batch: Batch
     faults: dict[int, Fault]
     incomplete: dict[int, Fault]  # rows that the stream skips because a feature is missing
+    voted: bool  # some cell was read by what other rows hold, as the order of a date may be
 
 
 class Reader:
@@ -35,12 +36,25 @@ class Reader:
         self.filled = np.array(filled_features(settings, layout), bool)
         self._dotted = [field.name for field in layout.fields if "." in field.name]
 
-    def read(self, table: PointTable, attributes: Iterable[str], now: float) -> Reading:
+    def read(
+        self, table: PointTable, attributes: Iterable[str], now: float, is_first: bool = False
+    ) -> Reading:
         """`attributes` are those that the stream has so far, and `now` is the arrival time."""
         check_size(table.rows, len(self.layout.features))
         if self._dotted:
             table = lifted(table, self._dotted)
-        return _Pass(self, table).run(list(attributes), now)
+        reading = _Pass(self, table).run(list(attributes), now)
+        if is_first and self.filled.any():
+            self._require_values(reading)
+        return reading
+
+    def _require_values(self, reading: Reading) -> None:
+        """Note a fault in a stream's first rows if a feature has no value to fill its gaps from."""
+        rows = np.delete(np.arange(len(reading.batch)), list(reading.faults))
+        for column in np.flatnonzero(np.isnan(reading.batch.features[rows]).all(axis=0))[:1]:
+            reason = "is missing, and the stream has no earlier value of it to fill the gap from"
+            fault = Fault(self.layout.features[column], reason)
+            reading.faults.update(dict.fromkeys(rows.tolist(), fault))
 
 
 class _Pass:
@@ -52,6 +66,7 @@ class _Pass:
         self.table = table
         self.names = Names(table.columns)
         self.left = dict(table.columns)
+        self.voted = False
         self.faults: dict[int, Fault] = dict(table.faults or {})
 
     def run(self, known: list[str], now: float) -> Reading:
@@ -60,7 +75,8 @@ class _Pass:
         weight = self.weights()
         attributes = self.attributes(known, features) if self.left else {}
         incomplete = self.check_values(features) if self.layout.fields else {}
-        return Reading(Batch(features, time, weight, attributes), self.faults, incomplete)
+        batch = Batch(features, time, weight, attributes)
+        return Reading(batch, self.faults, incomplete, self.voted)
 
     def note(self, field: str | None, reasons: dict[int, str]) -> None:
         for row, reason in reasons.items():
@@ -70,7 +86,9 @@ class _Pass:
         """The numbers of a column, all missing if there is none."""
         if name not in self.left or name is None:
             return np.full((self.table.rows, width or 1), np.nan)
-        numbers, reasons = self.left.pop(name).numbers(width)
+        column = self.left.pop(name)
+        numbers, reasons = column.numbers(width)
+        self.voted |= column.voted
         if reasons:
             self.note(None if self.table.bare else name, reasons)
         return numbers
@@ -128,7 +146,8 @@ class _Pass:
                 self.note(self.layout.time, dict.fromkeys(range(self.table.rows), MISSING_TIME))
             return np.full(self.table.rows, now)
         order = self.layout.day_first if self.table.day_first is None else self.table.day_first
-        times, reasons, _ = read_times(self.left.pop(name), order, now, compact=guessed)
+        times, reasons, proved = read_times(self.left.pop(name), order, now, compact=guessed)
+        self.voted |= proved != order
         if is_optional and reasons:
             times = np.where(np.isnan(times), now, times)
             reasons = {row: reason for row, reason in reasons.items() if reason != MISSING_TIME}

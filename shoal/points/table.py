@@ -21,6 +21,8 @@ BARE = "x"  # the field name of a bare array
 class Column(ABC):
     """One field of every row."""
 
+    voted = False  # whether `numbers` has read some cell by what the others hold
+
     @abstractmethod
     def kind(self) -> Kind:
         """What the column is meant to hold. A few bad cells do not change that."""

@@ -75,13 +75,12 @@ def read_times(
     is a date.
     """
     faults: dict[int, str] = {}
-    is_numeric = column.kind() == "number"
     times = column.seconds()
-    if compact and is_numeric and (times is None or _may_be_compact(times).any()):
+    if compact and (times is None or _may_be_compact(times).any()) and column.kind() == "number":
         times, cells = None, [_in_digits(cell) for cell in column.written_times()]
     elif times is None:
         cells = column.written_times()
-    elif is_numeric:
+    elif times.max() >= _UNITS_FROM[0] and column.kind() == "number":
         times = from_epoch(times)
     if times is None:
         dates = Dates.of(cells)
@@ -104,8 +103,6 @@ def read_times(
 
 def from_epoch(numbers: Floats) -> Floats:
     """Unix seconds, milliseconds, microseconds or nanoseconds, told apart by size, as seconds."""
-    if numbers.max(initial=0) < _UNITS_FROM[0]:
-        return numbers
     seconds: Floats = numbers / 1000.0 ** np.searchsorted(_UNITS_FROM, numbers, "right")
     return seconds
 

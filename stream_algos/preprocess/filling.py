@@ -45,7 +45,7 @@ class Filler:
     def learn(self, rows: Floats, seen: int) -> Floats:
         """Fill the rows, which follow `seen` others, and keep them as later donors."""
         gaps = np.isnan(rows)
-        if not gaps.any():
+        if not np.count_nonzero(gaps):
             self._keep(rows, seen)
             return rows
         filled, start = rows.copy(), 0
@@ -63,7 +63,7 @@ class Filler:
     def fill(self, rows: Floats, seen: int) -> Floats:
         """Fill each gap as it would be after `seen` rows, changing nothing."""
         gaps = np.isnan(rows)
-        if not gaps.any():
+        if not np.count_nonzero(gaps):
             return rows
         end = seen if seen < self.period else seen - seen % self.period
         donors = self.recent[np.arange(max(0, end - self.period), end) % len(self.recent)]

@@ -18,7 +18,9 @@ from service.cli.options import (
 from service.cli.output import USAGE, Failure
 from shoal import DEFAULT_URL
 
-Format = Literal["csv", "json", "ndjson", "arrow", "parquet", "npy"]
+Format = Literal[
+    "csv", "json", "ndjson", "arrow", "parquet", "npy", "xlsx", "geojson", "gpx", "arff"
+]
 
 _ROLE = "The column that holds each point's {}, or none."
 
@@ -27,7 +29,7 @@ def send(
     stream: Stream,
     file: Annotated[
         Path,
-        Argument(help="CSV, JSON, NDJSON, Arrow, Parquet or .npy, perhaps gzipped; - for a pipe."),
+        Argument(help="A file of points in any format, perhaps gzipped; - for a pipe."),
     ],
     resume: Annotated[
         bool, Option("--resume", help="Go on from where an earlier send of this file stopped.")
@@ -41,6 +43,9 @@ def send(
     ] = None,
     skip_bad_rows: Annotated[
         bool, Option("--skip-bad-rows", help="Leave bad rows out and count them, and do not stop.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what a new stream would make of it, and send nothing.")
     ] = False,
     retry_for: Annotated[
         float, Option(min=0, metavar="SECONDS", help="How long to wait for a server that fails.")
@@ -60,6 +65,10 @@ def send(
         Literal["day_first", "month_first", "unix"] | None,
         Option(help="How times are written, likewise."),
     ] = None,
+    charset: Annotated[
+        str | None, Option(help="The text's encoding, such as cp1252, if it is not UTF-8.")
+    ] = None,
+    sheet: Annotated[str | None, Option(help="xlsx: the sheet. Omitted: the first table.")] = None,
     features: Annotated[
         str | None, Option(help="The columns to cluster on, separated by commas.")
     ] = None,
@@ -67,10 +76,10 @@ def send(
     id_column: Annotated[str | None, Option("--id", help=_ROLE.format("id"))] = None,
     label: Annotated[str | None, Option(help=_ROLE.format("true class"))] = None,
     weight: Annotated[str | None, Option(help=_ROLE.format("weight"))] = None,
-    metric: Annotated[str | None, Option(help="euclidean, cosine or haversine.")] = None,
+    metric: Annotated[str | None, Option(help="auto, euclidean, cosine or haversine.")] = None,
     scale: Annotated[str | None, Option(help="auto, none, standard or minmax.")] = None,
     missing: Annotated[
-        str | None, Option(help="For a missing feature: error, skip or mean.")
+        str | None, Option(help="For a missing feature: auto, error, skip or mean.")
     ] = None,
     half_life: Annotated[
         str | None, Option(help="In points, or a time such as 15m, or none.")
@@ -116,14 +125,19 @@ def send(
         settings["half_life"] = _or_none(half_life) and value_of(half_life)
     settings = merged(settings, nested(more, "--set"))
 
-    source = Source(file, kind, Hints(delimiter, decimal, header, dates))
+    source = Source(file, kind, Hints(delimiter, decimal, header, dates, charset, sheet))
+    if dry_run:
+        from service.cli.sending.dry_run import run
+
+        with source:
+            return run(source, settings, skip_bad_rows, as_json)
     with source, connect(url, retry_for=retry_for) as client:
         if resume and not source.is_file:
             raise Failure("--resume needs a file: a pipe cannot be read again.", USAGE)
         journal = Journal(stream, file if source.is_file else None, client.url)
         report = Report(stream, as_json)
         sender = Sender(client.stream(stream), source, journal, report, skip_bad_rows)
-        sender.run(settings, resume, restart, last_part)
+        return sender.run(settings, resume, restart, last_part)
 
 
 def _or_none(text: str) -> str | None:

@@ -1,7 +1,7 @@
 """What the sender needs to know of a file's columns, beyond what the server checks."""
 
 import re
-from collections.abc import Sequence
+import time
 from typing import Any
 
 from service.cli.output import Failure, listed, tell
@@ -10,8 +10,9 @@ from service.cli.sending.parts import Part
 from service.cli.sending.source import Source
 from shoal.errors import ShoalError, quoted
 from shoal.points.decoding import decode
+from shoal.points.roles import clock
 from shoal.points.table import Names, PointTable
-from shoal.points.times import Dates
+from shoal.points.times import TIME_NAMES, Dates
 
 _DAY_AND_MONTH = re.compile(r"\s*\d\d?[/. -]+\d\d?[/. -]+\d\d")
 
@@ -44,11 +45,14 @@ def _table(part: Part) -> PointTable | None:
 class DateOrder:
     """One order of day and month for a whole file, though each request holds only a part of it."""
 
-    def __init__(self, source: Source, time_names: Sequence[str]) -> None:
+    def __init__(self, source: Source, settings: dict[str, Any], taken: str | None = None) -> None:
+        """`taken` is the stream's time field, if it has any points."""
         self._source = source
-        self._names = time_names
+        self._is_set = "time" in settings["columns"]
+        self._names = [settings["columns"]["time"]] if self._is_set else [taken, *TIME_NAMES]
+        self._is_optional = False  # the dates' column may as well be an attribute
         self._order: str | None = source.hints.dates
-        self._open = self._order is None and bool(time_names)
+        self._open = self._order is None and settings["dates"] == "auto"
 
     def content_type(self, part: Part) -> str:
         """The part's media type, with the order if the file has dates that need one."""
@@ -63,7 +67,9 @@ class DateOrder:
         day_first = dates.day_first()
         if day_first is None and (rows := dates.doubtful()):
             day_first = self._look_ahead() if self._source.is_file else None
-            if day_first is None:
+            if day_first is None and self._is_optional:
+                self._open = False
+            elif day_first is None:
                 place = f"Line {part.line_of(rows[0])}" if part.line_of else "A row"
                 raise Failure(
                     f"{place} has {quoted(dates.cells[rows[0]])}, which may start with the day or "
@@ -84,7 +90,10 @@ class DateOrder:
         """The part's times, if any is written with a day and a month in front."""
         if (table := _table(part)) is None:
             return None
-        name = next(filter(None, map(Names(table.columns).find, self._names)), None)
+        name = next(filter(None, map(Names(table.columns).find, filter(None, self._names))), None)
+        if name is None and not self._is_set:
+            name = next(iter(clock.dated(table.columns, table.rows, time.time())), None)
+            self._is_optional = True
         if name is None or table.columns[name].seconds() is not None:
             return None
         cells = table.columns[name].written_times()

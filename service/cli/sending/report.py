@@ -10,10 +10,9 @@ from service.cli.sending.parts import Part
 from service.cli.streams import say_columns
 from shoal.points.formats import media
 
-_SHOWN_REASONS = 10
+SHOWN_REASONS = 10
 _OPTIONS = {
     'create the stream with "missing"': "give a new stream --missing skip or mean",
-    'create the stream with "features"': "give a new stream --features",
     '"features": ["lat", "lon"]': "--features lat,lon",
     '"columns": {"time": null}': "--time none",
     "name the features without it": "leave the column out of --features",
@@ -43,15 +42,17 @@ class Report:
         self._began = time.monotonic()
         self._sent = 0  # rows, in this run
         self._reasons: list[str] = []
+        self._filled = 0  # cells, in this run
         self._warned = False
         self.has_columns = False
 
     def note(self, rows: int) -> str:
         return f"{rows:,} rows, {self._sent / (time.monotonic() - self._began):,.0f}/s"
 
-    def answered(self, part: Part, first_row: int, reasons: list[str]) -> None:
+    def answered(self, part: Part, first_row: int, answer: dict[str, Any]) -> None:
         self._sent += part.rows
-        for reason in reasons[: _SHOWN_REASONS - len(self._reasons)]:
+        self._filled += answer.get("filled", 0)
+        for reason in answer.get("reasons", [])[: SHOWN_REASONS - len(self._reasons)]:
             self._reasons.append(in_file(reason, part, first_row))
             tell(f"Skipped: {self._reasons[-1]}")
 
@@ -78,7 +79,8 @@ class Report:
             tell(f"Retention has dropped the first {counted(dropped, 'row')} of the file.{advice}")
         if self._as_json:
             counts = {"rows": progress.rows, "count": stored, "skipped": progress.skipped}
-            columns = {name: about[name] for name in ("seen", "features", "roles", "attributes")}
+            shown = ("seen", "features", "metric", "roles", "attributes", "columns")
+            columns = {name: about[name] for name in shown} | {"filled": self._filled}
             more = {"reasons": self._reasons, "dropped": dropped, "seconds": round(seconds, 3)}
             say_json({"stream": self._stream, "seq": first, **counts, **columns, **more})
             return
@@ -87,6 +89,7 @@ class Report:
             f"Sent {counted(self._sent, 'row')} to {self._stream} in {seconds:.1f} s"
             + (f", after {earlier:,} sent before" if earlier else "")
             + (f"; skipped {counted(progress.skipped, 'row')}" if progress.skipped else "")
+            + (f"; filled {counted(self._filled, 'blank cell')}" if self._filled else "")
             + f". It has seen {counted(about['seen'], 'point')}."
         )
 

@@ -20,7 +20,6 @@ from service.cli.sending.source import Source
 from shoal.client import Stream
 from shoal.errors import Conflict, KeyReused, ShoalError, StreamNotFound
 from shoal.points.bodies import Body
-from shoal.points.times import TIME_NAMES
 
 _NOT_STORED = {400, 413, 415, 422}
 
@@ -111,9 +110,10 @@ class Sender:
     def _send_all(
         self, parts: Iterator[Part], about: dict[str, Any], bar: output.Bar, last_part: str | None
     ) -> None:
-        progress, settings = self._progress, about["settings"]
-        names = [settings["columns"]["time"]] if "time" in settings["columns"] else TIME_NAMES
-        dates = DateOrder(self._source, [n for n in names if n and settings["dates"] == "auto"])
+        progress, dates = (
+            self._progress,
+            DateOrder(self._source, about["settings"], about.get("roles", {}).get("time")),
+        )
         flight, behind = progress.in_flight, progress.place != Place()
         for part in parts:
             place, content_type = Place(part.end, part.checksum), dates.content_type(part)
@@ -167,7 +167,7 @@ class Sender:
             progress.in_flight = None
             self._journal.save(progress)
             raise Failure(in_file(str(refused), part, progress.rows)) from None
-        self._report.answered(part, progress.rows, answer.get("reasons", []))
+        self._report.answered(part, progress.rows, answer)
         self._advance(part, answer["seq"], answer["count"])
 
     def _advance(self, part: Part, seq: int, count: int) -> None:

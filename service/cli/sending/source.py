@@ -12,9 +12,9 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from io import BufferedReader
+from io import BufferedReader, RawIOBase, TextIOWrapper
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 from service.cli.output import Failure
 from shoal.points.formats import media
@@ -24,6 +24,7 @@ LINGER_SECONDS = 0.5  # how long rows from a slow pipe wait for more
 
 _HEAD_BYTES = 1 << 16
 _STARTS_WITH_POINT = re.compile(rb'\{\s*["}]|\[\s*(-?\d|null|NaN)[^\]]*(\]\s*(\n|\Z)|\Z)')
+_COLLECTION = re.compile(rb'\{.*?("type"\s*:\s*"FeatureCollection"|"features"\s*:\s*\[\s*\{)', re.S)
 _UNFINISHED_LINE = re.compile(rb"[^\r\n]*[^}\]\s][ \t]*[\r\n]")
 _NAMED = {
     "csv": media.CSV,
@@ -36,7 +37,28 @@ _NAMED = {
     "feather": media.ARROW,
     "parquet": media.PARQUET,
     "npy": media.NPY,
+    "xlsx": media.XLSX,
+    "geojson": media.JSON,
+    "gpx": media.GPX,
+    "arff": media.ARFF,
 }
+
+
+class _AsUtf8(RawIOBase):
+    """Text, read as the bytes of UTF-8."""
+
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+        self._left = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._left or self._text.read(len(buffer)).encode()
+        data, self._left = data[: len(buffer)], data[len(buffer) :]
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class Source:
@@ -62,6 +84,11 @@ class Source:
             if self.file.peek(2).startswith(b"\x1f\x8b"):
                 unzipped = stack.enter_context(gzip.GzipFile(fileobj=raw))
                 self.file = cast(BufferedReader, unzipped)
+            if not media.by_magic(head := self.file.peek(8)):
+                encoding = media.encoding_of(head, self.hints.charset)
+                if encoding != "utf-8":
+                    text = TextIOWrapper(self.file, encoding, newline="")
+                    self.file = BufferedReader(_AsUtf8(stack.enter_context(text)), _HEAD_BYTES)
             self.is_live = self.file is raw and not self._size and os.name == "posix"
             self.media_type = self._recognise(self.file.peek(_HEAD_BYTES))
             self._stack = stack.pop_all()
@@ -76,6 +103,8 @@ class Source:
             yield
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise Failure(f"{self.name} is not whole, valid gzip: {error}.") from None
+        except UnicodeError as error:
+            raise Failure(f"{self.name} is not in the encoding that is stated: {error}.") from None
 
     def done(self) -> float | None:
         """How much has been read, from 0 to 1, if the size is known."""
@@ -108,13 +137,15 @@ class Source:
 
     def _recognise(self, head: bytes) -> str:
         """Names mislead (.json often holds a point on each line), so the content comes first."""
-        if binary := media.by_magic(head):
-            return binary
+        if evident := media.by_magic(head) or media.by_markup(head):
+            return evident
         suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix[1:]
         named = _NAMED.get(self._format_name or suffix, media.CSV)
         if self._format_name == "csv" or named not in (media.CSV, media.JSON, media.NDJSON):
             return named
         text = head.removeprefix(media.BOM).lstrip()
+        if _COLLECTION.match(text) and b'"Feature' in text:
+            return media.GEOJSON
         if media.is_json_batch(text):
             return media.JSON
         if not _STARTS_WITH_POINT.match(text):

@@ -26,10 +26,18 @@ export async function request(path, options = {}) {
   }
 }
 
-export const get = async (path, signal) => (await request(path, { signal })).json();
+export const get = async (path, signal) => jsonOf(await request(path, { signal }));
 
 export async function call(method, path, value, signal) {
-  return (await request(path, { method, body: JSON.stringify(value), signal })).json();
+  return jsonOf(await request(path, { method, body: JSON.stringify(value), signal }));
+}
+
+/** An integer that a number would round, such as a long id, stays as its digits. */
+async function jsonOf(response) {
+  const text = await response.text();
+  const exactly = (_, value, { source } = {}) =>
+    !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? source : value;
+  return JSON.parse(text, /[:,[]-?\d{16,}[,\]}]/.test(text) ? exactly : undefined);
 }
 
 const accepts = async (key) => (await send("v1/streams", {}, key)).status !== 401;

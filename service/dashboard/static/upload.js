@@ -15,6 +15,10 @@ const FORMATS = {
   "application/vnd.apache.arrow.stream": [".arrow", ".arrows", ".ipc"],
   "application/vnd.apache.arrow.file": [".feather"],
   "application/x-npy": [".npy"],
+  "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": [".xlsx"],
+  "application/geo+json": [".geojson"],
+  "application/gpx+xml": [".gpx"],
+  "text/x-arff": [".arff"],
 };
 export const EXTENSIONS = Object.values(FORMATS).flat();
 
@@ -31,6 +35,7 @@ const HINTS = {
   decimal: ["point", "comma"],
   header: ["present", "absent"],
   dates: ["day_first", "month_first"],
+  charset: ["cp1252", "cp1250", "cp1251", "utf-16-le", "shift_jis", "gb18030"],
 };
 
 export function acceptDrops() {

@@ -18,7 +18,8 @@ from stream_algos.serialization import DamagedState, UnknownFormat
 FORMAT = 2
 ENTRY_BYTES = limits.MIB  # a batch is split into entries of about this size
 
-AttributeType = Literal["boolean", "integer", "number", "text", "mixed"]
+AttributeType = Literal["boolean", "integer", "long", "number", "text", "mixed"]
+"""A long is an integer that a float would round."""
 
 _TYPES: dict[type, AttributeType] = {bool: "boolean", int: "integer", float: "number", str: "text"}
 
@@ -96,7 +97,8 @@ def widen(one: AttributeType, other: AttributeType) -> AttributeType:
     """The type that holds the values of both."""
     if one == other:
         return one
-    return "number" if {one, other} == {"integer", "number"} else "mixed"
+    wider = other if one == "integer" else one
+    return wider if "integer" in (one, other) and wider in ("long", "number") else "mixed"
 
 
 def points_of(batch: Batch) -> list[Points]:
@@ -147,8 +149,10 @@ def _type_of(cells: list[Any]) -> AttributeType | None:
     kind = None
     for found in set(map(type, cells)) - {type(None)}:
         kind = widen(kind or _TYPES.get(found, "mixed"), _TYPES.get(found, "mixed"))
-    if kind in ("integer", "number") and max(map(abs, filter(None, cells)), default=0) >= 2**63:
-        return "mixed"
+    if kind in ("integer", "number"):
+        whole = cells if kind == "integer" else [cell for cell in cells if type(cell) is int]
+        if (most := max(map(abs, filter(None, whole)), default=0)) > 2**53:
+            return widen(kind, "long" if most < 2**63 else "mixed")
     return kind
 
 

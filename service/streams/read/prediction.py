@@ -10,8 +10,7 @@ from service.models import outputs
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.write.admission import Skipped
-from shoal.points import json_rows
-from shoal.points.decoding import OnePoint
+from shoal.points.decoding import OnePoint, as_table
 from shoal.points.layout import infer_layout
 from shoal.points.reading import Reader
 from shoal.points.table import PointTable, refusal
@@ -24,7 +23,7 @@ class Prediction(NamedTuple):
 
 
 async def predict(stream: LiveStream, points: OnePoint | PointTable) -> Prediction:
-    table = points if isinstance(points, PointTable) else json_rows.table_of([points.row])
+    table = as_table(points)
     return await stream.view(lambda s: _predict(s, table), refresh=stream.refresh_due(at_once=True))
 
 
@@ -34,7 +33,7 @@ def _predict(state: StreamState, table: PointTable) -> Prediction:
     if layout.time:  # a point that is not learnt needs no time
         layout = msgspec.structs.replace(layout, time=None)
     reader = Reader(state.settings, layout)
-    batch, faults, incomplete = reader.read(table, state.facts.attributes, now)
+    batch, faults, incomplete, _ = reader.read(table, state.facts.attributes, now)
     if faults:
         raise refusal(min(faults), faults[min(faults)], table.line_of)
     features = np.delete(batch.features, list(incomplete), 0) if incomplete else batch.features

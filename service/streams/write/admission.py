@@ -3,13 +3,13 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Start, points_of
-from service.streams.write.sizes import check_size
 from shoal.errors import ShoalError
 from shoal.points import json_rows
 from shoal.points.batch import Batch
@@ -30,6 +30,7 @@ class Accepted(NamedTuple):
     labels: list[list[Any]] | None = None
     skipped: Skipped | None = None
     duplicate: bool = False
+    filled: int = 0  # blank cells
 
 
 @dataclass(slots=True, eq=False)
@@ -51,6 +52,7 @@ class Admitted(NamedTuple):
     submission: Submission
     points: int
     skipped: Skipped | None
+    filled: int
 
 
 @dataclass
@@ -65,21 +67,31 @@ class Admission:
 def admit(state: StreamState, group: list[Submission]) -> Admission:
     """Read the requests by the stream's layout. Until it has one, they must come one at a time."""
     admission, batches, now, reader = Admission(), [], time.time(), None
-    for part in _parts(group):
+    known, parts = dict.fromkeys(state.facts.attributes), _parts(group)[::-1]
+    while parts:
+        part = parts.pop()
         try:
             table = _table(part)
             if state.facts.layout:
                 reader = state.reader
             else:
                 reader = Reader(state.settings, infer_layout(table, state.settings, now))
-                check_size(state.settings, len(reader.layout.features))
-            reading = reader.read(table, state.facts.attributes, now)
-            if not state.facts.layout:
-                _require_means(reader, reading)
+            reading = reader.read(table, known, now, not state.facts.layout)
         except ShoalError as error:
-            admission.refused += [(submission, error) for submission in part]
+            if len(part) == 1:
+                admission.refused.append((part[0], error))
+                continue
         else:
-            batches.append(_admit_or_refuse(part, table, reading, admission))
+            if len(part) == 1:
+                batches.append(batch := _admit_or_refuse(part[0], table, reading, admission))
+                known |= {n: None for n, c in batch.attributes.items() if c.count(None) < len(c)}
+                continue
+            if _is_plain(reading, known):
+                gaps = np.isnan(reading.batch.features).sum(axis=1).tolist()
+                admission.admitted += map(Admitted, part, repeat(1), repeat(None), gaps)
+                batches.append(reading.batch)
+                continue
+        parts += [[submission] for submission in reversed(part)]
     if reader and (batches := [batch for batch in batches if len(batch)]):
         batch = Batch.join(batches)
         if not state.facts.layout:
@@ -107,40 +119,25 @@ def _table(part: list[Submission]) -> PointTable:
     return json_rows.table_of([s.points.row for s in part if isinstance(s.points, OnePoint)])
 
 
+def _is_plain(reading: Reading, known: dict[str, None]) -> bool:
+    """Whether every row is good, and would have been read the same had it come alone."""
+    is_new = not known.keys() >= reading.batch.attributes.keys()
+    return not (reading.faults or reading.incomplete or reading.voted or is_new)
+
+
 def _admit_or_refuse(
-    part: list[Submission], table: PointTable, reading: Reading, into: Admission
+    submission: Submission, table: PointTable, reading: Reading, into: Admission
 ) -> Batch:
-    """Admit or refuse each request of a part, and return the rows to keep."""
-    batch, faults, incomplete = reading
-    rows = table.rows // len(part)  # of each request
-    if not faults and not incomplete:
-        into.admitted += [Admitted(submission, rows, None) for submission in part]
-        return batch
-    keep = np.ones(table.rows, bool)
-    left_out: dict[int, Skipped] = {}
-    for row, fault in sorted((incomplete | faults).items()):
-        left_out.setdefault(row // rows, {})[row % rows] = fault
-        keep[row] = False
-    for i, submission in enumerate(part):
-        skipped = left_out.get(i, {})
-        bad = next((row for row in skipped if i * rows + row in faults), None)
-        if bad is None or submission.skip_bad_rows:
-            into.admitted.append(Admitted(submission, rows - len(skipped), skipped or None))
-        else:
-            into.refused.append((submission, refusal(bad, skipped[bad], table.line_of)))
-            keep[i * rows : (i + 1) * rows] = False
-    return batch.take(np.flatnonzero(keep))
-
-
-def _require_means(reader: Reader, reading: Reading) -> None:
-    """Note a fault in a first request if a feature has no value in it to fill its gaps from."""
-    if reader.filled.any():
-        rows = [row for row in range(len(reading.batch)) if row not in reading.faults]
-        for column in np.flatnonzero(np.isnan(reading.batch.features[rows]).all(axis=0))[:1]:
-            reason = "is missing, and the stream has no earlier value of it to fill the gap from"
-            reading.faults.update(
-                dict.fromkeys(rows, Fault(reader.layout.features[column], reason))
-            )
+    """Admit or refuse a request, and return the rows to keep."""
+    batch, faults, incomplete, _ = reading
+    if faults and not submission.skip_bad_rows:
+        into.refused.append((submission, refusal(min(faults), faults[min(faults)], table.line_of)))
+        return batch.take(slice(0))
+    if skipped := dict(sorted((incomplete | faults).items())):
+        batch = batch.take(np.delete(np.arange(table.rows), list(skipped)))
+    filled = int(np.count_nonzero(np.isnan(batch.features)))
+    into.admitted.append(Admitted(submission, len(batch), skipped or None, filled))
+    return batch
 
 
 def _first_values(reader: Reader, batch: Batch) -> list[float]:

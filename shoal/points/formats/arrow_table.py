@@ -1,5 +1,6 @@
 """An Arrow table as points. CSV, Parquet and record arrays all come this way."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from shoal.errors import InvalidPoint, MalformedBody, quoted
+from shoal.errors import InvalidPoint, MalformedBody, ShoalError, quoted
 from shoal.points.formats.arrow_column import ArrowColumn
 from shoal.points.formats.spelling import Spelling
 from shoal.points.formats.text_column import TextColumn
@@ -19,7 +20,8 @@ from shoal.points.table import BARE, Column, Fault, Floats, Kind, PointTable, ch
 INDEX = "index"  # the name given to a data frame's index, if it holds more than row numbers
 
 _NOTES = b"shoal.csv"
-_PANDAS_INDEX = "__index_level_0__"
+_PANDAS_INDEX = re.compile(r"__index_level_(\d+)__")
+_DAMAGE = (pa.ArrowException, OSError, EOFError, ValueError, LookupError, RecursionError)
 
 
 class Notes(msgspec.Struct):
@@ -34,11 +36,13 @@ class Notes(msgspec.Struct):
 
 
 @contextmanager
-def reading(what: str) -> Iterator[None]:
+def reading(what: str, *own: type[Exception]) -> Iterator[None]:
     """Turns the many ways in which a library reports a damaged file into one."""
     try:
         yield
-    except (pa.ArrowException, OSError, EOFError, ValueError, LookupError, RecursionError) as error:
+    except ShoalError:
+        raise
+    except (*_DAMAGE, *own) as error:
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise MalformedBody(f"This is not a whole, valid {what} file ({cause}).") from None
 
@@ -63,10 +67,11 @@ def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> PointTa
     columns: dict[str, Column] = {}
     for name, chunks in zip(names, table.columns, strict=True):
         array = whole(chunks)
-        if name == _PANDAS_INDEX:
+        if level := _PANDAS_INDEX.fullmatch(name):
             if pa.types.is_integer(array.type):
                 continue
-            name = name if INDEX in names else INDEX
+            plain = INDEX if level[1] == "0" else f"{INDEX}_{level[1]}"
+            name = name if plain in names else plain
         if name in notes.spellings and array.type == pa.string():
             columns[name] = TextColumn(array, notes.spellings[name])
         else:

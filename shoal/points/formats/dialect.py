@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from shoal import limits
 from shoal.errors import MalformedBody, quoted
-from shoal.points.formats.media import DELIMITERS, Hints, by_magic, count_lines, text_of
+from shoal.points.formats.media import DELIMITERS, Hints, by_magic, by_markup, count_lines, text_of
 from shoal.points.formats.spelling import MISSING, is_number, is_vector
 from shoal.points.table import check_size
 
@@ -80,10 +80,10 @@ def sniff(data: bytes, hints: Hints) -> Dialect | None:
 
 
 def _head(data: bytes) -> str:
-    if by_magic(data) or data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if by_magic(data) or data.startswith(b"\xd0\xcf\x11\xe0"):
         raise MalformedBody(
             "This is not CSV, but a workbook, an archive or another binary file. Save it as "
-            '"CSV UTF-8", or say which format it has.'
+            '"CSV UTF-8" or xlsx, or say which format it has.'
         )
     head = data[:HEAD_BYTES]
     if len(data) > HEAD_BYTES:
@@ -93,6 +93,12 @@ def _head(data: bytes) -> str:
     text = text_of(head)
     if re.match(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[?\s*-?\d', text[:1000]):
         raise MalformedBody("This looks like JSON, not CSV. Say which format it has.")
+    if kind := by_markup(head):
+        raise MalformedBody(f"This is not CSV. Send Content-Type: {kind}.")
+    if re.match(r"\s*<(\?xml|!doctype|html|kml)", text[:1000], re.IGNORECASE):
+        raise MalformedBody("This is XML or HTML, not CSV. Of those, only GPX can be read.")
+    if re.match(r"(\S+ +)?(\d+:\S+ +)+\d+:[\d.e+-]+ *[\r\n]", text[:100_000]) and "," not in text:
+        raise MalformedBody("These are sparse vectors, as LIBSVM writes them. Send dense rows.")
     return text
 
 
@@ -181,4 +187,5 @@ def _are_numbered_names(cells: list[str], body: list[list[str]]) -> bool:
     if len(numbers) < 2:
         return False
     whole = any(row[i].lstrip("-").isdigit() for row in body for i in places if i < len(row))
-    return 1900 <= numbers[0] <= 2100 or (numbers[0] <= 1 and not whole)
+    # pandas counts from 0. A short run from 1 is more likely a point than a header.
+    return 1900 <= numbers[0] <= 2100 or (not whole and numbers[0] <= (len(numbers) > 3))

@@ -8,6 +8,7 @@ import msgspec
 
 from shoal.errors import InvalidPoint, MalformedBody
 from shoal.points import json_rows
+from shoal.points.formats import geojson
 from shoal.points.formats.media import BOM, count_lines, text_of
 from shoal.points.table import Fault, PointTable, check_size, refusal
 
@@ -30,6 +31,8 @@ def read(body: bytes) -> PointTable:
     except (ValueError, RecursionError):
         text_of(body)
         rows = list(map(_forgivingly, lines))
+    if rows and geojson.is_feature(rows[0]):
+        return geojson.table_of(rows, line_of)
     if set(map(type, rows)) in ({dict}, {list}, set()):
         return json_rows.table_of(rows, line_of)
 

@@ -5,6 +5,7 @@ So the page headers are read first. They are in Thrift's compact protocol (see p
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -25,13 +26,19 @@ class _Page(NamedTuple):
     longest: int  # that a text can be, if the page can stand for more bytes than it has
 
 
+# INT96 times reach the year 9999, which nanoseconds do not.
+_open = partial(
+    pyarrow.parquet.ParquetFile, page_checksum_verification=True, coerce_int96_timestamp_unit="us"
+)
+
+
 def read(body: bytes) -> PointTable:
     with arrow_table.reading("Parquet"):
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(body))
+        file = _open(pa.BufferReader(body))
         expansion.check_schema(file.schema_arrow, file.metadata.num_rows)
         coded, at_once = _check_pages(body, file)
         # Text is kept in dictionaries until its full size is known.
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(body), read_dictionary=coded)
+        file = _open(pa.BufferReader(body), read_dictionary=coded)
         at_once = min(at_once, limits.VALUES // _width(file))
         kept, rows, size = [], 0, 0.0
         for batch in file.iter_batches(at_once, use_threads=False):
@@ -44,7 +51,7 @@ def read(body: bytes) -> PointTable:
 
 def batches(source: Any) -> tuple[int, Iterator[Any]]:
     """The count of rows in a trusted file of any size, and those rows a few at a time."""
-    file = pyarrow.parquet.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False)
+    file = _open(source, buffer_size=1 << 16, pre_buffer=False)
     return file.metadata.num_rows, _small_batches(file)
 
 

@@ -32,10 +32,15 @@ def flaw(name: str, column: Column, day_first: bool | None, now: float) -> str |
     return f"it cannot be the time, since row {row} {faults[row]}"
 
 
-def misnamed(column: Column, rows: int, now: float) -> str | None:
-    """Why a column that is called `time` holds none. A few bad cells are errors instead."""
+def misnamed(column: Column, rows: int, blanks: bool, now: float) -> str | None:
+    """Why a column that is called `time` holds none. A few bad cells are errors instead.
+
+    With `blanks`, a blank cell is reason enough.
+    """
     if type(first := _first(column)) is str and _TIME_OF_DAY.fullmatch(first):
         return "it holds times of day, with no date"
+    if rows >= EVIDENCE and blanks and None in (cells := column.values()):
+        return f"it cannot be the time, since row {cells.index(None)} is blank"
     if rows >= EVIDENCE:
         unread = min((read_times(column, order, now)[1] for order in (False, True)), key=len)
         if 2 * len(unread) > rows:

@@ -32,7 +32,7 @@ def set_aside(columns: dict[str, Column], blanks: bool) -> dict[str, str]:
             never[name] = reason
         elif reason := _calendar_or_counter(name, given):
             rather_not[name] = reason
-        elif blanks and len(cells) >= EVIDENCE and 2 * (len(given) + len(faults)) < len(cells):
+        elif blanks and 2 * (len(given) + len(faults)) < len(cells):
             rather_not[name] = "it is mostly blank"
         else:
             numbers[name] = cells
@@ -47,10 +47,11 @@ def own_key(columns: dict[str, Column], rows: int) -> str | None:
         return None
     for name in [*filter(names.is_key, columns), *list(columns)[:1]]:
         cells = columns[name].values()
-        if set(map(type, cells)) <= {int, str} and len(set(cells)) == rows:
+        if set(map(type, cells)) <= {int, float, str} and len(set(cells)) == rows:
             is_text = columns[name].kind() == "other"
             is_word = is_text and not any(re.search(r"[\s:]|\d[-/.]\d", str(c)) for c in cells)
-            if names.is_key(name) or is_word or (is_text and names.words(name)[-1] == "name"):
+            is_key = names.is_key(name) and not any(type(c) is float and c % 1 for c in cells)
+            if is_key or is_word or (is_text and names.words(name)[-1] == "name"):
                 return name
     return None
 

@@ -176,6 +176,7 @@ def test_a_date_that_is_not_the_time_is_ambiguous_under_an_event_time_half_life(
     [
         ({}, {"lng": -74, "depth": 3, "Latitude": 40.5}),
         ({}, {"pickup_lon": -74, "pickup_lat": 40.5}),
+        ({}, {"x_lon": -74, "y_lat": 40.5}),
         ({}, {"p": 40.5, "q": -74}),
         ({}, [40.5, -74]),
         ({"features": ["lon", "lat"]}, [-74, 40.5]),

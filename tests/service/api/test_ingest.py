@@ -80,7 +80,7 @@ def test_predict_before_any_point_says_noise(client):
         ("[1, 1e999]", "'x1' is not a finite number"),
         ("[1e300, 1]", "'x0' is beyond the limit"),
         ("[true, 1]", "true at position 0"),
-        ('["1.5", 1]', "'1.5' at position 0"),
+        ('["1.5 m", 1]', "'1.5 m' at position 0"),
         ("[[1, 2], [1, null]]", "Row 1: field 'x1'"),
         ("[[1, 2], 7]", "Row 1"),
         ('"text"', "Row 0"),

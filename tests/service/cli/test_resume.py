@@ -8,8 +8,8 @@ import httpx2
 import pytest
 
 from tests.service.cli.test_send import numbers
-from tests.service.formats.files import WRITERS
 from tests.service.processes import wait_until
+from tests.shoal.formats.files import WRITERS
 
 pytestmark = pytest.mark.usefixtures("small_parts")
 

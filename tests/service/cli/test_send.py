@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from tests.service.formats.files import WRITERS, as_npy, exactly
 from tests.service.processes import wait_until
+from tests.shoal.formats.files import WRITERS, as_npy, exactly
 
 pytestmark = pytest.mark.usefixtures("small_parts")
 

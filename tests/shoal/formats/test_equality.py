@@ -11,7 +11,7 @@ import pytest
 
 from shoal.errors import InvalidPoint, MalformedBody
 from shoal.points.formats import media
-from tests.service.formats.files import (
+from tests.shoal.formats.files import (
     WRITERS,
     as_arrow,
     as_csv,

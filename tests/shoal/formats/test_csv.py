@@ -3,7 +3,7 @@
 import pytest
 
 from shoal.errors import InvalidPoint, MalformedBody, ShoalError
-from tests.service.formats.files import exactly, learnt, reading
+from tests.shoal.formats.files import exactly, learnt, reading
 
 CLEAN = 'id,a,b,kind\n1,1.5,-2,taxi\n2,1234.5,4.25,"bus, red"\n3,7,0.5,café\n'
 SEMICOLONS = "id;a;b;kind\n1;1.5;-2;taxi\n2;1234.5;4.25;bus, red\n3;7;0.5;café\n"
@@ -165,8 +165,8 @@ def test_times():
         learnt("a,time\n1,20260301\n2,20260302\n3,20261301")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_other_encodings_are_refused(encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_encodings_that_nothing_states_are_refused(encoding):
     with pytest.raises(MalformedBody, match="not UTF-8"):
         learnt(CLEAN.encode(encoding))
 

@@ -11,7 +11,7 @@ from shoal import limits
 from shoal.errors import MalformedBody, ShoalError, TooLarge
 from shoal.points.decoding import decode
 from shoal.points.formats import media
-from tests.service.formats.files import (
+from tests.shoal.formats.files import (
     WRITERS,
     as_arrow,
     as_feather,
@@ -19,7 +19,7 @@ from tests.service.formats.files import (
     as_parquet,
     reading,
 )
-from tests.service.formats.test_equality import ROWS
+from tests.shoal.formats.test_equality import ROWS
 
 LONG = "x" * 90_000
 

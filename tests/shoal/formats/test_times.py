@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from shoal.points.json_rows import JsonColumn
 from shoal.points.times import is_date, read_times
-from tests.service.formats.files import NOW
+from tests.shoal.formats.files import NOW
 
 MIDNIGHT = 1_773_446_400  # 14 March 2026
 EIGHT = MIDNIGHT + 8 * 3600

@@ -85,7 +85,7 @@ def reading(body, content_type, **settings):
 
 def learnt(body, content_type=media.CSV, **settings):
     """Features, their values, times and attributes. Raises the first bad row's error."""
-    table, layout, (batch, faults, _) = reading(body, content_type, **settings)
+    table, layout, (batch, faults, *_) = reading(body, content_type, **settings)
     if faults:
         raise refusal(min(faults), faults[min(faults)], table.line_of)
     return {

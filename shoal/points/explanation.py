@@ -1,0 +1,95 @@
+"""Every choice that a layout holds, with its reason, and a preview of what points would give."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from shoal.points.layout import Layout, Roles, infer_layout, metric_of
+from shoal.points.reading import Reader
+from shoal.points.settings import PointSettings, Role
+from shoal.points.table import Names, PointTable, refusal
+
+SHOWN_BAD_ROWS = 100
+NOT_NUMERIC = "the first points had no numbers in it"
+
+_METRICS = {
+    "euclidean": "the features are not a position or an embedding",
+    "haversine": "the features are a latitude and its longitude",
+    "cosine": "the features are an embedding",
+}
+
+
+def explain(settings: PointSettings, layout: Layout, attributes: list[str]) -> dict[str, Any]:
+    """`attributes` are all the stored fields but the features, the time and the weight."""
+    finder, names = Roles(settings, layout), Names(attributes)
+    found: dict[Role, str | None] = {
+        "id": finder.field("id", names),
+        "label": finder.field("label", names),
+        "time": layout.time,
+        "weight": settings.columns.get("weight"),
+    }
+    roles = {role: name for role, name in found.items() if name}
+    others = [name for name in attributes if name not in (found["id"], found["label"])]
+    metric, reasons = metric_of(settings, layout), dict(layout.reasons)
+    measured = "`features` names it" if settings.features else "it holds measurements"
+    columns = [
+        *((field.name, "feature", measured) for field in layout.fields),
+        *((name, role, _why_role(role, name, settings, layout)) for role, name in roles.items()),
+        *((n, "attribute", reasons.get(n) or _why_attribute(n, settings, finder)) for n in others),
+    ]
+    return {
+        "features": layout.features,
+        "metric": metric,
+        "metric_reason": _METRICS[metric] if settings.metric == "auto" else "`metric` sets it",
+        "roles": roles,
+        "attributes": others,
+        "columns": [{"name": name, "role": role, "reason": why} for name, role, why in columns],
+    }
+
+
+def _why_role(role: Role, name: str, settings: PointSettings, layout: Layout) -> str:
+    if role in settings.columns:
+        return "`columns` names it"
+    if name == layout.key:
+        return "it is a key that never repeats"
+    return "it holds dates" if role == "time" and layout.time_guessed else "it has the usual name"
+
+
+def _why_attribute(name: str, settings: PointSettings, roles: Roles) -> str:
+    if settings.features:
+        return "`features` leaves it out"
+    return "its name marks a key or a role" if roles.reserves(name) else NOT_NUMERIC
+
+
+class Preview:
+    """What a new stream would make of some tables, one after another."""
+
+    def __init__(self, settings: PointSettings) -> None:
+        self._settings = settings
+        self._layout: Layout | None = None
+        self._attributes: dict[str, None] = {}
+        self._bad_rows: list[dict[str, Any]] = []
+        self._counts = dict.fromkeys(("rows", "filled", "bad"), 0)
+
+    def add(self, table: PointTable) -> list[dict[str, Any]]:
+        """Read a table, and give those of its bad rows that are among the first few of all."""
+        now, is_first = time.time(), self._layout is None
+        layout = self._layout = self._layout or infer_layout(table, self._settings, now)
+        reader = Reader(self._settings, layout)
+        batch, faults, incomplete, _ = reader.read(table, self._attributes, now, is_first)
+        left_out = sorted((incomplete | faults).items())
+        shown: list[dict[str, Any]] = [
+            {"row": row, "field": fault.field, "reason": refusal(row, fault, table.line_of).detail}
+            for row, fault in left_out[: SHOWN_BAD_ROWS - len(self._bad_rows)]
+        ]
+        self._bad_rows += [bad | {"row": self._counts["rows"] + bad["row"]} for bad in shown]
+        self._attributes |= dict.fromkeys(batch.attributes)
+        gaps = np.delete(np.isnan(batch.features).sum(axis=1), [row for row, _ in left_out])
+        for name, count in ("rows", table.rows), ("filled", gaps.sum()), ("bad", len(left_out)):
+            self._counts[name] += int(count)
+        return shown
+
+    def result(self) -> dict[str, Any]:
+        about = explain(self._settings, self._layout or Layout(()), list(self._attributes))
+        return self._counts | about | {"bad_rows": self._bad_rows}

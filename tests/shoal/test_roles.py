@@ -1,0 +1,199 @@
+"""Which columns are measurements, in every format and in a data frame."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shoal
+from shoal.errors import InvalidPoint
+from shoal.points.formats import media
+from shoal.points.layout import stream_params
+from shoal.points.settings import PointSettings
+from tests.shoal.formats.files import WRITERS, as_json, learnt, reading
+
+N = 120
+START = 1_700_000_000
+RNG = np.random.default_rng(0)
+GROUP = np.arange(N) % 3
+PLAIN = {"a": RNG.normal(10 * GROUP).round(2), "b": RNG.normal(20 * GROUP).round(2)}
+MOMENTS = pd.to_datetime(START + 86_400 * np.arange(N), unit="s")
+
+
+def whole(low, high):
+    return np.random.default_rng(high).integers(low, high + 1, N)
+
+
+def rows_of(columns):
+    lists = [cells.tolist() if hasattr(cells, "tolist") else cells for cells in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+
+
+def layout_of(columns, /, **settings):
+    """The layout of a table, which has no bad row and is the same in each format."""
+    found = set()
+    for kind, write in (WRITERS[name] for name in ("json", "csv", "parquet")):
+        _, layout, (_, faults, *_) = reading(write(rows_of(columns)), kind, **settings)
+        assert not faults
+        found.add(layout)
+    (layout,) = found
+    return layout
+
+
+ASIDE = {
+    **{name: whole(100, 99_999) for name in ("userId", "ID_client", "vehicleid", "Order No.")},
+    **{name: whole(10_000, 99_999) for name in ("ZIP", "postal_code", "phone", "Kundennummer")},
+    "year": whole(1990, 2024),
+    "pickup_hour": whole(0, 23),
+    "day_of_year": whole(1, 365),
+    "instant": np.arange(N) + 1,
+    "smoker": whole(0, 1).astype(float),
+    "region": whole(1, 5),
+    "article": [f"{70_000 + 7 * i}{'AB'[i % 2] * (i % 10 == 3)}" for i in range(N)],
+    "discount": [1.5 * i if i % 4 == 0 else None for i in range(N)],
+    "expires_at": 2_000_000_000 + whole(0, 10**6),
+    "Time": [f"{i % 24:02}:30" for i in range(N)],
+    "due_date": MOMENTS.strftime("%Y-%m-%d"),
+    "delivery": (MOMENTS + pd.Timedelta(days=3650)).strftime("%Y-%m-%d"),
+    "timestamp": [None, *MOMENTS[1:].strftime("%Y-%m-%d")],
+    "time": ["Lunch", "Dinner"] * (N // 2),
+}
+MEASURED = {
+    **{name: whole(0, 500) for name in ("paid", "uric_acid", "bid", "heat_index", "response_time")},
+    "age": whole(18, 80),
+    "orders": whole(0, 4),
+    "hours_per_week": whole(10, 50),
+    "year_of_birth": whole(1940, 2000),
+    "rating": whole(1, 10),
+    "humidity": whole(45, 47),
+    "NO": whole(1, 500) / 7,
+    "memory_bytes": whole(12 * 10**8, 13 * 10**8),
+}
+
+
+@pytest.mark.parametrize("name", ASIDE)
+def test_keys_codes_and_other_dates_are_set_aside_with_a_reason(name):
+    layout = layout_of(PLAIN | {name: ASIDE[name]})
+    assert (layout.features, layout.time, list(dict(layout.reasons))) == (["a", "b"], None, [name])
+
+
+@pytest.mark.parametrize("name", MEASURED)
+def test_counts_and_words_that_only_look_like_keys_are_measurements(name):
+    assert layout_of(PLAIN | {name: MEASURED[name]}).features == ["a", "b", name]
+
+
+def test_a_lone_point_is_judged_by_its_names():
+    point = {"a": 1, "CustomerID": 5, "zip": 10115, "year": 2024, "is_new": 0, "seenAt": START}
+    found = learnt(as_json(point), media.JSON)
+    assert (found["features"], found["times"]) == (["a"], [START])
+
+
+def test_one_setting_overrides_each_choice():
+    table = PLAIN | {"year": ASIDE["year"], "when": MOMENTS.strftime("%Y-%m-%d")}
+    assert layout_of(table, features=["a", "year"]).features == ["a", "year"]
+    assert (layout_of(table).time, layout_of(table, columns={"time": None}).time) == ("when", None)
+    places = {"lon": PLAIN["a"], "lat": PLAIN["b"], "speed": PLAIN["a"]}
+    assert layout_of(places, metric="euclidean").features == list(places)
+
+
+def test_the_tables_own_key_is_the_one_that_never_repeats():
+    keys = {"store_id": whole(1, 9), "OrderNr": 5000 + 3 * np.arange(N)}
+    assert layout_of(keys | PLAIN).key == "OrderNr"
+    assert layout_of({"name": [f"item {i}" for i in range(N)]} | PLAIN).key == "name"
+    assert layout_of(keys | PLAIN, columns={"id": None}).key is None
+    assert layout_of({"review": [f"good {i} times" for i in range(N)]} | PLAIN).key is None
+
+
+def test_one_bad_cell_among_measurements_is_an_error():
+    lines = [f"{5000 + 3 * i}{'O' * (i == 7)}" for i in range(N)]
+    with pytest.raises(InvalidPoint, match="Row 7"):
+        learnt("\n".join(["mass", *lines]))
+
+
+def test_a_survey_is_clustered_on_its_answers():
+    answers = {f"q{i}": 1 + GROUP + whole(0, 2 + i) % 2 for i in range(8)}
+    assert layout_of(answers).features == list(answers)
+    assert layout_of(answers | {"age": MEASURED["age"]}).features == [*answers, "age"]
+    unrelated = {f"f{i}": whole(0, 10 + i) % 2 for i in range(8)}
+    one_hot = {f"town_{i}": (whole(0, 7) == i).astype(int) for i in range(8)}
+    assert (
+        layout_of(PLAIN | unrelated).features == layout_of(PLAIN | one_hot).features == ["a", "b"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Datum", MOMENTS.strftime("%d.%m.%Y %H:%M:%S")),
+        ("stamp", MOMENTS.strftime("%Y-%m-%dT%H:%M:%SZ")),
+        ("Date", MOMENTS.strftime("%Y%m%d%H%M%S").astype(int)),
+        *(("heard", (START + 86_400 * np.arange(N)) * 1000**power) for power in range(4)),
+    ],
+)
+def test_the_date_column_is_the_time(name, cells):
+    table = PLAIN | {"born": MOMENTS.strftime("1980-%m-%d"), name: cells}
+    assert layout_of(table).time == name
+    for kind, write in WRITERS.values():
+        assert learnt(write(rows_of(table)), kind)["times"] == [m.timestamp() for m in MOMENTS]
+
+
+@pytest.mark.parametrize(
+    ("lon", "lat"),
+    [("lng", "lat"), ("Longitude (°E)", "Latitude (°N)"), ("decimalLongitude", "decimalLatitude")],
+)
+def test_a_latitude_and_longitude_mean_haversine(lon, lat):
+    table = {"fare": PLAIN["a"], lon: 100 + PLAIN["a"], lat: PLAIN["b"]}
+    layout = layout_of(table | {"end_lat": PLAIN["a"], "end_lon": PLAIN["a"]})
+    assert (layout.metric, layout.features) == ("haversine", [lat, lon])
+    assert layout_of(table | {lat: 5e6 + PLAIN["b"]}).metric == "euclidean"
+
+
+def test_a_position_may_be_nested():
+    found = learnt('{"n": 3, "at": {"gps": {"lon": 2, "lat": 1, "fix": "3d"}}}', media.JSON)
+    assert (found["features"], found["values"]) == (["at.gps.lat", "at.gps.lon"], [[1, 2]])
+    assert found["attributes"] == {"n": [3], "at": [{"gps": {"fix": "3d"}}]}
+    point = {"at": {"type": "Point", "coordinates": [2, 1]}}
+    assert learnt(as_json(point), media.JSON)["values"] == [[1, 2]]
+
+
+def test_arrays_keep_the_order_of_the_frame_that_was_fitted():
+    frame = pd.DataFrame({"lon": 100 + PLAIN["a"], "lat": PLAIN["b"]})
+    model = shoal.OnlineKMeans(3).fit(frame)
+    assert model.predict(frame.to_numpy()).tolist() == model.predict(frame).tolist()
+
+
+def test_an_embedding_means_cosine_and_other_vectors_do_not():
+    vectors = np.random.default_rng(0).normal(size=(N, 64))
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    numbered = {f"d{i}": column for i, column in enumerate(unit.T)}
+    for table in {"embedding": vectors[:, :8]}, {"v": vectors}, numbered:
+        layout = layout_of({"tokens": whole(20, 500)} | table)
+        assert (layout.metric, [field.name for field in layout.fields]) == ("cosine", list(table))
+    for table in {"spectrum": np.abs(vectors)}, {"acceleration": unit[:, :3]}:
+        assert layout_of(table).metric == "euclidean"
+    metrics = [reading(as_json(rows.tolist()), media.JSON)[1].metric for rows in (unit, vectors)]
+    assert metrics == ["cosine", "euclidean"]
+
+
+def test_a_headerless_table_is_scaled_and_filled_but_an_array_is_not():
+    table, array = reading("1.5,700\n2.5,\n3,9", media.CSV), reading("[[1, 7],[2, null]]", "")
+    told = [stream_params(PointSettings(), layout) for _, layout, _ in (table, array)]
+    assert [(t.features, t.missing) for t in told] == [(("x0", "x1"), "nearest"), (None, "error")]
+    assert (list(table[2].faults), list(array[2].faults)) == ([], [1])
+
+
+@pytest.mark.parametrize("point", [{"lat": 1, "lon": None}, {"a": 1, "v": [1, None]}])
+def test_a_hole_in_a_position_or_a_vector_is_refused(point):
+    first = {name: [1, 2] if name == "v" else 1 for name in point}
+    with pytest.raises(InvalidPoint, match=r"Row 1: .* is missing"):
+        learnt(as_json([first, point]), media.JSON)
+
+
+def test_a_data_frame_is_read_by_the_same_rules():
+    frame = pd.DataFrame(
+        PLAIN | {"CustomerID": ASIDE["userId"], "sold": MOMENTS, "vip": whole(0, 1)}
+    )
+    frame.loc[100, "b"] = None
+    model = shoal.OnlineKMeans(3).fit(frame)
+    assert model.feature_names == ["a", "b"]
+    for labels in model.labels_, shoal.cluster(frame, "kmeans", k=3).labels:
+        assert len(set(zip(labels, GROUP, strict=True))) == 3
