@@ -32,5 +32,5 @@ def test_only_the_static_files_are_served(client, name):
 def test_the_drop_zone_agrees_with_the_server(client):
     script = client.get("/static/upload.js").text
     assert f"BODY_MIB = {limits.BODY_BYTES // limits.MIB};" in script
-    offered = set(re.findall(r'"(\w+/[\w.-]+)": \[', script))
+    offered = set(re.findall(r'"(\w+/[\w.+-]+)": \[', script))
     assert set(FILE_TYPES) <= offered <= {*FILE_TYPES, *JSON_TYPES}

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from shoal import limits
 from tests.service.dashboard.conftest import KEY
 from tests.service.dashboard.pages import card, downloaded_rows, three_groups
+from tests.shoal.formats.test_documents import workbook
 
 DROP = """([name, bytes, size]) => {
     const dataTransfer = new DataTransfer();
@@ -50,11 +51,25 @@ def test_a_newcomer_with_a_key_drops_a_file_and_tries_the_api(visit, locked_serv
     expect(page.locator(".live-responses-table")).to_contain_text('"name": "Gro-e-1"')
 
 
+def test_a_dropped_workbook_of_places_is_measured_on_the_sphere(visit, server, api):
+    page = visit(server, "/#/")
+    expect(page.get_by_text("Drop a file")).to_be_visible()
+    rows = [["lon", "lat"], *(three_groups() / 100).tolist()]
+    drop(page, "places.xlsx", workbook(Places=rows)).get_by_role("textbox").press("Enter")
+    expect(page.get_by_role("main")).to_contain_text("haversine")
+
+    api.post("/v1/streams/places/points", json={"lat": 0, "lon": 0, "id": 2**53 + 1})
+    script = "import('./static/api.js').then((api) => api.get('v1/streams/places/points?last=1'))"
+    assert page.evaluate(script)["points"][0]["id"] == "9007199254740993"
+    page.goto("about:blank")
+    api.delete("/v1/streams/places")
+
+
 def test_a_refused_file_says_why_and_leaves_nothing(visit, server, api):
     page = visit(server, "/#/", expecting="4[0-9][0-9]")
     expect(page.get_by_text("Drop a file")).to_be_visible()
     for name, size, reason in [
-        ("sheet.xlsx", None, "not a known kind of file"),
+        ("sheet.pdf", None, "not a known kind of file"),
         ("it's big.csv", limits.BODY_BYTES + 1, "shoal send it-s-big './it'\\''s big.csv'"),
     ]:
         expect(drop(page, name, b"", size)).to_contain_text(reason)
