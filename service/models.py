@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self
 from numpy.typing import NDArray
 
 from stream_algos import Cluster, DenStream, Event, MicroClusters, OnlineKMeans
+from stream_algos.denstream.trace import Trace
 from stream_algos.params import DenStreamParams, KMeansParams, ModelParams
 from stream_algos.preprocess.stage import Prepared, Preprocessor
 from stream_algos.serialization import State
@@ -68,8 +69,13 @@ class Model(Protocol):
 class MainModel(Model, Protocol):
     """The model that answers when none is named. The stream's events and outliers are its own."""
 
+    trace: Trace | None
+
     @property
     def epsilon(self) -> float: ...
+
+    def accept(self, cluster: int) -> None:
+        """Count that cluster as normal from now on."""
 
     def micro_clusters(self) -> MicroClusters: ...
 

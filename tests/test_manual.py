@@ -82,8 +82,11 @@ def test_hot_spots_come_and_go_and_keep_their_ids(server):
 
 
 def test_the_planted_faults_are_the_worst_readings(server):
-    worst = re.findall(r"reading (\d+):", example("sensor_anomalies.py", server))
-    assert set(worst[:3]) == {"2500", "3300", "3900"}
+    printed = example("sensor_anomalies.py", server)
+    assert set(re.findall(r"reading (\d+):", printed)) == {"1500", "2300", "2900"}
+    assert re.findall(r"Incident .*\n  \w+", printed) == [
+        "Incident 1: readings 3400 to 3700\n  pressure_bar"
+    ]
 
 
 def test_each_topic_is_about_one_thing(server):

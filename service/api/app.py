@@ -16,7 +16,18 @@ from fastapi import Depends, FastAPI
 
 import stream_algos
 from service import dashboard, memory, threads
-from service.api import clusters, events, health, ingest, jobs, points, problems, streams, windows
+from service.api import (
+    clusters,
+    events,
+    health,
+    ingest,
+    jobs,
+    outliers,
+    points,
+    problems,
+    streams,
+    windows,
+)
 from service.api.context import Services
 from service.api.gate import Gate
 from service.api.queries import check_query
@@ -64,7 +75,7 @@ def create_app(config: Config, opener: Opener = open_store) -> Gate:
         },
     )
     problems.install(app)
-    for module in (ingest, clusters, events, points, streams, windows, jobs, health):
+    for module in (ingest, clusters, events, outliers, points, streams, windows, jobs, health):
         app.include_router(module.router, dependencies=[Depends(check_query)])
     app.include_router(dashboard.router)
     return Gate(app)

@@ -1,22 +1,27 @@
-"""A stream's current clusters, their names, and the micro-clusters beneath them."""
+"""A stream's clusters now and in the past, their names, and the micro-clusters beneath them."""
 
 import asyncio
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import Field
 
+from service import geojson
 from service.api import schemas
 from service.api.context import StreamArg, encode, reply, reply_with_rows
 from service.export import Columns
 from service.models import MAIN
 from service.settings import ModelName
+from service.streams.fold.history import Frame
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Rename
 from service.streams.read.descriptions import describe_clusters
+from service.streams.read.frames import frame_at, frames_between
 from service.streams.read.members import ClusterNotFound, Labeller
 from shoal import limits
+from shoal.errors import InvalidRequest, ShoalError
+from stream_algos import Cluster, MicroClusters
 from stream_algos.schema import Frozen
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
@@ -24,38 +29,74 @@ router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
 ModelArg = Annotated[ModelName, Query(description="Which online model's clusters.")]
 
 
+class NotPlaces(ShoalError):
+    status, code = 406, "not_acceptable"
+
+
 class Naming(Frozen):
     name: str | None = Field(max_length=limits.NAME_LENGTH, description="Null removes the name.")
 
 
-@router.get("/clusters", response_model=schemas.Clusters)
+@router.get(
+    "/clusters",
+    response_model=schemas.Clusters,
+    responses={200: {"content": {geojson.MEDIA_TYPE: {"schema": {"type": "object"}}}}},
+)
 async def get_clusters(
+    request: Request,
     stream: StreamArg,
     model: ModelArg = MAIN,
     describe: Annotated[bool, Query(description="Adds what sets each cluster apart.")] = False,
+    at: Annotated[str | None, Query(description="A time: the clusters as they were.")] = None,
 ) -> Response:
     """The clusters, covering every acknowledged point. Centres are in the points' own units."""
+    if at is not None and (describe or model != MAIN):
+        raise InvalidRequest(f"at takes neither describe nor a model other than {MAIN}.")
+    as_map = geojson.MEDIA_TYPE in request.headers.get("accept", "")
 
-    def current(state: StreamState) -> dict[str, Any]:
+    def read(state: StreamState) -> tuple[dict[str, Any], Labeller | None, MicroClusters | None]:
         models = state.online()
-        return {
-            "seen": state.facts.seen,
-            "features": state.features,
-            "status": "ready" if models and models[model].ready else "warming_up",
-            "stale": state.stale(model),
-            "clusters": _clusters(state, model),
-        }
+        if as_map and models and models.preprocessor.metric != "haversine":
+            raise NotPlaces(
+                f"GeoJSON is for haversine streams, and this is {models.preprocessor.metric}."
+            )
+        answer = _current(state, model) if at is None else _past(state, frame_at(state, at))
+        outlined = as_map and model == MAIN and at is None
+        micro = models.main.micro_clusters() if models and outlined else None
+        return answer, Labeller.copy(state, model) if describe else None, micro
 
-    if not describe:
-        return reply(await stream.view(lambda s: encode(current(s)), refresh=True, model=model))
-    await stream.reserve()
-    answer, labeller = await stream.view(
-        lambda s: (current(s), Labeller.copy(s, model)), refresh=True, model=model
-    )
-    descriptions = await describe_clusters(stream, labeller)
-    for cluster in answer["clusters"]:
-        cluster["description"] = descriptions[cluster["id"]]
+    if describe:
+        await stream.reserve()
+    answer, labeller, micro = await stream.view(read, refresh=True, model=model)
+    if labeller:
+        descriptions = await describe_clusters(stream, labeller)
+        for cluster in answer["clusters"]:
+            cluster["description"] = descriptions[cluster["id"]]
+    if as_map:
+        body = await asyncio.to_thread(lambda: encode(geojson.collection(answer, micro)))
+        return Response(body, media_type=geojson.MEDIA_TYPE)
     return reply(await asyncio.to_thread(encode, answer))
+
+
+@router.get("/history", response_model=schemas.History)
+async def get_history(
+    stream: StreamArg,
+    since: Annotated[str | None, Query(description="The earliest time.")] = None,
+    until: Annotated[str | None, Query(description="The time after the latest.")] = None,
+) -> Response:
+    """Each cluster's weight in frames of the past, which are fewer the older they are."""
+    frames, names = await stream.view(
+        lambda s: (frames_between(s, since, until), dict(s.facts.names[MAIN])), refresh=True
+    )
+
+    def record(frame: Frame) -> dict[str, Any]:
+        known = names | frame.names
+        found = [
+            {"id": c.id, "name": known.get(c.id), "weight": c.weight} for c in frame.clusters()
+        ]
+        return {"seq": frame.seen - 1, "time": frame.time, "clusters": found}
+
+    return reply(await asyncio.to_thread(lambda: encode({"frames": list(map(record, frames))})))
 
 
 @router.patch("/clusters/{id}", response_model=schemas.Cluster)
@@ -65,7 +106,7 @@ async def name_cluster(
     stream: StreamArg,
     model: ModelArg = MAIN,
 ) -> Response:
-    """Name a cluster. The name follows its id."""
+    """Name a cluster. The name follows its id, and its points are no longer outliers."""
     found: dict[str, Any] = {}
 
     def decide(state: StreamState) -> Rename:
@@ -99,7 +140,28 @@ async def get_micro_clusters(
     return await reply_with_rows(about, "micro_clusters", columns)
 
 
+def _current(state: StreamState, model: str) -> dict[str, Any]:
+    models = state.online()
+    return {
+        "seen": state.facts.seen,
+        "features": state.features,
+        "status": "ready" if models and models[model].ready else "warming_up",
+        "stale": state.stale(model),
+        "clusters": _clusters(state, model),
+    }
+
+
+def _past(state: StreamState, frame: Frame) -> dict[str, Any]:
+    """A cluster that had no name then has the one that it has now."""
+    clusters = _named(frame.clusters(), state.facts.names[MAIN] | frame.names)
+    about = {"seen": frame.seen, "time": frame.time, "features": state.features}
+    return about | {"status": "ready", "stale": False, "clusters": clusters}
+
+
 def _clusters(state: StreamState, model: str) -> list[dict[str, Any]]:
-    models, names = state.online(), state.facts.names[model]
-    clusters = models[model].clusters() if models else []
+    models = state.online()
+    return _named(models[model].clusters() if models else [], state.facts.names[model])
+
+
+def _named(clusters: list[Cluster], names: dict[int, str]) -> list[dict[str, Any]]:
     return [{"id": c.id, "name": names.get(c.id), **c._asdict()} for c in clusters]

@@ -1,7 +1,6 @@
-"""Reading stored points back: a window's rows, a cluster's typical members, the worst outliers."""
+"""Reading stored points back: a window's rows, or a cluster's typical members."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from typing import Annotated, Literal
 
@@ -11,17 +10,14 @@ from pydantic import Field
 
 from service import export
 from service.api import schemas
-from service.api.context import StreamArg, StreamName, download, reply, reply_with_rows
-from service.export import json_rows_of
+from service.api.context import StreamArg, StreamName, download, reply_with_rows
 from service.models import MAIN
 from service.settings import ModelName, Name, Window
-from service.streams.fold import outliers
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
-from service.streams.read.windows import Rows, dropped, open_range
+from service.streams.read.windows import dropped
 from shoal.errors import InvalidRequest
 from shoal.points.settings import parse
-from stream_algos import OUTLIER_THRESHOLD
 from stream_algos.schema import Frozen
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["points"])
@@ -31,29 +27,29 @@ PAGE_VALUES = 2_000_000
 CENTRAL_ROWS = 10
 
 _FILES = {export.CSV: "csv", export.ARROW: "arrow", export.PARQUET: "parquet"}
-_ZONE = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # a query turns its + into a space
 _Seq = Annotated[int, Field(ge=0, le=2**53)]
 
 
-class PointsQuery(Frozen):
+class WindowQuery(Frozen):
     last: _Seq | None = Field(None, description="The newest points, this many at most.")
     first: _Seq | None = Field(None, alias="from", description="The first seq.")
     to: _Seq | None = Field(None, description="The seq after the last.")
     since: str | None = Field(None, description="The earliest time.")
     until: str | None = Field(None, description="The time after the latest.")
     window: Name | None = Field(None, description="A pinned window.")
+
+    def as_window(self) -> Window:
+        bounds = self.model_dump(include={"last", "first", "to", "since", "until"})
+        return parse(Window, bounds | {"name": self.window})
+
+
+class PointsQuery(WindowQuery):
     model: ModelName = Field(MAIN, description="Which online model's clusters.")
     cluster: int | None = Field(None, ge=-1, le=2**53, description="Only its members; -1 is noise.")
     order: Literal["seq", "central"] = Field("seq", description="Central needs `cluster`.")
     limit: _Seq | None = Field(None, ge=1, description=f"A JSON page has {PAGE_ROWS:,} at most.")
     fields: str | None = Field(None, description="Only these, separated by commas.")
     start: _Seq = Field(0, description="Where in the window this page starts; `next` sets it.")
-
-    def as_window(self) -> Window:
-        bounds = self.model_dump(include={"last", "first", "to", "since", "until"})
-        for name in ("since", "until"):
-            bounds[name] = bounds[name] and _ZONE.sub(r"\1+", bounds[name])
-        return parse(Window, bounds | {"name": self.window})
 
 
 @router.get(
@@ -102,23 +98,6 @@ async def get_points(
 
     about = {"window": window.extent, "next": following}
     return await reply_with_rows(about, "points", labeller.columns(members, fields))
-
-
-@router.get("/outliers", response_model=schemas.Outliers)
-async def get_outliers(
-    stream: StreamArg, limit: Annotated[int, Query(ge=1, le=outliers.KEPT)] = 20
-) -> Response:
-    """The highest-scoring of about the last 100,000 points, with the scores that they got."""
-    labeller = await Labeller.of(stream)
-    scores = await stream.view(lambda s: s.outliers.worst(limit, s.facts.index.first, s.facts.seen))
-    found = await (await open_range(stream, Window())).at(list(scores))
-    rows = []
-    if found:
-        members = await asyncio.to_thread(labeller.label, Rows.join(found))
-        score = np.array([scores[seq] for seq in members.rows.seq.tolist()])
-        rows = json_rows_of(labeller.columns(members, outlier_score=score))
-        rows.sort(key=lambda row: (-row["outlier_score"], -row["seq"]))
-    return reply({"threshold": OUTLIER_THRESHOLD, "outliers": rows})
 
 
 async def _file(

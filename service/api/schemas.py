@@ -149,6 +149,7 @@ class Cluster(BaseModel):
 
 class Clusters(BaseModel):
     seen: int
+    time: float | None = Field(None, description="With `at`, the time of the frame used.")
     features: list[str]
     status: Literal["ready", "warming_up"]
     stale: bool = Field(description="The store refused a write, so the newest points are left out.")
@@ -182,6 +183,10 @@ class Event(BaseModel):
     cluster: int
     related: list[int] = Field(description="The clusters absorbed, or split off.")
     weight: float
+    name: str | None = Field(description="The cluster's name at the time.")
+    related_names: list[str | None]
+    center: list[float] | None = Field(description="Null in old events of many features.")
+    typical: dict[str, Any] | None = Field(None, description="With `describe`, while it lives.")
 
 
 class Events(BaseModel):
@@ -197,7 +202,50 @@ class Points(BaseModel):
 
 class Outliers(BaseModel):
     threshold: float = Field(description="A score from this up marks an outlier.")
-    outliers: list[dict[str, Any]] = Field(description="Points with their outlier_score.")
+    window: Extent
+    outliers: list[dict[str, Any]] = Field(description="Points with their outlier_score and why.")
+
+
+class Reason(BaseModel):
+    feature: str
+    value: float = Field(description="For an embedding, its cosine to the nearest cluster.")
+    expected: float
+    cluster: int | None = Field(None, description="For an embedding, the nearest cluster now.")
+    name: str | None = None
+    typical: dict[str, Any] | None = Field(None, description="That cluster's typical member.")
+
+
+class Incident(BaseModel):
+    n: int = Field(description="Counts the stream's incidents from 1.")
+    first: int = Field(alias="from", description="The seq of its first outlier.")
+    to: int | None = Field(description="The seq after its last; null while it is open.")
+    since: float
+    until: float | None
+    outliers: int
+    peak: float = Field(description="Its highest score.")
+    worst: int = Field(description="The seq of the point with that score.")
+    why: list[Reason] = Field(description="That point's reasons, most telling first.")
+
+
+class Incidents(BaseModel):
+    incidents: list[Incident]
+    latest: int = Field(description="The n of the newest that has ended, to pass as `after`.")
+
+
+class Weight(BaseModel):
+    id: int
+    name: str | None
+    weight: float
+
+
+class Frame(BaseModel):
+    seq: int = Field(description="The last point that it covers.")
+    time: float
+    clusters: list[Weight]
+
+
+class History(BaseModel):
+    frames: list[Frame]
 
 
 class PinnedWindow(Extent):

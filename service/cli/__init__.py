@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli import jobs, serving, streams, transfer
+from service.cli import jobs, past, serving, streams, transfer
 from service.cli.output import FAILED, Failure, failure_of, say, tell
 from service.cli.sending.command import send
 from shoal.errors import ShoalError
@@ -64,6 +64,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     *(serving.serve, serving.demo, send, streams.clusters, jobs.offline, jobs.algorithms),
+    *(past.outliers, past.incidents, past.history),
     *(streams.streams, streams.show, transfer.export, streams.delete),
     *(transfer.backup, transfer.restore, serving.key),
 ):

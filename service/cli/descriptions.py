@@ -15,18 +15,23 @@ def description_lines(description: dict[str, Any], skip: set[str]) -> Iterator[t
     if words := description["words"]:
         yield "words", ", ".join(trait["word"] for trait in words)
     for trait in description["features"]:
-        ends = dict.fromkeys(_rounded(trait[end]) for end in ("low", "high"))
+        ends = dict.fromkeys(rounded(trait[end]) for end in ("low", "high"))
         yield trait["level"], f"{trait['feature']} {' to '.join(ends)} {_shares(trait)}"
     for trait in description["categories"]:
         yield "often", f"{trait['field']} = {_cut(str(trait['value']))} {_shares(trait)}"
-    if typical := description["typical"]:
-        cells = [(k, v) for k, v in typical.items() if k not in skip and v not in (None, "")]
-        cells.sort(key=lambda cell: -str(cell[1]).count(" "))  # prose first
-        if fields := [f"{name} = {value}" for name, value in cells]:
-            yield "typical", _cut(", ".join([f"seq {typical['seq']}", *fields]))
+    if text := typical_text(description["typical"] or {}, skip):
+        yield "typical", text
 
 
-def _rounded(value: float) -> str:
+def typical_text(typical: dict[str, Any], skip: set[str]) -> str:
+    """A member on one line, or nothing if it has only the fields in `skip`."""
+    cells = [(k, v) for k, v in typical.items() if k not in skip and v not in (None, "")]
+    cells.sort(key=lambda cell: -str(cell[1]).count(" "))  # prose first
+    fields = [f"{name} = {value}" for name, value in cells]
+    return _cut(", ".join([f"seq {typical['seq']}", *fields])) if fields else ""
+
+
+def rounded(value: float) -> str:
     return shown(value if abs(value) >= 1e5 else float(f"{value:.5g}"))
 
 

@@ -10,6 +10,7 @@ from typer import Option, confirm
 from service.cli.descriptions import description_lines
 from service.cli.options import AsJson, Stream, Url, connect
 from service.cli.output import counted, listed, say, say_json, say_table
+from service.cli.past import moment
 from shoal import DEFAULT_URL
 from shoal.limits import SHORT_VECTOR
 
@@ -64,14 +65,20 @@ def clusters(
     model: Model = "denstream",
     describe: Annotated[
         bool | None,
-        Option(help="Say what sets each cluster apart. The default, except with --json."),
+        Option(help="Say what sets each cluster apart. The default for a table of the present."),
     ] = None,
+    at: Annotated[str | None, Option(help="A time: the clusters as they were then.")] = None,
+    geojson: Annotated[bool, Option("--geojson", help="Print places as GeoJSON.")] = False,
     as_json: AsJson = False,
     url: Url = DEFAULT_URL,
 ) -> None:
-    """Print a stream's current clusters."""
-    query = {"model": model, "describe": not as_json if describe is None else describe}
+    """Print a stream's clusters."""
+    describe = not (as_json or geojson or at) if describe is None else describe
+    query: dict[str, Any] = {"model": model, "describe": describe} | ({"at": at} if at else {})
     with connect(url) as client:
+        if geojson:
+            say_json(client.stream(stream).geojson(**query))
+            return
         answer = client.stream(stream).request("GET", "/clusters", params=query)
         if as_json:
             say_json(answer)
@@ -80,11 +87,12 @@ def clusters(
     found = sorted(answer["clusters"], key=lambda cluster: -cluster["weight"])
     state = " (still warming up)" if answer["status"] == "warming_up" else ""
     state += " (the newest are left out: the store is failing)" if answer["stale"] else ""
+    state += f", as of {moment(answer['time'])}" if at else ""
     say(f"{stream}: {counted(len(found), 'cluster')} in {counted(answer['seen'], 'point')}{state}")
     named = ["name"] if any(cluster["name"] for cluster in found) else []
     keys, features = ["id", *named, "weight", "radius"], answer["features"]
     say_clusters(found, keys, features, about["metric"])
-    if not query["describe"]:
+    if not describe:
         return
     hidden = {"seq", "cluster", about["roles"].get("time", "time"), *features}
     for cluster in found:

@@ -62,7 +62,9 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
 
     def recent(state: StreamState) -> tuple[dict[int, str], list[Event], dict[int, float]]:
         facts = state.facts
-        worst = state.outliers.worst(OUTLIERS, facts.index.first, facts.seen)
+        outliers = state.observers.outliers
+        first = max(facts.index.first, outliers.recent_from(facts.seen))
+        worst = dict(outliers.worst(first, facts.seen)[["seq", "score"]][:OUTLIERS].tolist())
         return dict(facts.names[asked.model]), facts.events[-EVENTS:], worst
 
     names, events, scores = await stream.view(recent, refresh=asked.model != MAIN)
@@ -85,7 +87,7 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
                 "points": canvas.points(sample) | {"cluster": members.cluster},
                 "clusters": _clusters(canvas, models, members, names),
                 "micro": _micro_clusters(canvas, models) if asked.model == MAIN else None,
-                "events": events,
+                "events": [event.record() | {"center": None} for event in events],
                 "threshold": OUTLIER_THRESHOLD,
                 "outliers": canvas.points(outliers)
                 | {

@@ -4,8 +4,10 @@ import hashlib
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from stream_algos import format_1
+from stream_algos.denstream.scoring import FINDING
 from stream_algos.preprocess.filling import Filler
 from stream_algos.serialization import nested, unpack
 
@@ -22,6 +24,20 @@ def upgrade_snapshot(meta: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Rewrite an unpacked snapshot as today's format."""
     facts = meta["facts"]
     facts["digest"] = layout_digest(facts["layout"]) if facts["layout"] else ""
+    for event in facts["events"]:
+        event |= {"name": None, "related_names": [None] * len(event["related"]), "center": ""}
+
+    # Outliers had scores and no reasons, and there were no incidents and no history.
+    recent = arrays["recent_scores"]
+    seq = np.append(arrays["outlier_seq"], np.arange(facts["seen"] - len(recent), facts["seen"]))
+    outliers, order = np.zeros(len(seq), FINDING), np.argsort(seq)
+    outliers["seq"], outliers["score"] = (
+        seq[order],
+        np.append(arrays["outlier_score"], recent)[order],
+    )
+    history = {"asked_seen": facts["seen"], "asked_time": facts["clock"]}
+    arrays["outliers"] = outliers.view(np.uint8)
+    arrays["records"] = np.frombuffer(msgspec.msgpack.encode(({}, history)), np.uint8)
     if "denstream" not in arrays:  # there is no point yet, or no numeric feature
         return
 

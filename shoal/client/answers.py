@@ -42,6 +42,22 @@ class Event(Record):
     cluster: int
     related: list[int]
     weight: float
+    name: str | None
+    related_names: list[str | None]
+    center: list[float] | None
+
+
+class Incident(Record):
+    """Its first seq is `incident["from"]`. `to` and `until` are None while it is open."""
+
+    n: int
+    to: int | None
+    since: float
+    until: float | None
+    outliers: int
+    peak: float
+    worst: int
+    why: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Literal, overload
 from urllib.parse import quote
 
-from shoal.client.answers import Cluster, Description, Event, Labels, Record, labels_in
+from shoal.client.answers import Cluster, Description, Event, Incident, Labels, Record, labels_in
 from shoal.client.connection import Connection
 from shoal.client.jobs import Job
 from shoal.client.producer import next_mark
@@ -131,28 +131,66 @@ class Stream:
             points += page["points"]
         return list(map(Record, points[:limit]))
 
+    def geojson(self, **query: Any) -> dict[str, Any]:
+        """A haversine stream's clusters, each as a centre and an outline. `at` as in `clusters`."""
+        headers = {"Accept": "application/geo+json"}
+        return dict(self.request("GET", "/clusters", params=_query(query), headers=headers))
+
+    def history(self, since: Any = None, until: Any = None) -> list[Record]:
+        """Frames of the past, oldest first, each with `seq`, `time` and its `clusters`' weights."""
+        answer = self.request("GET", "/history", params=_query({"since": since, "until": until}))
+        return list(map(Record, answer["frames"]))
+
     def outliers(self, **query: Any) -> list[Record]:
-        """The highest-scoring recent points, worst first; `limit` of them, or 20."""
+        """A window's highest-scoring points, worst first and each with `why`; `limit`, or 20."""
         answer = self.request("GET", "/outliers", params=_query(query))
         return list(map(Record, answer["outliers"]))
 
     @overload
     def events(
-        self, after: int | str | None = None, *, follow: Literal[False] = False
+        self,
+        after: int | str | None = None,
+        *,
+        follow: Literal[False] = False,
+        describe: bool = False,
     ) -> list[Event]: ...
     @overload
     def events(
-        self, after: int | str | None = None, *, follow: Literal[True]
+        self, after: int | str | None = None, *, follow: Literal[True], describe: bool = False
     ) -> Iterator[Event]: ...
     def events(
-        self, after: int | str | None = None, *, follow: bool = False
+        self, after: int | str | None = None, *, follow: bool = False, describe: bool = False
     ) -> list[Event] | Iterator[Event]:
         """The births, merges, splits and deaths after an event's `n`, or after "latest".
 
         With `follow` they go on for ever, each once and in order, through restarts of the server.
+        `describe` adds each cluster's `typical` member.
         """
-        answer = self.request("GET", "/events", params=_query({"after": after}))
-        return self._follow(answer) if follow else list(map(Event, answer["events"]))
+        query = _query({"after": after, "describe": describe or None})
+        answer = self.request("GET", "/events", params=query)
+        if follow:
+            return (Event(record) for record in self._follow("events", answer, query))
+        return list(map(Event, answer["events"]))
+
+    @overload
+    def incidents(
+        self, after: int | str | None = None, *, follow: Literal[False] = False
+    ) -> list[Incident]: ...
+    @overload
+    def incidents(
+        self, after: int | str | None = None, *, follow: Literal[True]
+    ) -> Iterator[Incident]: ...
+    def incidents(
+        self, after: int | str | None = None, *, follow: bool = False
+    ) -> list[Incident] | Iterator[Incident]:
+        """The runs of outliers after an incident's `n`, or after the "latest" that has ended.
+
+        With `follow` they go on for ever. Each comes as it opens, and again as it ends.
+        """
+        answer = self.request("GET", "/incidents", params=_query({"after": after}))
+        if follow:
+            return (Incident(record) for record in self._follow("incidents", answer, {}))
+        return list(map(Incident, answer["incidents"]))
 
     def offline(self, algorithm: str, **arguments: Any) -> Record:
         """Run a batch algorithm on a window, and wait for its result. Ctrl-C cancels it."""
@@ -183,24 +221,35 @@ class Stream:
         headers = {"Content-Type": body.media_type}
         return self.request("POST", "/predict", headers=headers, content=body.content)
 
-    def _follow(self, answer: dict[str, Any]) -> Iterator[Event]:
+    def _follow(self, kind: str, answer: Any, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Without repeats, since each new connection tells of an open incident again."""
+        last = None
+        for record in self._reconnecting(kind, answer, query):
+            if last != (last := (record["n"], record.get("to"))):
+                yield record
+
+    def _reconnecting(
+        self, kind: str, answer: Any, query: dict[str, Any]
+    ) -> Iterator[dict[str, Any]]:
         """Between feeds, a plain request waits for the server, or raises why it cannot go on."""
         while True:
-            yield from map(Event, answer["events"])
-            after, headers = answer["latest"], {"Accept": "text/event-stream"}
+            yield from answer[kind]
+            query, headers = query | {"after": answer["latest"]}, {"Accept": "text/event-stream"}
             with (
                 suppress(Unavailable, Overloaded),
                 self.connection.open(
-                    "GET", f"{self.path}/events", params={"after": after}, headers=headers
+                    "GET", f"{self.path}/{kind}", params=query, headers=headers
                 ) as feed,
             ):
+                cursor = query["after"]
                 for line in feed.iter_lines():
-                    if line.startswith("data:"):
-                        event = Event(json.loads(line.removeprefix("data:")))
-                        after = event.n
-                        yield event
+                    if line.startswith("id:"):
+                        cursor = int(line.removeprefix("id:"))
+                    elif line.startswith("data:"):
+                        yield json.loads(line.removeprefix("data:"))
+                        query["after"] = cursor
             time.sleep(_RECONNECT_SECONDS)
-            answer = self.request("GET", "/events", params={"after": after})
+            answer = self.request("GET", f"/{kind}", params=query)
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

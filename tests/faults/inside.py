@@ -2,7 +2,7 @@
 
 VIEWS = (
     *("", "/clusters", "/clusters?model=kmeans", "/micro-clusters"),
-    *("/events", "/outliers", "/points", "/windows"),
+    *("/events", "/outliers", "/incidents", "/history", "/points", "/windows"),
 )
 
 

@@ -1,4 +1,5 @@
 import pickle
+import threading
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import count, islice
@@ -179,6 +180,21 @@ def test_events_are_followed_through_a_restart_until_the_stream_goes(tmp_path):
         stream.delete()
         with pytest.raises(errors.StreamNotFound):
             next(every)
+
+
+def test_an_incident_is_followed_once_as_it_opens_and_once_as_it_ends(stream):
+    rows = np.random.default_rng(0).normal(size=(1200, 2))
+    rows[1000:1020, 1] += 50
+    stream.send(rows[:1020])
+    followed = stream.incidents(follow=True)
+    assert next(followed).to is None
+    threading.Timer(0.5, stream.send, [rows[1020:]]).start()  # once the feed has told of it again
+    assert [next(followed)] == stream.incidents()
+    assert (stream.incidents()[0].to, stream.outliers(last=200)[0].why[0]["feature"]) == (
+        1020,
+        "x1",
+    )
+    assert stream.history()[-1].seq == 1199
 
 
 def test_clusters_can_be_described(stream, customers):

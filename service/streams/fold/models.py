@@ -12,7 +12,8 @@ from shoal.points.batch import Batch
 from shoal.points.layout import stream_params
 from shoal.points.settings import length_of
 from shoal.points.table import Floats
-from stream_algos.preprocess.stage import Preprocessor
+from stream_algos.denstream.trace import Trace
+from stream_algos.preprocess.stage import Prepared, Preprocessor
 from stream_algos.serialization import State, pack, unpack
 
 Labels = list[NDArray[Any]]
@@ -23,6 +24,9 @@ class Models(Mapping[str, Model]):
     def __init__(self, preprocessor: Preprocessor, models: dict[str, Model]) -> None:
         self.preprocessor = preprocessor
         self._models = models
+        self.trace = Trace()  # the main model's
+        if MAIN in models:
+            self.main.trace = self.trace
 
     def __getitem__(self, name: str) -> Model:
         return self._models[name]
@@ -56,20 +60,19 @@ class Models(Mapping[str, Model]):
         stage, model = (unpack(pack(*part.dump())) for part in (self.preprocessor, self[name]))
         return self.load(stage, {name: model})
 
-    def learn(
-        self, batch: Batch, by_time: bool, refresh: bool, labels: bool
-    ) -> tuple[Labels, Floats]:
-        """The points' labels, and their times as the stream believes them.
-
-        Without `labels`, the columns of cluster ids are not meaningful.
-        """
+    def prepare(self, batch: Batch, by_time: bool) -> tuple[Prepared, Floats]:
+        """What `learn` must be given next, and the points' times as the stream believes them."""
         ready = self.preprocessor.learn(
             batch.features, batch.weight, batch.time if by_time else None
         )
+        return ready, ready.times if by_time else batch.time
+
+    def learn(self, ready: Prepared, refresh: bool, labels: bool) -> Labels:
+        """Without `labels`, the columns of cluster ids are not meaningful."""
         columns: Labels = []
         for model in self._models.values():
             columns += model.learn_prepared(ready, refresh, labels)
-        return columns, ready.times if by_time else batch.time
+        return columns
 
     def assign(self, features: Floats) -> Labels:
         rows = self.preprocessor.transform(features)

@@ -1,47 +1,58 @@
-"""The highest outlier scores among a stream's recent points."""
+"""The highest outlier scores in each block of a stream's points, with their reasons."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from shoal.points.batch import Integers
-from shoal.points.table import Floats
+from stream_algos.cluster_features import Records
+from stream_algos.denstream.scoring import NO_FINDINGS
 
 BLOCK = 8192
-BLOCKS = 12  # so "recent" is the last 100,000 points or so
-KEPT = 256
+BLOCKS, KEPT = 12, 256  # so "recent" is the last 100,000 points or so
+OLD_BLOCKS, OLD_KEPT = 128, 16  # and some are kept of the last million
 
 
 @dataclass
 class RecentOutliers:
-    """All the scores of the current block of points, and the KEPT highest of each recent block."""
+    """Findings by ascending seq: of the blocks that are complete, and of the current one."""
 
-    seq: Integers = field(default_factory=lambda: np.empty(0, np.int64))
-    score: Floats = field(default_factory=lambda: np.empty(0))
-    current: bytearray = field(default_factory=bytearray)  # of float64
+    complete: Records = field(default_factory=NO_FINDINGS.copy)
+    current: Records = field(default_factory=NO_FINDINGS.copy)
 
-    def add(self, first: int, scores: Floats) -> None:
-        """Note the scores of the points from seq `first`."""
-        start = first - len(self.current) // 8
-        self.current += scores.tobytes()
-        while len(self.current) >= 8 * BLOCK:
-            block = np.frombuffer(self.current[: 8 * BLOCK])
-            del self.current[: 8 * BLOCK]
-            rows = np.flatnonzero(block >= np.partition(block, -KEPT)[-KEPT])
-            rows = rows[_worst_first(rows, block[rows])[:KEPT]]
-            self.seq = np.concatenate([self.seq, start + rows])[-KEPT * BLOCKS :]
-            self.score = np.concatenate([self.score, block[rows]])[-KEPT * BLOCKS :]
-            start += BLOCK
+    def add(self, findings: Records) -> None:
+        """Take those of the next points."""
+        ends = range(BLOCK - int(findings["seq"][0]) % BLOCK, len(findings) + 1, BLOCK)
+        *whole, rest = np.split(findings, ends)
+        for part in whole:
+            self._keep(part)
+            self._close(int(part["seq"][-1]) // BLOCK)
+        self._keep(rest)
 
-    def worst(self, limit: int, first: int, seen: int) -> dict[int, float]:
-        """The highest scores by seq, from seq `first` on, in falling order."""
-        current = np.frombuffer(bytes(self.current))
-        seq = np.concatenate([self.seq, np.arange(seen - len(current), seen)])
-        score = np.concatenate([self.score, current])
-        rows = np.flatnonzero((seq >= first) & (score > 0))
-        rows = rows[_worst_first(seq[rows], score[rows])[:limit]]
-        return dict(zip(seq[rows].tolist(), score[rows].tolist(), strict=True))
+    def worst(self, first: int, to: int) -> Records:
+        """Those from seq `first` up to `to`, by falling score."""
+        found = np.concatenate([self.complete, self.current])
+        found = found[(found["seq"] >= first) & (found["seq"] < to) & (found["score"] > 0)]
+        return found[np.argsort(found["score"], kind="stable")[::-1]]
+
+    @staticmethod
+    def recent_from(seen: int) -> int:
+        """The first seq of the blocks that keep KEPT."""
+        return max(seen // BLOCK - BLOCKS, 0) * BLOCK
+
+    def _keep(self, findings: Records) -> None:
+        self.current = _highest(np.concatenate([self.current, _highest(findings, KEPT)]), KEPT)
+
+    def _close(self, block: int) -> None:
+        bounds = np.array([block - OLD_BLOCKS + 1, block - BLOCKS, block - BLOCKS + 1]) * BLOCK
+        _, old, ageing, recent = np.split(self.complete, self.complete["seq"].searchsorted(bounds))
+        self.complete = np.concatenate([old, _highest(ageing, OLD_KEPT), recent, self.current])
+        self.current = NO_FINDINGS
 
 
-def _worst_first(seq: Integers, score: Floats) -> Integers:
-    return np.lexsort((-seq, -score))
+def _highest(findings: Records, count: int) -> Records:
+    """In their order. Of equal scores, the later are kept."""
+    if len(findings) <= count:
+        return findings
+    scores = findings["score"].copy()
+    rows = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return findings[np.sort(rows[np.argsort(scores[rows], kind="stable")[-count:]])]

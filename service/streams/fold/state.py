@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
+from typing import Any
 
 import msgspec
 import numpy as np
 
 import stream_algos
-from service.models import MAIN, MODELS, OUTLIER_SCORE, outputs
+from service.models import MAIN, MODELS
 from service.settings import ModelName, SettingsChange, StreamSettings
+from service.streams.fold.history import Frame
 from service.streams.fold.models import Labels, Models
-from service.streams.fold.outliers import RecentOutliers
+from service.streams.fold.observers import Observers
 from service.streams.log.entries import (
     AttributeType,
     Change,
@@ -30,8 +33,6 @@ from shoal.points.layout import Layout
 from shoal.points.reading import Reader
 from shoal.points.table import Floats
 from stream_algos.serialization import require
-
-_SCORES = outputs().index(OUTLIER_SCORE)
 
 
 class NoModels(Conflict):
@@ -52,6 +53,14 @@ class Event(msgspec.Struct, frozen=True):
     cluster: int
     related: tuple[int, ...]
     weight: float
+    name: str | None
+    related_names: tuple[str | None, ...]
+    center: bytes  # float64, or empty
+
+    def record(self) -> dict[str, Any]:
+        """As the API gives it."""
+        center = np.frombuffer(self.center, "<f8") if self.center else None
+        return msgspec.structs.asdict(self) | {"center": center}
 
 
 class Facts(msgspec.Struct):
@@ -74,7 +83,7 @@ class StreamState:
     settings: StreamSettings
     facts: Facts = field(default_factory=Facts)
     models: Models | None = None
-    outliers: RecentOutliers = field(default_factory=RecentOutliers)
+    observers: Observers = field(default_factory=Observers)
 
     @cached_property
     def reader(self) -> Reader:
@@ -103,7 +112,8 @@ class StreamState:
         """Roughly the memory held."""
         models = sum(model.nbytes for model in self.models.values()) if self.models else 0
         records = len(self.facts.events) + len(self.facts.index.segments) + len(self.features)
-        return models + 200 * records + len(self.outliers.current) + 2 * self.outliers.seq.nbytes
+        centers = 8 * len(self.features) * min(len(self.facts.events), self._most_centers)
+        return models + 200 * records + centers + self.observers.nbytes
 
     def online(self) -> Models | None:
         """The models, or None before the first point. Refuses a stream that will never have any."""
@@ -134,31 +144,38 @@ class StreamState:
             case Mark() if self.models:
                 for each in self.models.values():
                     each.refresh()
-                self._note_events(self.models, np.empty(0))
+                self._note_refreshes(self.models, np.empty(0))
             case Rename(model, cluster, None):
                 self.facts.names[model].pop(cluster, None)
             case Rename(model, cluster, str(name)):
                 self.facts.names[model][cluster] = name
+                if self.models and model == MAIN:
+                    self.models.main.accept(cluster)
             case Change():
                 self._change(SettingsChange.model_validate(entry.change))
 
     def _change(self, change: SettingsChange) -> None:
         before, self.settings = self.settings, change.applied_to(self.settings)
         if self.models:
-            for name in self.models.follow(before, self.settings):
+            changed = self.models.follow(before, self.settings)
+            self._note_refreshes(self.models, np.empty(0))
+            for name in changed:
                 ids, names = {c.id for c in self.models[name].clusters()}, self.facts.names[name]
                 self.facts.names[name] = {id: text for id, text in names.items() if id in ids}
-            self._note_events(self.models, np.empty(0))
 
     def _learn(self, run: list[Points], refresh: bool, labels: bool) -> Labels | None:
         facts, found, clock = self.facts, None, None
         require(facts.layout, "points before its layout")
         if self.models is not None:
             batch = batch_of(run, len(self.features), attributes=False)
-            found, times = self.models.learn(batch, self.settings.by_time, refresh, labels)
-            self.outliers.add(facts.seen, found[_SCORES])
-            self._note_events(self.models, times)
-            clock = self.models.preprocessor.clock if self.settings.by_time else None
+            by_time, trace = self.settings.by_time, self.models.trace
+            ready, times = self.models.prepare(batch, by_time)
+            half_life = self.models.preprocessor.stream.half_life if by_time else None
+            trace.wanted += self.observers.history.plan(facts.seen, times, half_life)
+            found = self.models.learn(ready, refresh, labels)
+            self.observers.add(trace.findings.pop(), times)
+            self._note_refreshes(self.models, times)
+            clock = self.models.preprocessor.clock if by_time else None
         for entry in run:
             facts.seen += entry.count
             facts.clock = later(facts.clock, entry.latest) if clock is None else clock
@@ -166,23 +183,47 @@ class StreamState:
                 facts.attributes[name] = widen(facts.attributes.get(name, kind), kind)
         return found
 
-    def _note_events(self, models: Models, times: Floats) -> None:
-        """Take the new events. `times` are of the points just learnt, not yet counted."""
-        for name in MODELS:
-            if events := models[name].take_events():
-                for _, kind, cluster, related, _ in events:
-                    for gone in {"died": (cluster,), "merged": related}.get(kind, ()):
-                        self.facts.names[name].pop(gone, None)
-                if name == MAIN:
-                    self._publish(events, times)
+    def _note_refreshes(self, models: Models, times: Floats) -> None:
+        """Take new frames and events. `times` are of the points just learnt, not yet counted."""
+        if models.trace.refreshes:
+            self._remember(models, times)
+        for name in MODELS.keys() - {MAIN}:
+            self._drop_names(name, models[name].take_events())
 
-    def _publish(self, events: list[stream_algos.Event], times: Floats) -> None:
-        facts = self.facts
-        clocks = np.maximum.accumulate(times)
+    def _remember(self, models: Models, times: Floats) -> None:
+        facts, history, events = self.facts, self.observers.history, models.main.take_events()
+        clocks, coarse = np.maximum.accumulate(times), models.preprocessor.metric == "cosine"
+        by_seen = {seq + 1: list(group) for seq, group in groupby(events, lambda event: event.seq)}
+        for seen, clusters in models.trace.refreshes:
+            learnt = seen - facts.seen
+            time = later(facts.clock, float(clocks[learnt - 1]) if learnt else None)
+            frame = Frame.of(seen, time or 0.0, clusters, facts.names[MAIN], coarse)
+            if happened := by_seen.pop(seen, None):
+                before = history.frames[-1].clusters() if history.frames else []
+                self._publish(happened, time, {c.id: c.center for c in (*before, *clusters)})
+            history.add(frame)
+        models.trace.refreshes.clear()
+        self._drop_names(MAIN, events)
+
+    def _publish(
+        self, events: list[stream_algos.Event], time: float | None, centers: dict[int, Floats]
+    ) -> None:
+        kept, names = self.facts.events, self.facts.names[MAIN]
         for seq, kind, cluster, related, weight in events:
-            time = later(
-                facts.clock, float(clocks[seq - facts.seen]) if seq >= facts.seen else None
-            )
-            n = facts.events[-1].n + 1 if facts.events else 1
-            facts.events.append(Event(n, seq, time, kind, cluster, related, weight))
-        del facts.events[: -limits.EVENTS]
+            n = kept[-1].n + 1 if kept else 1
+            named = names.get(cluster), tuple(map(names.get, related))
+            center = np.asarray(centers.get(cluster, ()), "<f8").tobytes()
+            kept.append(Event(n, seq, time, kind, cluster, related, weight, *named, center))
+            if len(kept) > (centred := self._most_centers):
+                kept[-centred - 1] = msgspec.structs.replace(kept[-centred - 1], center=b"")
+        del kept[: -limits.EVENTS]
+
+    @property
+    def _most_centers(self) -> int:
+        """How many of the latest events keep their centres."""
+        return limits.EVENT_CENTER_BYTES // (8 * max(len(self.features), 1))
+
+    def _drop_names(self, model: str, events: list[stream_algos.Event]) -> None:
+        for _, kind, cluster, related, _ in events:
+            for gone in {"died": (cluster,), "merged": related}.get(kind, ()):
+                self.facts.names[model].pop(gone, None)

@@ -6,13 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from service.models import MODELS
 from service.settings import StreamSettings
 from service.streams import format_1
 from service.streams.fold.models import Models
-from service.streams.fold.outliers import RecentOutliers
+from service.streams.fold.observers import Observers
 from service.streams.fold.state import Facts, StreamState
 from service.streams.log.index import LogIndex
 from shoal.errors import DamagedStream
@@ -74,11 +73,7 @@ def decode_definition(data: bytes) -> StreamSettings:
 
 
 def encode_snapshot(state: StreamState) -> bytes:
-    arrays: dict[str, Any] = {
-        "outlier_seq": state.outliers.seq,
-        "outlier_score": state.outliers.score,
-        "recent_scores": np.frombuffer(bytes(state.outliers.current)),
-    }
+    arrays = state.observers.dump()
     if models := state.models:
         arrays["preprocessor"] = nested(models.preprocessor.dump())
         arrays |= {f"models.{name}": nested(model.dump()) for name, model in models.items()}
@@ -110,14 +105,9 @@ def decode_snapshot(data: bytes) -> StreamState:
         state = StreamState(
             StreamSettings.model_validate(meta["settings"]),
             msgspec.convert(meta["facts"], Facts, str_keys=True),
-            outliers=RecentOutliers(
-                arrays["outlier_seq"].astype(np.int64).ravel(),
-                arrays["outlier_score"].astype(float).ravel(),
-                bytearray(arrays["recent_scores"].astype(float)),
-            ),
         )
         facts = state.facts
-        require(state.outliers.seq.shape == state.outliers.score.shape, "outliers")
+        state.observers = Observers.load(arrays, facts.seen, len(state.features))
         _check_index(facts.index, facts.seen)
         require(facts.names.keys() == MODELS.keys(), "names")
         if state.features:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from service.streams.read.windows import OpenWindow, Rows
 from shoal.errors import InvalidRequest, NotFound, quoted
 from shoal.points.batch import Batch, Integers
 from shoal.points.layout import Layout
-from shoal.points.table import Floats, Names
+from shoal.points.table import Names
 
 
 class ClusterNotFound(NotFound):
@@ -76,7 +76,7 @@ class Labeller:
         batch = Batch(np.empty((0, len(self.layout.features))), np.empty(0), np.empty(0))
         return Members(Rows(np.empty(0, np.int64), batch), np.empty(0, np.int64))
 
-    def columns(self, members: Members, fields: list[str] | None = None, **more: Floats) -> Columns:
+    def columns(self, members: Members, fields: list[str] | None = None, **more: Any) -> Columns:
         (seq, batch), cluster = members
         first: Columns = {"seq": seq, "cluster": cluster, **more}
         columns = columns_of(batch, self.layout, list(self.attributes), self.weight, first)

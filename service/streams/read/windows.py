@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import math
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,6 +24,8 @@ from shoal.points.json_rows import JsonColumn
 from shoal.points.layout import Layout
 from shoal.points.times import read_times
 from stream_algos.serialization import DamagedState, require
+
+_ZONE = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)")  # a query turns its + into a space
 
 
 class Rows(NamedTuple):
@@ -116,8 +119,8 @@ def _copy(index: LogIndex) -> LogIndex:
 async def _by_time(
     window: Window, index: LogIndex, parts: list[Part], day_first: bool | None
 ) -> OpenWindow:
-    since = -math.inf if window.since is None else _time("since", window.since, day_first)
-    until = math.inf if window.until is None else _time("until", window.until, day_first)
+    since = -math.inf if window.since is None else read_time("since", window.since, day_first)
+    until = math.inf if window.until is None else read_time("until", window.until, day_first)
     if since > until:
         raise InvalidRequest("since must not be after until.")
     kept, seen = index.first, index.segments[-1].end
@@ -141,7 +144,10 @@ async def _by_time(
     return replace(found, first=int(head.seq[0]), to=int(tail.seq[-1]) + 1)
 
 
-def _time(name: str, value: float | str, day_first: bool | None) -> float:
+def read_time(name: str, value: float | str, day_first: bool | None) -> float:
+    """A time that a request gives, in Unix seconds."""
+    if isinstance(value, str):
+        value = _ZONE.sub(r"\1+", value)
     times, faults, _ = read_times(JsonColumn([value]), day_first, now=1e11)
     if faults:
         raise InvalidRequest(f"{name} {faults[0]}.")

@@ -160,3 +160,17 @@ def test_ctrl_c_cancels_the_job(shoal, name, path, monkeypatch):
     monkeypatch.setattr(Client, "request", interrupted)
     assert "cancelled" in shoal("offline", name, "kmeans", "-p", "k=2", code=130).stderr
     assert [(method, job["id"]) for method, job in asked[1:]] == [("DELETE", asked[0][1]["id"])]
+
+
+def test_the_past_is_printed(shoal, http, name):
+    rows = [{"time": 60 * i, "lat": 40 + i % 7 / 1e3, "lon": 3 + i % 11 / 1e3} for i in range(700)]
+    for row in rows[600:620]:
+        row["lon"] = 4
+    http.post(f"/v1/streams/{name}/points", json=rows).raise_for_status()
+    assert shoal("incidents", name).output.splitlines()[1] == (
+        "Incident 1: from 1970-01-01T10:00:00Z (seq 600) to 1970-01-01T10:19:00Z, 20 outliers"
+    )
+    assert "lon 4, expected 3.0" in shoal("outliers", name, "--limit", 1).output
+    assert "1970-01-01T11:39:00Z" in shoal("history", name, "--since", 40_000).output
+    assert "as of 1970-01-01T08:19:00Z" in shoal("clusters", name, "--at", 30_000).output
+    assert json.loads(shoal("clusters", name, "--geojson").output)["type"] == "FeatureCollection"

@@ -20,7 +20,8 @@ def test_a_scene_agrees_with_the_api(client):
     assert found["points"]["cluster"] == [row["cluster"] for row in rows]
     assert found["clusters"]["id"] == [cluster["id"] for cluster in clusters] != []
     assert found["clusters"]["y"] == [cluster["center"][0] for cluster in clusters]
-    assert found["events"] == client.get("/v1/streams/s/events").json()["events"]
+    events = client.get("/v1/streams/s/events").json()["events"]
+    assert found["events"] == [event | {"center": None} for event in events]  # it draws none
     assert found["outliers"]["caption"][np.argmax(found["outliers"]["score"])] == "row 300"
     for cluster, typical in zip(clusters, found["clusters"]["typical"], strict=True):
         query = {"cluster": cluster["id"], "order": "central", "limit": 1}

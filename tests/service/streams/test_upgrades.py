@@ -94,6 +94,11 @@ def test_a_snapshot_with_a_scaler_in_each_model_answers_as_it_did(client):
                 assert (
                     unscaled * min(factors) <= radius * 1.000001 <= unscaled * max(factors) * 1.01
                 )
+        for event in found.get("events", ()):  # they had neither names nor centres
+            del event["name"], event["related_names"], event["center"]
+        if "outliers" in found:  # and these had no reasons
+            assert not any(row.pop("why") for row in found["outliers"])
+            del found["window"]
         assert found == expected
     found = stream.call("POST", "/predict", [*rows[:3], {"pay": 5000}])
     assert (found["cluster"], found["kmeans"]) == (predicted["cluster"], predicted["kmeans"])

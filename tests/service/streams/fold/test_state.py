@@ -51,7 +51,7 @@ def scenario(seed):
     return settings, rows, rng
 
 
-def log_of(settings, rows, cuts, marks, labels=False):
+def log_of(settings, rows, cuts, marks, labels=False, name="b"):
     """Write a log as a server does. Returns it, and the state of the server that wrote it."""
     state, log = StreamState(settings), []
     bounds = sorted({0, 200, 250, 300, 350, *cuts, len(rows)})
@@ -69,7 +69,7 @@ def log_of(settings, rows, cuts, marks, labels=False):
         if end == 350:
             new += [Change({"kmeans": {"k": 2}, "denstream": {"max_micro_clusters": 50}})]
         if end == 300:
-            new += [Change({"retention": {"points": 9}}), Rename("denstream", 2, "b")]
+            new += [Change({"retention": {"points": 9}}), Rename("denstream", 2, name)]
         log += map(entries.encode, new)
         state.fold(new, [len(data) for data in log[-len(new) :]], labels)
     return log, state
@@ -109,14 +109,15 @@ def test_micro_clusters_depend_on_neither_batching_nor_marks(seed):
     settings, rows, rng = scenario(seed)
     found = []
     for cuts in (set(), some_cuts(rng, 5), some_cuts(rng, 150)):
-        _, state = log_of(settings, rows, cuts, marks=set(sorted(cuts)[::9]))
+        # A name makes a cluster normal, and which one has the id does depend on the marks.
+        _, state = log_of(settings, rows, cuts, marks=set(sorted(cuts)[::9]), name=None)
         micro = state.models.main.micro_clusters()._replace(cluster=[])
         centres = [cluster.center for cluster in state.models["kmeans"].clusters()]
         arrays = (
             *micro,
             centres,
             state.models.preprocessor.dump()[1]["last_filled"],
-            state.outliers.current,
+            state.observers.outliers.current.view(np.uint8),
         )
         found.append([np.asarray(array).tolist() for array in arrays])
     assert found[0][0]

@@ -1,0 +1,133 @@
+"""A stream's worst outliers and its incidents, each with its reasons."""
+
+import asyncio
+import copy
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from service.api import feeds, schemas
+from service.api.context import ServicesArg, StreamArg, encode, reply
+from service.api.points import WindowQuery
+from service.export import json_rows_of
+from service.settings import Window
+from service.streams.fold.incidents import Incident
+from service.streams.fold.outliers import KEPT, RecentOutliers
+from service.streams.fold.state import StreamState
+from service.streams.live import LiveStream
+from service.streams.read.members import Labeller
+from service.streams.read.pins import open_window
+from service.streams.read.reasons import Why, embedding_reasons, feature_reasons, stored_rows
+from service.streams.read.windows import Rows, open_range
+from stream_algos import OUTLIER_THRESHOLD
+from stream_algos.denstream.scoring import FINDING
+
+router = APIRouter(prefix="/v1/streams/{name}", tags=["outliers"])
+
+
+class OutliersQuery(WindowQuery):
+    limit: int = Field(20, ge=1, le=KEPT)
+
+
+@router.get("/outliers", response_model=schemas.Outliers)
+async def get_outliers(query: Annotated[OutliersQuery, Query()], stream: StreamArg) -> Response:
+    """A window's highest-scoring points, or those of about the last 100,000, and why."""
+    labeller, bounds = await Labeller.of(stream), query.as_window()
+    window = await open_window(stream, bounds)
+    first = window.first
+    if bounds == Window():
+        first = max(first, RecentOutliers.recent_from(window.to))
+    findings = await stream.view(lambda s: s.observers.outliers.worst(first, window.to))
+
+    parts, count, start = [labeller.nothing().rows], 0, 0
+    while count < query.limit and start < len(findings):  # late points may be outside the window
+        more = findings[start : 2 * start + query.limit]
+        parts.append(await stored_rows(window, labeller, more))
+        count, start = count + len(parts[-1].seq), start + len(more)
+    rows = Rows.join(parts)
+    findings = findings[np.isin(findings["seq"], rows.seq)][: query.limit]
+    by_seq = np.argsort(rows.seq)
+    rows = rows.take(by_seq[rows.seq.searchsorted(findings["seq"], sorter=by_seq)])
+
+    metric = labeller.models.preprocessor.metric if labeller.models else ""
+    nearest = await embedding_reasons(stream, labeller, rows) if metric == "cosine" else {}
+
+    def answer() -> bytes:
+        features = labeller.layout.features
+        why = [nearest.get(f["seq"]) or feature_reasons(f, features, metric) for f in findings]
+        members = labeller.label(rows) if len(findings) else labeller.nothing()
+        columns = labeller.columns(members, outlier_score=findings["score"], why=why)
+        extent = window.extent | {"from": first}
+        found = json_rows_of(columns)
+        return encode({"threshold": OUTLIER_THRESHOLD, "window": extent, "outliers": found})
+
+    return reply(await asyncio.to_thread(answer))
+
+
+@router.get("/incidents", response_model=schemas.Incidents, responses=feeds.RESPONSES)
+async def get_incidents(
+    request: Request,
+    services: ServicesArg,
+    stream: StreamArg,
+    after: feeds.After = None,
+    last_event_id: feeds.LastEventId = None,
+) -> Response:
+    """Runs of outliers. `Accept: text/event-stream` sends each as it opens and as it ends."""
+    told = 0  # the open incident that the client has been sent
+
+    async def read(stream: LiveStream, after: str | None) -> feeds.Page:
+        nonlocal told
+        page = await _incidents(stream, after, told)
+        told = max([told, *(record["n"] for record in page.records)])
+        return page
+
+    page = await read(stream, last_event_id or after)
+    if not feeds.wanted(request):
+        return reply({"incidents": page.records, "latest": page.latest})
+    return feeds.follow(services, stream.ref, page, read)
+
+
+async def _incidents(stream: LiveStream, after: str | None, told: int) -> feeds.Page:
+    """The page's `latest` is the newest that has ended, so an open one comes again when it does."""
+
+    def since(state: StreamState) -> tuple[feeds.Page, list[Incident], str]:
+        kept = state.observers.incidents.kept
+        newest = kept[-1].n if kept else 0
+        dropped, latest = newest - len(kept), newest - bool(kept and kept[-1].open)
+        cursor = feeds.cursor_of(after, dropped, latest, newest, "incident")
+        found = [copy.copy(i) for i in kept[cursor - dropped :] if not (i.open and i.n == told)]
+        metric = state.models.preprocessor.metric if state.models else ""
+        records = [_record(incident, state.features, metric) for incident in found]
+        return feeds.Page(cursor, records, max(latest, cursor)), found, metric
+
+    page, found, metric = await stream.view(since)
+    if metric == "cosine" and found:
+        reasons = await asyncio.create_task(_nearest(stream, found))
+        for record in page.records:
+            record["why"] = reasons.get(record["worst"], [])
+    return page
+
+
+async def _nearest(stream: LiveStream, incidents: list[Incident]) -> Mapping[int, Why]:
+    """Run as a task of its own, so that a feed does not keep the memory that it reserves."""
+    labeller, window = await Labeller.of(stream), await open_range(stream, Window())
+    worst = np.frombuffer(b"".join(incident.worst for incident in incidents), FINDING)
+    return await embedding_reasons(stream, labeller, await stored_rows(window, labeller, worst))
+
+
+def _record(incident: Incident, features: list[str], metric: str) -> dict[str, Any]:
+    worst = np.frombuffer(incident.worst, FINDING)[0]
+    return {
+        "n": incident.n,
+        "from": incident.first,
+        "to": None if incident.open else incident.last + 1,
+        "since": incident.since,
+        "until": None if incident.open else incident.until,
+        "outliers": incident.outliers,
+        "peak": incident.peak,
+        "worst": int(worst["seq"]),
+        "why": feature_reasons(worst, features, metric),
+    }

@@ -1,0 +1,114 @@
+"""Frames of a stream's clusters, thinned with age as in CluStream's pyramidal time frame.
+
+Each refresh gives a frame. Live traffic has many; for a backfill, the history asks for its own.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from shoal import limits
+from shoal.points.table import Floats
+from stream_algos import Cluster
+
+PER_HALF_LIFE = 4
+"""Frames are asked for this often in a half-life, if that is a duration,"""
+FEWEST_POINTS = 32
+"""but not for fewer new points than this."""
+SECONDS, GROWTH, MOST_POINTS = 60.0, 1 / 8, 16_384
+"""They are also asked for after this long, once the stream has grown by a share or a count."""
+YOUNG = 500
+"""Up to this count the model refreshes often enough, and each refresh may change its ids."""
+
+
+class Frame(msgspec.Struct, frozen=True, array_like=True):
+    seen: int
+    time: float
+    names: dict[int, str]
+    summaries: bytes  # float64 (k, 3): id, weight and radius
+    centers: bytes  # (k, d)
+    center_type: str  # theirs
+
+    @classmethod
+    def of(
+        cls, seen: int, time: float, clusters: list[Cluster], names: Mapping[int, str], coarse: bool
+    ) -> Self:
+        """With `coarse`, centres take half the space and keep seven digits."""
+        kind = "<f4" if coarse else "<f8"
+        return cls(
+            seen,
+            time,
+            {c.id: names[c.id] for c in clusters if c.id in names},
+            np.array([(c.id, c.weight, c.radius) for c in clusters], "<f8").tobytes(),
+            np.array([c.center for c in clusters], kind).tobytes(),
+            kind,
+        )
+
+    @property
+    def nbytes(self) -> int:
+        names = sum(100 + len(name) for name in self.names.values())
+        return 300 + names + len(self.summaries) + len(self.centers)
+
+    def clusters(self) -> list[Cluster]:
+        summaries = np.frombuffer(self.summaries, "<f8").reshape(-1, 3).tolist()
+        if not summaries:
+            return []
+        centers = np.frombuffer(self.centers, self.center_type).reshape(len(summaries), -1)
+        return [Cluster(int(id), centers[i], *rest) for i, (id, *rest) in enumerate(summaries)]
+
+
+class History(msgspec.Struct):
+    frames: list[Frame] = []  # oldest first
+    nbytes: int = 0
+    asked_seen: int = 0  # where it last asked for a frame
+    asked_time: float | None = None
+
+    def plan(self, seen: int, times: Floats, half_life: float | None) -> Iterator[int]:
+        """The counts at which to make frames while the points after `seen` are learnt.
+
+        They depend on the points alone. `half_life` is given only if it is a duration.
+        """
+        if self.asked_time is None:
+            self.asked_time = float(times[0])
+        step = half_life / PER_HALF_LIFE if half_life else np.inf
+        latest = times[0] if len(times) == 1 else times.max()
+        if latest < self.asked_time + min(step, SECONDS):
+            return
+        while True:
+            grown = int(min(max(self.asked_seen * GROWTH, FEWEST_POINTS), MOST_POINTS))
+            row = min(
+                _first_from(
+                    times, max(self.asked_seen + points, YOUNG) - seen, self.asked_time + seconds
+                )
+                for points, seconds in ((FEWEST_POINTS, step), (grown, SECONDS))
+            )
+            if row == len(times):
+                return
+            self.asked_seen, self.asked_time = seen + row, float(times[row])
+            yield seen + row
+
+    def add(self, frame: Frame) -> None:
+        """Beyond the limits, drop the frames that leave the least gap for their age."""
+        frames = self.frames
+        if frames and frames[-1].seen == frame.seen:
+            self.nbytes -= frames.pop().nbytes
+        frames.append(frame)
+        self.nbytes += frame.nbytes
+        while len(frames) > 2 and (
+            len(frames) > limits.FRAMES or self.nbytes > limits.HISTORY_BYTES
+        ):
+            times = np.array([each.time for each in frames])
+            loss = (times[2:] - times[:-2]) / (frame.time - times[2:] + SECONDS)
+            self.nbytes -= frames.pop(1 + int(loss.argmin())).nbytes
+
+
+def _first_from(times: Floats, row: int, time: float) -> int:
+    """The first row from `row` on with at least that time, or else the number of rows."""
+    row, width = max(row, 0), 256
+    while row < len(times) and time < np.inf:
+        if (due := times[row : row + width] >= time).any():
+            return row + int(due.argmax())
+        row, width = row + width, 2 * width
+    return len(times)

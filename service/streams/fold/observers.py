@@ -1,0 +1,82 @@
+"""The last stage of the fold: what is remembered of the main model's scores and clusters."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from service.streams.fold.history import History
+from service.streams.fold.incidents import Incidents
+from service.streams.fold.outliers import BLOCK, RecentOutliers
+from shoal.points.table import Floats
+from stream_algos.cluster_features import Records
+from stream_algos.denstream.scoring import FINDING
+from stream_algos.serialization import require, restore
+
+WAITING = 256
+"""Findings wait until there are this many or they are read, so that single points cost little."""
+
+
+class Observers:
+    def __init__(self) -> None:
+        self.history = History()
+        self._outliers, self._incidents = RecentOutliers(), Incidents()
+        self._findings, self._times = bytearray(), bytearray()
+
+    @property
+    def outliers(self) -> RecentOutliers:
+        self._settle()
+        return self._outliers
+
+    @property
+    def incidents(self) -> Incidents:
+        self._settle()
+        return self._incidents
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly the memory held."""
+        outliers = self._outliers.complete.nbytes + self._outliers.current.nbytes
+        incidents = 400 * len(self._incidents.kept)
+        return outliers + incidents + len(self._findings) + self.history.nbytes
+
+    def add(self, findings: Records, times: Floats) -> None:
+        """Take the findings of the next points, and their times."""
+        if len(findings) >= WAITING:
+            self.outliers.add(findings)
+            self._incidents.add(findings, times)
+            return
+        self._findings += findings.tobytes()
+        self._times += times.tobytes()
+        if len(self._times) >= 8 * WAITING:
+            self._settle()
+
+    def dump(self) -> dict[str, NDArray[Any]]:
+        """The arrays that `load` takes."""
+        outliers = np.concatenate([self.outliers.complete, self.outliers.current])
+        records = msgspec.msgpack.encode((self.incidents, self.history))
+        return {"outliers": outliers.view(np.uint8), "records": np.frombuffer(records, np.uint8)}
+
+    @classmethod
+    def load(cls, arrays: Mapping[str, NDArray[Any]], seen: int, width: int) -> Self:
+        """Check and rebuild what `dump` gave, after `seen` points of `width` features."""
+        observers, outliers = cls(), np.empty(len(arrays["outliers"]) // FINDING.itemsize, FINDING)
+        restore(arrays["outliers"], outliers, "outliers")
+        cut = outliers["seq"].searchsorted(seen - seen % BLOCK)
+        observers._outliers = RecentOutliers(outliers[:cut], outliers[cut:])
+        observers._incidents, observers.history = msgspec.msgpack.decode(
+            arrays["records"].tobytes(), type=tuple[Incidents, History]
+        )
+        worst = np.frombuffer(b"".join(i.worst for i in observers._incidents.kept), FINDING)
+        for features in (outliers["feature"], worst["feature"]):
+            require(((features >= 0) & (features < max(width, 3))).all(), "reasons")
+        return observers
+
+    def _settle(self) -> None:
+        if self._times:
+            findings, times = np.frombuffer(self._findings, FINDING), np.frombuffer(self._times)
+            self._findings, self._times = bytearray(), bytearray()
+            self._outliers.add(findings)
+            self._incidents.add(findings, times)
