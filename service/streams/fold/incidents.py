@@ -29,7 +29,7 @@ class Incidents(msgspec.Struct):
         """Take the findings of the next points, and their times."""
         runs = findings["run"]
         going = self.kept[-1] if self.kept and self.kept[-1].open else self.short
-        starts = {*np.unique(runs[findings["incident"] == 1]).tolist(), int(runs[-1])} - {-1}
+        starts = {*runs[findings["incident"] == 1].tolist(), int(runs[-1])} - {-1}
         within, self.short = np.flatnonzero(runs >= 0), None
         ordered = runs[within]
         if going:

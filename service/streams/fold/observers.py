@@ -15,7 +15,7 @@ from stream_algos.cluster_features import Records
 from stream_algos.denstream.scoring import FINDING
 from stream_algos.serialization import require, restore
 
-WAITING = 256
+WAITING = 512
 """Findings wait until there are this many or they are read, so that single points cost little."""
 
 

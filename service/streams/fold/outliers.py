@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_algos.cluster_features import Records
-from stream_algos.denstream.scoring import NO_FINDINGS
+from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
 
 BLOCK = 8192
 BLOCKS, KEPT = 12, 256  # so "recent" is the last 100,000 points or so
@@ -30,7 +30,7 @@ class RecentOutliers:
 
     def worst(self, first: int, to: int) -> Records:
         """Those from seq `first` up to `to`, by falling score."""
-        found = np.concatenate([self.complete, self.current])
+        found = _joined(self.complete, self.current)
         found = found[(found["seq"] >= first) & (found["seq"] < to) & (found["score"] > 0)]
         return found[np.argsort(found["score"], kind="stable")[::-1]]
 
@@ -40,13 +40,20 @@ class RecentOutliers:
         return max(seen // BLOCK - BLOCKS, 0) * BLOCK
 
     def _keep(self, findings: Records) -> None:
-        self.current = _highest(np.concatenate([self.current, _highest(findings, KEPT)]), KEPT)
+        if len(self.current) >= KEPT:
+            findings = findings.compress(findings["score"] >= self.current["score"].min())
+        self.current = _highest(_joined(self.current, _highest(findings, KEPT)), KEPT)
 
     def _close(self, block: int) -> None:
         bounds = np.array([block - OLD_BLOCKS + 1, block - BLOCKS, block - BLOCKS + 1]) * BLOCK
         _, old, ageing, recent = np.split(self.complete, self.complete["seq"].searchsorted(bounds))
-        self.complete = np.concatenate([old, _highest(ageing, OLD_KEPT), recent, self.current])
+        self.complete = _joined(old, _highest(ageing, OLD_KEPT), recent, self.current)
         self.current = NO_FINDINGS
+
+
+def _joined(*parts: Records) -> Records:
+    """As bytes, since numpy copies records field by field."""
+    return np.frombuffer(b"".join(part.view(np.uint8).data for part in parts), FINDING)
 
 
 def _highest(findings: Records, count: int) -> Records:
@@ -55,4 +62,4 @@ def _highest(findings: Records, count: int) -> Records:
         return findings
     scores = findings["score"].copy()
     rows = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-    return findings[np.sort(rows[np.argsort(scores[rows], kind="stable")[-count:]])]
+    return findings.take(np.sort(rows[np.argsort(scores[rows], kind="stable")[-count:]]))

@@ -187,8 +187,9 @@ class StreamState:
         """Take new frames and events. `times` are of the points just learnt, not yet counted."""
         if models.trace.refreshes:
             self._remember(models, times)
-        for name in MODELS.keys() - {MAIN}:
-            self._drop_names(name, models[name].take_events())
+        for name in MODELS:  # the main model's have just been taken
+            if events := models[name].take_events():
+                self._drop_names(name, events)
 
     def _remember(self, models: Models, times: Floats) -> None:
         facts, history, events = self.facts, self.observers.history, models.main.take_events()
