@@ -149,7 +149,8 @@ class DenStreamParams(ModelParams):
 
     @property
     def most_vectors(self) -> int:
-        return 3 * self.max_micro_clusters  # centres, variances, and each as a cluster
+        # Centres, variances and each as a cluster; then the baseline's three copies of 256.
+        return 3 * self.max_micro_clusters + 800
 
     def outlier_life(self, half_life: float | None) -> float | None:
         """The `t_max` in force. With a given epsilon, its default is the paper's period Tp."""

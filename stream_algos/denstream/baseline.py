@@ -37,8 +37,8 @@ PER_HALF_LIFE = 4
 """and this many times in a half-life,"""
 SHORTEST = 16
 """but with at least this many points between two, once there have been that many."""
-MOST_CENTERS = 4096
-"""In one copy, with all that has been accepted into it."""
+MOST_CENTERS, MOST_VALUES = 4096, 2**22
+"""In one copy, with all that has been accepted into it. The second bounds a wide one's bytes."""
 SAMPLE = 1024
 MIN_SPREAD = 0.01
 MIN_OFFSET = 3.0
@@ -119,7 +119,7 @@ class Baseline:
             added = self._copy(part, 0, 0).centers
             for i, copy in enumerate(self._copies):
                 centers = np.unique(np.vstack([copy.centers, added]), axis=0)
-                if len(centers) <= MOST_CENTERS:
+                if len(centers) <= MOST_CENTERS and centers.size <= MOST_VALUES:
                     self._copies[i] = copy._replace(centers=centers)
             self._use(self._copies[0].centers)
 

@@ -85,3 +85,13 @@ def test_a_forged_state_is_refused_or_stays_in_bounds(model):
     for survivor in loaded:
         with contextlib.suppress(ValueError):  # it may now expect times
             assert len(survivor.partial_fit(POINTS[:40]).predict(POINTS)) == len(POINTS)
+
+
+@pytest.mark.parametrize(
+    "model", [DenStream(max_micro_clusters=50), DenStream(), OnlineKMeans(), OnlineKMeans(40)]
+)
+def test_the_stored_size_is_within_what_the_parameters_declare(model):
+    rows = np.random.default_rng(0).normal(size=(4000, 128))
+    assert (
+        len(model.partial_fit(rows).to_bytes()) < 1.02 * model.params.most_vectors * rows[0].nbytes
+    )
