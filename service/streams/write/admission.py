@@ -10,6 +10,7 @@ import numpy as np
 
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Start, points_of
+from service.streams.write.sizes import check_size
 from shoal.errors import ShoalError
 from shoal.points import json_rows
 from shoal.points.batch import Batch
@@ -76,6 +77,7 @@ def admit(state: StreamState, group: list[Submission]) -> Admission:
                 reader = state.reader
             else:
                 reader = Reader(state.settings, infer_layout(table, state.settings, now))
+                check_size(state.settings, len(reader.layout.features))
             reading = reader.read(table, known, now, not state.facts.layout)
         except ShoalError as error:
             if len(part) == 1:
