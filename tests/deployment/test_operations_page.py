@@ -20,7 +20,7 @@ def test_every_setting_is_listed_with_its_default():
 
 def test_every_limit_is_listed():
     section = PAGE.partition("## Limits")[2].partition("\n## ")[0]
-    figures = set(re.findall(r"\d[\d,]*\d(?: MiB)?|\d", section))
+    figures = set(re.findall(r"\d(?:[\d,]*\d)?(?: MiB)?", section))
     for name, value in vars(limits).items():
         if name.isupper() and name != "MIB":
             assert (f"{value // limits.MIB:,} MiB" if "BYTES" in name else f"{value:,}") in figures
