@@ -4,8 +4,14 @@ import re
 from collections.abc import Sequence
 
 _AXES = (
-    r"latitud(?:ine|e)?|breitengrad|geobreite|lat",
-    r"longitud(?:ine|e)?|l(?:ä|ae)ngengrad|geol(?:ä|ae)nge|long|lon|lng",
+    r"latitud(?:ine|e)?|breitengrad|geobreite|breedtegraad|широта|纬度|緯度|위도|lat",
+    r"longitud(?:ine|e)?|l(?:ä|ae)ngengrad|geol(?:ä|ae)nge|lengtegraad|долгота|经度|經度|経度|경도"
+    r"|long|lon|lng",
+)
+# A vehicle's lateral and longitudinal motion, or how good a fix is.
+_NO_PLACE = re.compile(
+    r"(?<![a-z])(?:acc|accel\w*|g|jerk|vel|velocity|speed|force|slip|err|error|std|sd|sigma|delta|"
+    r"diff|offset)(?![a-z])"
 )
 _UNIT = re.compile(r"(?<=.)[(\[°].*|[_ ](?:n|e|north|east)$")
 
@@ -17,6 +23,8 @@ def find_coordinates(names: Sequence[str]) -> list[int] | None:
     the first is taken. Failing that, they are the only two that end so, as `y_lat` and `x_lon` do.
     """
     keys = [_UNIT.sub("", name.casefold()) for name in names]
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold() for name in names)
+    keys = ["" if _NO_PLACE.search(name) else key for key, name in zip(keys, spaced, strict=True)]
     latitudes, longitudes = (_by_rest(keys, axis) for axis in _AXES)
     for rest in sorted(latitudes, key=bool):
         if rest in longitudes:

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from itertools import groupby
 from string import digits
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option, confirm
 
 from service.cli.descriptions import description_lines
-from service.cli.options import AsJson, Stream, Url, connect
+from service.cli.options import AsJson, Stream, Url, connect, given
 from service.cli.output import counted, listed, say, say_json, say_table
 from service.cli.past import moment
 from shoal import DEFAULT_URL
 from shoal.limits import SHORT_VECTOR
 
-Model = Annotated[Literal["denstream", "kmeans"], Option(help="Which online model's clusters.")]
+Model = Annotated[str | None, Option(help="Which online model's clusters. Omitted: the main one.")]
 
 
 def streams(as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
@@ -62,7 +62,7 @@ def delete(
 
 def clusters(
     stream: Stream,
-    model: Model = "denstream",
+    model: Model = None,
     describe: Annotated[
         bool | None,
         Option(help="Say what sets each cluster apart. The default for a table of the present."),
@@ -74,7 +74,7 @@ def clusters(
 ) -> None:
     """Print a stream's clusters."""
     describe = not (as_json or geojson or at) if describe is None else describe
-    query: dict[str, Any] = {"model": model, "describe": describe} | ({"at": at} if at else {})
+    query = given({"model": model, "describe": describe, "at": at or None})
     with connect(url) as client:
         if geojson:
             say_json(client.stream(stream).geojson(**query))

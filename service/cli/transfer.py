@@ -30,7 +30,7 @@ def export(
     pinned: options.Pinned = None,
     cluster: Annotated[int | None, Option(help="Only its members; -1 is noise.")] = None,
     fields: Annotated[str | None, Option(help="Only these, separated by commas.")] = None,
-    model: Model = "denstream",
+    model: Model = None,
     kind: Annotated[
         Literal["csv", "arrow", "parquet"] | None,
         Option("--format", help="Omitted: by the file's name, and CSV for a pipe."),

@@ -94,7 +94,8 @@ def inline_task(body: bytes) -> Task:
     if rows is not None:
         points = _inline_points(rows, job)
         data, context = points.data(job, job.label)
-        job = job.model_copy(update={"feature_weights": points.factors(job)})
+        chosen = {"metric": points.metric(job, data), "feature_weights": points.factors(job)}
+        job = job.model_copy(update=chosen)
     elif job.features or job.weight or isinstance(job.label, str):
         raise InvalidRequest(
             "A matrix has no fields: leave out features and weight, and give label as a list."
@@ -135,7 +136,7 @@ def _inline_points(rows: Any, job: InlineJob) -> JobInputs:
     table = json_rows.table_of(rows)
     if table.bare and {str, bool} & set(map(type, rows[0])):
         table = _by_position(rows)
-    return JobInputs.read(table, (), job)
+    return JobInputs.read(table, (), job, auto=not table.bare)
 
 
 def _by_position(rows: list[list[Any]]) -> PointTable:

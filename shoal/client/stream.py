@@ -99,7 +99,7 @@ class Stream:
         return _in_parts(rows, self._predict_body)
 
     def clusters(
-        self, model: str = "denstream", *, describe: bool = False, **query: Any
+        self, model: str | None = None, *, describe: bool = False, **query: Any
     ) -> list[Cluster]:
         """The current clusters of an online model, covering every acknowledged point.
 
@@ -111,9 +111,9 @@ class Stream:
             found = [c | {"description": Description(c["description"])} for c in found]
         return list(map(Cluster, found))
 
-    def name_cluster(self, cluster: int, name: str | None, model: str = "denstream") -> Cluster:
+    def name_cluster(self, cluster: int, name: str | None, model: str | None = None) -> Cluster:
         """The name follows the cluster's id. None removes it."""
-        options = {"params": {"model": model}, **_json({"name": name})}
+        options = {"params": _query({"model": model}), **_json({"name": name})}
         return Cluster(self.request("PATCH", f"/clusters/{cluster:d}", **options))
 
     def points(

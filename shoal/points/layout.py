@@ -63,8 +63,12 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
 class Roles:
     """Finds the fields that have roles, by a stream's settings and what its layout found."""
 
-    def __init__(self, settings: PointSettings, layout: Layout | None = None) -> None:
-        given = {name_key(n) for n in (*(settings.features or ()), *settings.columns.values()) if n}
+    def __init__(
+        self, settings: PointSettings, layout: Layout | None = None, besides: str | None = None
+    ) -> None:
+        """The field `besides` has no role, though its name is a usual one."""
+        named = (*(settings.features or ()), *settings.columns.values(), besides)
+        given = {name_key(name) for name in named if name}
         self._names = {
             role: [name for name in usual if name not in given]
             if role not in settings.columns
@@ -94,7 +98,9 @@ def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layo
     taken = {names.find(feature) for feature in settings.features or ()}
     free = {name: column for name, column in table.columns.items() if name not in taken}
     reasons: dict[str, str] = {}
-    time, day_first = _time(table, free, settings, reasons, now)
+    if duration := _duration(free, settings, table.rows, reasons, now):
+        roles = Roles(settings, besides=duration)
+    time, day_first = _time(table, free, settings, roles, reasons, now)
     free = {name: c for name, c in free.items() if name not in reasons and name != time}
     if settings.features:
         fields = _declared(settings.features, table, names)
@@ -153,15 +159,33 @@ def stream_params(settings: PointSettings, layout: Layout) -> StreamParams:
     return parse(StreamParams, values)
 
 
+def _duration(
+    columns: dict[str, Column],
+    settings: PointSettings,
+    rows: int,
+    reasons: dict[str, str],
+    now: float,
+) -> str | None:
+    """The column called `time`, if it is no clock: it holds a race's times, or 0930 by a date."""
+    name = None if "time" in settings.columns else Names(columns).find("time")
+    if name is None or not (setbacks := clock.setbacks(columns[name])):
+        return None
+    dates = clock.dated(columns, rows, now)
+    if any(not clock.flaw(date, columns[date], None, now) for date in dates):
+        reasons[name] = "it holds no dates, and another column does"
+        return name
+    return name if setbacks > 1 / 3 and not settings.by_time else None
+
+
 def _time(
     table: PointTable,
     columns: dict[str, Column],
     settings: PointSettings,
+    roles: Roles,
     reasons: dict[str, str],
     now: float,
 ) -> tuple[str | None, bool | None]:
     """The time's field and the order of its dates. Other dates get their `reasons`."""
-    roles = Roles(settings)
     day_first = table.day_first if settings.dates == "auto" else settings.dates == "day_first"
     time, is_set = roles.field("time", Names(columns)), "time" in settings.columns
     if time and columns[time].kind() == "blank":

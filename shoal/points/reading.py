@@ -14,7 +14,7 @@ from shoal.points.layout import Field, Layout, Roles, filled_features, metric_of
 from shoal.points.nesting import lifted
 from shoal.points.settings import PointSettings
 from shoal.points.table import BARE, Column, Fault, Floats, Names, PointTable, check_size
-from shoal.points.times import MISSING_TIME, read_times
+from shoal.points.times import MISSING_TIME, is_no_date, read_times
 from stream_algos import MAX_WEIGHT, bad_points
 
 
@@ -71,6 +71,8 @@ class _Pass:
 
     def run(self, known: list[str], now: float) -> Reading:
         features = self.features()
+        if self.settings.metric == "auto" and self.metric == "haversine":
+            features = _west_negative(features)
         time = self.times(now)
         weight = self.weights()
         attributes = self.attributes(known, features) if self.left else {}
@@ -146,11 +148,13 @@ class _Pass:
                 self.note(self.layout.time, dict.fromkeys(range(self.table.rows), MISSING_TIME))
             return np.full(self.table.rows, now)
         order = self.layout.day_first if self.table.day_first is None else self.table.day_first
-        times, reasons, proved = read_times(self.left.pop(name), order, now, compact=guessed)
+        column = self.left.pop(name)
+        times, reasons, proved = read_times(column, order, now, compact=guessed)
         self.voted |= proved != order
         if is_optional and reasons:
             times = np.where(np.isnan(times), now, times)
-            reasons = {row: reason for row, reason in reasons.items() if reason != MISSING_TIME}
+            cells = column.values()
+            reasons = {row: why for row, why in reasons.items() if not is_no_date(cells[row])}
         self.note(name, reasons)
         return times
 
@@ -227,6 +231,12 @@ class _Pass:
                 field = None if point.column is None else self.layout.features[point.column]
                 self.note(field, {point.row: point.reason})
         return incomplete
+
+
+def _west_negative(places: Floats) -> Floats:
+    """Longitudes from 0 to 360, as climate data has them, from -180 to 180."""
+    is_west = (places[:, 1] > 180) & (places[:, 1] <= 360)
+    return places - np.outer(is_west, [0, 360]) if is_west.any() else places
 
 
 def _unwelcome(name: str, room: int) -> str | None:

@@ -138,6 +138,11 @@ def is_date(cell: Any) -> bool:
     )
 
 
+def is_no_date(cell: Any) -> bool:
+    """Whether the cell is blank, or stands for a blank as "unknown" and "0000-00-00" do."""
+    return cell is None or (type(cell) is str and not re.search("[1-9]", cell))
+
+
 def _unreadable(cell: Any, day_first: bool | None) -> str:
     if cell is None or cell == "":
         return MISSING_TIME

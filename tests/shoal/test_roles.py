@@ -7,7 +7,9 @@ import pytest
 import shoal
 from shoal.errors import InvalidPoint
 from shoal.points.formats import media
+from shoal.points.frames import tables_of
 from shoal.points.layout import stream_params
+from shoal.points.reading import Reader
 from shoal.points.settings import PointSettings
 from tests.shoal.formats.files import WRITERS, as_json, learnt, reading
 
@@ -45,6 +47,16 @@ ASIDE = {
     "year": whole(1990, 2024),
     "pickup_hour": whole(0, 23),
     "day_of_year": whole(1, 365),
+    **{name: whole(100, 99_999) for name in ("No. Factura", "Customer #", "idcliente", "Nº")},
+    **{name: whole(100, 99_999) for name in ("Artikelnr.", "客户编号", "顧客ID", "Номер", "idno")},
+    **{name: whole(10_000, 99_999) for name in ("Código Postal", "areacode", "phone2")},
+    "Handy": whole(4_915_100_000_000, 4_917_999_999_999),
+    "Year": whole(70, 82),
+    **{name: whole(100, 999) for name in ("uid", "seqno", "ccode")},
+    "Год": whole(1565, 1820),
+    "period": 202_400 + whole(1, 12),
+    "Sale Date": 45_000 + np.arange(N) / 3,
+    "Fecha de nacimiento": MOMENTS.strftime("1980-%m-%d"),
     "instant": np.arange(N) + 1,
     "smoker": whole(0, 1).astype(float),
     "region": whole(1, 5),
@@ -66,7 +78,12 @@ MEASURED = {
     "rating": whole(1, 10),
     "humidity": whole(45, 47),
     "NO": whole(1, 500) / 7,
-    "memory_bytes": whole(12 * 10**8, 13 * 10**8),
+    **{name: whole(0, 50) for name in ("no", "NO2", "sensor_1", "item3", "power_kw", "date_diff")},
+    **{
+        name: whole(12 * 10**8, 13 * 10**8)
+        for name in ("memory_bytes", "mem_used", "market_cap", "elapsed_time_ns")
+    },
+    "TIME": whole(150, 900) / 7,
 }
 
 
@@ -103,6 +120,44 @@ def test_the_tables_own_key_is_the_one_that_never_repeats():
     assert layout_of({"review": [f"good {i} times" for i in range(N)]} | PLAIN).key is None
 
 
+@pytest.mark.parametrize("cells", [1001 + np.arange(N), RNG.permutation(3 * N)[:N]])
+def test_a_first_column_of_close_numbers_that_never_repeat_is_the_key(cells):
+    layout = layout_of({"Lfd": cells} | PLAIN)
+    assert (layout.key, layout.features) == ("Lfd", ["a", "b"])
+    for name, measured in ("price", cells), ("Gewicht", cells // 2), ("Gehalt", 97 * cells):
+        assert layout_of({name: measured} | PLAIN).features == [name, "a", "b"]
+
+
+def test_a_named_key_comes_before_row_numbers():
+    assert layout_of({"index": np.arange(N), "userId": 7 * np.arange(N)} | PLAIN).key == "userId"
+
+
+def test_small_numbers_called_time_are_a_clock_only_if_they_run_like_one():
+    for clock in np.arange(N) / 2, np.arange(N)[::-1], np.arange(N) % 6:
+        assert layout_of(PLAIN | {"time": clock}).time == "time"
+    race = PLAIN | {"time": MEASURED["TIME"]}
+    assert layout_of(race).time is None
+    assert layout_of(race, half_life="1h").time == "time"
+    assert layout_of(race, columns={"time": "time"}).time == "time"
+    log = {"Date": MOMENTS.strftime("%Y-%m-%d"), "Time": [f"{i % 24:02}30" for i in range(N)]}
+    layout = layout_of(PLAIN | log, half_life="1h")
+    assert (layout.time, layout.features) == ("Date", ["a", "b"])
+
+
+def test_a_later_point_with_no_date_takes_its_arrival_and_a_garbled_date_is_a_bad_row():
+    first = rows_of(PLAIN | {"sold": MOMENTS.strftime("%Y-%m-%d")})
+    later = [first[0] | {"sold": cell} for cell in ("unknown", "0000-00-00", "2024-13-45")]
+    _, layout, _ = reading(as_json(first), media.JSON)
+    batch, faults, *_ = Reader(PointSettings(), layout).read(next(tables_of(later)), [], START + 5)
+    assert (batch.time[:2].tolist(), list(faults)) == ([START + 5] * 2, [2])
+
+
+@pytest.mark.parametrize("names", [["1990", "2000", "2015"], ["400", "410", "420"]])
+def test_a_wide_table_may_name_its_columns_by_numbers(names):
+    table = {"place": [f"p{i}" for i in range(N)]} | dict.fromkeys(names, PLAIN["a"])
+    assert layout_of(table).features == names
+
+
 def test_one_bad_cell_among_measurements_is_an_error():
     lines = [f"{5000 + 3 * i}{'O' * (i == 7)}" for i in range(N)]
     with pytest.raises(InvalidPoint, match="Row 7"):
@@ -113,6 +168,8 @@ def test_a_survey_is_clustered_on_its_answers():
     answers = {f"q{i}": 1 + GROUP + whole(0, 2 + i) % 2 for i in range(8)}
     assert layout_of(answers).features == list(answers)
     assert layout_of(answers | {"age": MEASURED["age"]}).features == [*answers, "age"]
+    symptoms = {f"s{i}": (GROUP == 0).astype(int) for i in range(6)}
+    assert layout_of(PLAIN | symptoms).features == ["a", "b"]
     unrelated = {f"f{i}": whole(0, 10 + i) % 2 for i in range(8)}
     one_hot = {f"town_{i}": (whole(0, 7) == i).astype(int) for i in range(8)}
     assert (
@@ -126,11 +183,13 @@ def test_a_survey_is_clustered_on_its_answers():
         ("Datum", MOMENTS.strftime("%d.%m.%Y %H:%M:%S")),
         ("stamp", MOMENTS.strftime("%Y-%m-%dT%H:%M:%SZ")),
         ("Date", MOMENTS.strftime("%Y%m%d%H%M%S").astype(int)),
+        ("Periode", MOMENTS.strftime("%Y%m%d%H%M%S").astype(int)),
         *(("heard", (START + 86_400 * np.arange(N)) * 1000**power) for power in range(4)),
     ],
 )
 def test_the_date_column_is_the_time(name, cells):
-    table = PLAIN | {"born": MOMENTS.strftime("1980-%m-%d"), name: cells}
+    others = {"born": MOMENTS.strftime("1980-%m-%d"), "ship_date": MOMENTS.strftime("%Y-%m-%d")}
+    table = PLAIN | others | {name: cells}
     assert layout_of(table).time == name
     for kind, write in WRITERS.values():
         assert learnt(write(rows_of(table)), kind)["times"] == [m.timestamp() for m in MOMENTS]
@@ -138,13 +197,38 @@ def test_the_date_column_is_the_time(name, cells):
 
 @pytest.mark.parametrize(
     ("lon", "lat"),
-    [("lng", "lat"), ("Longitude (°E)", "Latitude (°N)"), ("decimalLongitude", "decimalLatitude")],
+    [
+        ("lng", "lat"),
+        ("Longitude (°E)", "Latitude (°N)"),
+        ("decimalLongitude", "decimalLatitude"),
+        ("Долгота", "Широта"),
+        ("经度", "纬度"),
+    ],
 )
 def test_a_latitude_and_longitude_mean_haversine(lon, lat):
     table = {"fare": PLAIN["a"], lon: 100 + PLAIN["a"], lat: PLAIN["b"]}
     layout = layout_of(table | {"end_lat": PLAIN["a"], "end_lon": PLAIN["a"]})
     assert (layout.metric, layout.features) == ("haversine", [lat, lon])
     assert layout_of(table | {lat: 5e6 + PLAIN["b"]}).metric == "euclidean"
+
+
+@pytest.mark.parametrize("names", [("lat_accel", "long_accel"), ("gLat", "gLong")])
+def test_lateral_and_longitudinal_motion_is_no_position(names):
+    motion = dict(zip(names, PLAIN.values(), strict=True))
+    assert layout_of(motion).metric == "euclidean"
+    assert layout_of(motion | {"gps_lat": PLAIN["a"], "gps_lon": PLAIN["b"]}).features == [
+        "gps_lat",
+        "gps_lon",
+    ]
+
+
+def test_longitudes_may_run_to_360():
+    assert learnt("lat,lon\n-20,181.5\n-21,179\n")["values"] == [[-20, -178.5], [-21, 179]]
+
+
+def test_a_position_may_be_one_vector():
+    layout = layout_of({"latlng": np.column_stack(list(PLAIN.values())), "speed": PLAIN["a"]})
+    assert (layout.metric, layout.features) == ("haversine", ["latlng0", "latlng1"])
 
 
 def test_a_position_may_be_nested():

@@ -20,6 +20,7 @@ csv.field_size_limit(limits.BODY_BYTES)
 HEAD_BYTES = limits.MIB
 _HEAD_RECORDS = 100
 _HEAD_CELLS = 20_000
+_YEAR = r"(1[89]|20)\d\d"
 
 
 class Record(NamedTuple):
@@ -180,12 +181,20 @@ def _are_numbered_names(cells: list[str], body: list[list[str]]) -> bool:
     if not all(re.fullmatch(r"[0-9]{1,4}", cells[i]) for i in places) or body == [cells]:
         return False
     numbers = [int(cells[i]) for i in places]
-    if any(b != a + 1 for a, b in pairwise(numbers)):
+    steps = {b - a for a, b in pairwise(numbers)}
+    below = [row[i] for row in body for i in places if i < len(row)]
+    whole = any(cell.lstrip("-").isdigit() for cell in below)
+    if steps and min(steps) > 0 and places[0] > 0 and cells[0]:  # country,1990,2000,2015
+        are_years = all(re.fullmatch(_YEAR, cells[i]) for i in places)
+        if are_years and 2 * sum(bool(re.fullmatch(_YEAR, cell)) for cell in below) < len(below):
+            return True
+        if len(numbers) > 2 and len(steps) == 1 and len(body) > 4 and not whole:
+            return True  # sample,400,410,420
+    if steps - {1}:
         return False
     if not cells[0] and numbers[0] == 0:
         return True
     if len(numbers) < 2:
         return False
-    whole = any(row[i].lstrip("-").isdigit() for row in body for i in places if i < len(row))
     # pandas counts from 0. A short run from 1 is more likely a point than a header.
     return 1900 <= numbers[0] <= 2100 or (not whole and numbers[0] <= (len(numbers) > 3))

@@ -11,12 +11,30 @@ from shoal.points.times import are_compact_dates, from_epoch, is_date, read_time
 
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?|Z)?\s*", re.IGNORECASE)
 _EPOCHS = (1e9, 4.2e9)  # Unix seconds, from 2001 to 2103
+_SMALL = 1e7  # below any date in digits, such as 20260301
 
 
 def dated(columns: dict[str, Column], rows: int, now: float) -> list[str]:
     """The columns that hold dates or Unix times, the likeliest to be the points' time first."""
     found = [name for name, column in columns.items() if _holds_dates(name, column, rows, now)]
-    return sorted(found, key=lambda name: (names.is_other_date(name), not names.is_date(name)))
+    return sorted(
+        found, key=lambda n: (names.is_other_date(n), names.is_side_date(n), not names.is_date(n))
+    )
+
+
+def setbacks(column: Column) -> float:
+    """In a column of numbers too small for Unix times, the share of steps that go backwards.
+
+    It is near 0 for a clock that starts at zero, and near 1/2 for how long things took.
+    """
+    if column.kind() != "number" and not str(_first(column)).isdigit():  # 0930 is text in CSV
+        return 0.0
+    numbers = column.numbers(None)[0][:, 0]
+    numbers = numbers[np.isfinite(numbers)]
+    if len(numbers) < EVIDENCE or np.abs(numbers).max() >= _SMALL:
+        return 0.0
+    steps = np.diff(numbers)
+    return float(min((steps < 0).mean(), (steps > 0).mean()))  # the newest may come first
 
 
 def flaw(name: str, column: Column, day_first: bool | None, now: float) -> str | None:
@@ -59,11 +77,11 @@ def _holds_dates(name: str, column: Column, rows: int, now: float) -> bool:
         return is_date(first) and (is_named or bool(re.search(r"\d{4}", first)))
     if column.kind() != "number" or names.is_key(name) or names.is_code(name):
         return False
-    if not is_named and (rows < EVIDENCE or names.is_quantity(name)):
+    if not is_named and (rows < EVIDENCE or names.may_be_large(name)):
         return False
     numbers = column.numbers(None)[0][:, 0]
     if not len(numbers := numbers[np.isfinite(numbers)]):
         return False
     seconds, latest = from_epoch(numbers), _EPOCHS[1] if is_named else now + 86_400
     are_epochs = bool(((seconds >= _EPOCHS[0]) & (seconds <= latest)).all())
-    return are_epochs or (is_named and are_compact_dates(numbers))
+    return are_epochs or are_compact_dates(numbers)

@@ -1,5 +1,6 @@
 """Finds a position or an embedding among columns of numbers."""
 
+import re
 from itertools import groupby
 from string import digits
 
@@ -12,13 +13,15 @@ from shoal.points.table import Column, Floats
 _WIDE = 32  # the fewest values of an embedding that is not named as one
 _NARROW = 3  # a named one of this width is a projection, made for Euclidean distance
 _SAMPLE = 200
+_PAIR = re.compile(r"lat(itude)?[\W_]?(lng|lon)", re.IGNORECASE)
 
 
 def position(columns: dict[str, Column]) -> list[str] | None:
-    """The first latitude and longitude, if most of their values can be degrees."""
+    """The first latitude and longitude, if most of their values can be degrees, or `latlng`."""
     single = [name for name, column in columns.items() if column.kind() == "number"]
     if not (pair := find_coordinates(single)):
-        return None
+        vectors = (n for n, c in columns.items() if _PAIR.search(n) and c.kind() == "vector")
+        return next(([name] for name in vectors if columns[name].width() == 2), None)
     for i, most in zip(pair, (90, 360), strict=True):
         sizes = np.abs(columns[single[i]].numbers(None)[0])
         if (sizes > most).sum() > (sizes <= most).sum():

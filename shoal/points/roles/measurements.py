@@ -10,6 +10,10 @@ from shoal.points.table import Column, Floats
 
 _LEVELS = 7  # the most values that a small code has, each from -1 to 9
 _SURVEY = 5  # the fewest questions of a survey that also has measurements
+_FLAGS = 4  # flags that count for as much as one answer on a scale
+_SURPRISE = 7  # exp(-7) is one in a thousand
+_LONG = 9  # the fewest digits of a phone or account number that is known by its length alone
+_DAY_NUMBERS = (25_569, 73_051)  # a spreadsheet's dates, from 1970 to 2100
 _LETTERED = re.compile(r"(?=.*\d)(?=.*[^\W\d_])[\w ./#-]+")
 
 
@@ -32,6 +36,10 @@ def set_aside(columns: dict[str, Column], blanks: bool) -> dict[str, str]:
             never[name] = reason
         elif reason := _calendar_or_counter(name, given):
             rather_not[name] = reason
+        elif name == next(iter(columns)) and _is_serial(name, given):
+            rather_not[name] = "it numbers the rows"
+        elif _are_long_codes(name, given):
+            rather_not[name] = "it holds long numbers of one length, as a code does"
         elif blanks and 2 * (len(given) + len(faults)) < len(cells):
             rather_not[name] = "it is mostly blank"
         else:
@@ -45,7 +53,8 @@ def own_key(columns: dict[str, Column], rows: int) -> str | None:
     """The first column that is named as a key, or else leads the table, and never repeats."""
     if rows < EVIDENCE:
         return None
-    for name in [*filter(names.is_key, columns), *list(columns)[:1]]:
+    keys = sorted(filter(names.is_key, columns), key=names.is_row_number)
+    for name in [*keys, *list(columns)[:1]]:
         cells = columns[name].values()
         if set(map(type, cells)) <= {int, float, str} and len(set(cells)) == rows:
             is_text = columns[name].kind() == "other"
@@ -53,7 +62,29 @@ def own_key(columns: dict[str, Column], rows: int) -> str | None:
             is_key = names.is_key(name) and not any(type(c) is float and c % 1 for c in cells)
             if is_key or is_word or (is_text and names.words(name)[-1] == "name"):
                 return name
+            if not is_text and _is_serial(name, columns[name].numbers(None)[0][:, 0]):
+                return name
     return None
+
+
+def _is_serial(name: str, given: Floats) -> bool:
+    """Whether whole numbers never repeat, though they lie so close that measurements would.
+
+    n draws from a span of s values are all different with a chance of about exp(-n² / 2s).
+    """
+    if len(given) < EVIDENCE or not _are_whole(given) or given.min() < 0:
+        return False
+    if names.may_be_large(name) or names.calendar_span(name) or names.is_date(name):
+        return False
+    return bool(len(given) ** 2 > 2 * _SURPRISE * np.ptp(given)) and len(np.unique(given)) == len(
+        given
+    )
+
+
+def _are_long_codes(name: str, given: Floats) -> bool:
+    if len(given) < EVIDENCE or given.min() < 10 ** (_LONG - 1) or names.may_be_large(name):
+        return False
+    return _are_whole(given) and len(f"{given.min():.0f}") == len(f"{given.max():.0f}")
 
 
 def _are_whole(given: Floats) -> bool:
@@ -67,6 +98,8 @@ def _key_or_code(name: str, column: Column, given: Floats, bad: list[int]) -> st
         return "its name marks a code"
     if not _are_whole(given) or (given < -1).any():
         return None
+    if names.words(name) == ("no",) and len(given) >= max(EVIDENCE, len(np.unique(given)) + 1):
+        return None  # nitric oxide, or votes against
     if names.is_key(name):
         return "its name marks a key"
     if names.is_code(name):
@@ -79,10 +112,17 @@ def _key_or_code(name: str, column: Column, given: Floats, bad: list[int]) -> st
 
 
 def _calendar_or_counter(name: str, given: Floats) -> str | None:
+    if len(given) and names.is_date(name) and _within(given, *_DAY_NUMBERS):
+        return "it holds a spreadsheet's day numbers. Format them as dates to make it the time"
     if not len(given) or not _are_whole(given):
         return None
     low, high = given.min(), given.max()
     if names.is_date(name) or ((span := names.calendar_span(name)) and _within(given, *span)):
+        return "it is a part of a date"
+    if names.words(name) == ("year",) and _within(given, 0, 99):
+        return "it is a part of a date"
+    are_months = _within(given, 190_001, 210_012) and _within(given % 100, 1, 12)  # 202603
+    if are_months and len(given) >= EVIDENCE and not names.is_quantity(name):
         return "it is a part of a date"
     if names.is_flag(name) and low >= 0 and high <= 1 and len(given) < EVIDENCE:
         return "its name marks a flag"
@@ -110,7 +150,8 @@ def _small_codes(numbers: dict[str, Floats]) -> dict[str, str]:
             measured += 1
     if not measured or len(codes) > limits.ATTRIBUTES // 2:
         return {}
-    is_most = len(codes) > measured and len(codes) >= _SURVEY
+    flags = sum("a flag" in reason for reason in codes.values())
+    is_most = len(codes) - flags + flags / _FLAGS > measured and len(codes) >= _SURVEY
     return {} if is_most and _agree([numbers[name] for name in codes]) else codes
 
 

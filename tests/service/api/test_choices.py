@@ -61,4 +61,4 @@ def test_a_later_point_may_lack_a_time_that_was_only_guessed(client):
     stream = Stream(client)
     stream.post({"a": 1, "created": "2026-03-01"})
     assert stream.post({"a": 2})["seq"] == 1
-    assert stream.refuses({"a": 3, "created": "soon"})["field"] == "created"
+    assert stream.refuses({"a": 3, "created": "2026-13-45"})["field"] == "created"

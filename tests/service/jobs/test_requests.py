@@ -139,6 +139,19 @@ def test_bad_inline_data_is_refused(http, data, words):
     assert (response.status_code, words in response.json()["detail"]) == (422, True), response.text
 
 
+def test_inline_jobs_choose_the_metric_and_fill_gaps_as_a_stream_does(http):
+    places = [{"lon": lon, "lat": 0} for lon in (179.9, -179.9, 10, 10.1)]
+    result = run_job(http, "/v1", "kmedoids", points=places, params={"k": 2})
+    assert (result["used"]["metric"], result["labels"]) == ("haversine", [0, 0, 1, 1])
+    flat = run_job(http, "/v1", "kmedoids", points=places, params={"k": 2}, metric="euclidean")
+    assert flat["labels"][0] != flat["labels"][1]
+    rows = [{"a": a, "b": a} for a in [0] * 5 + [50] * 5] + [{"a": 50, "b": None}]
+    assert run_job(http, "/v1", "kmeans", points=rows, params={"k": 2})["labels"][-2:] in (
+        [0, 0],
+        [1, 1],
+    )
+
+
 def test_inline_jobs_weigh_whole_vectors_and_give_no_advice_on_streams(http):
     points = [{"v": [0, 1], "age": 5}, {"v": [2, 3], "age": 6}]
     used = run_job(http, "/v1", "kmeans", points=points, feature_weights={"V": 2})["used"]
