@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.preprocess.clock import WITNESSES
+from stream_algos.preprocess.scaling import SAMPLE_ROWS
 from stream_algos.serialization import State
+from stream_algos.validation import Floats
 
 # Format 1's records are rows of 8-byte words. These are the places of the words that are needed.
 _COUNT, _SEEN, _NEXT_ID, _CLOCK, _RATE = 0, 2, 3, 4, 5
@@ -25,6 +27,9 @@ def upgrade(state: State) -> State:
     arrays["clock"] = np.array([words.view("<f8")[_CLOCK], on_time, 0.0])
     if "totals" in arrays:
         arrays["totals"] = np.append(arrays["totals"], words.view("<f8")[_CLOCK])
+        arrays |= _sampling_scaler(
+            arrays["moments"], arrays["first"], arrays["totals"][0], meta["seen"]
+        )
     meta["stream"] = {**meta["stream"], "missing": "error"}
     if meta["stream"]["scale"] == "auto" and dict(meta["params"]).get("epsilon"):
         meta["stream"]["scale"] = "none"
@@ -55,3 +60,13 @@ def _scaled_radii(arrays: dict[str, NDArray[Any]]) -> NDArray[np.float64]:
         if weights[own].any():
             radii[i] = np.sqrt(np.average(squares @ arrays["gain"] ** 2, weights=weights[own]))
     return radii
+
+
+def _sampling_scaler(moments: Floats, first: Floats, weight: float, seen: int) -> dict[str, Floats]:
+    """The scaler had one bound about its mean, and no sample beyond its first rows."""
+    mean, spread, bound = moments[0], np.sqrt(np.abs(moments[1])), moments[4]
+    sample = np.full((SAMPLE_ROWS, len(mean) + 1), weight / max(seen, 1))
+    sample[0::2, :-1], sample[1::2, :-1] = mean - spread, mean + spread
+    sample[: len(first)] = first
+    moments = np.vstack([moments[:4], mean - bound, mean + bound, moments[5:]])
+    return {"moments": moments, "scaling_sample": sample}

@@ -4,8 +4,8 @@ import numpy as np
 
 from stream_algos.cluster_features import CFTable, add_point, advance_clock, decay, fade, start_cell
 from stream_algos.kernels.jit import point_kernel
+from stream_algos.kernels.random import uniform
 from stream_algos.kernels.search import nearest
-from stream_algos.kmeans.seeding import uniform
 from stream_algos.validation import Floats, Ints
 
 FADED = 0.01

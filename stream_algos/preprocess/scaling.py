@@ -1,8 +1,8 @@
 """A factor per feature that follows the stream's spread.
 
-The factors change only at fixed point counts, so they do not depend on batching. Values are clipped
-to CLIP spreads from the mean before they count: a rare wild value moves nothing, while a real
-change of scale widens the bounds within a few updates.
+The factors change only at fixed point counts, so they do not depend on batching. Wild values, such
+as a sensor's -999, are left out of the spread. A fading random sample of the rows says which are
+wild, so a real change of scale is followed once it is a fifth of the stream's weight.
 """
 
 from collections.abc import Mapping
@@ -12,20 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.random import uniform
 from stream_algos.params import MAX_SPAN, Scale
 from stream_algos.serialization import require, restore
 from stream_algos.validation import ABSENT, Floats
 
-CLIP = 10.0
-FIRST_ROWS = 32
-"""These are kept as they are, since there is no spread yet to clip them by."""
+WILD, USUAL = 10.0, 0.8
+"""A value is wild beyond WILD times the deviation from the median that a share USUAL is within."""
+SAMPLE_ROWS = 128
+"""Until the sample is full it holds every row, and each update starts afresh from it."""
+FIRST_DECISION = 16
+"""`auto` scales nothing before it has seen this many rows."""
 PERIOD = 512
 """Updates come at each power of two up to this count, and then at each multiple of it."""
 START_RATIO, STOP_RATIO = 10.0, 5.0
 """`auto` starts scaling above the first ratio of spreads, and stops below the second."""
 
 # The rows of Scaler.moments: the estimate, then what has arrived since it was made.
-_MEAN, _VARIANCE, _LOW, _HIGH, _BOUND, _SUM, _SQUARES, _LEAST, _MOST = range(9)
+_MEAN, _VARIANCE, _LOW, _HIGH, _FLOOR, _CEILING, _SUM, _SQUARES, _LEAST, _MOST = range(10)
 # The entries of Scaler.totals. _CLOCK is as of the last update; _LATEST is the greatest time yet.
 _WEIGHT, _NEW_WEIGHT, _CLOCK, _ACTIVE, _LATEST = range(5)
 _UNBOUNDED = 1e101
@@ -34,12 +38,12 @@ _UNBOUNDED = 1e101
 class Scaler:
     """Robust, fading moments of each feature."""
 
-    def __init__(self, scale: Scale, d: int, seen: int = 0) -> None:
+    def __init__(self, scale: Scale, d: int) -> None:
         self.scale = scale
-        self.moments = np.zeros((9, d))
+        self.moments = np.zeros((10, d))
         self.totals = np.zeros(5)
         self.totals[_LATEST] = -MAX_SPAN
-        self.first = np.zeros((FIRST_ROWS if seen < FIRST_ROWS else 0, d + 1))
+        self.sample = np.zeros((SAMPLE_ROWS, d + 1))  # a row is a point and its weight
 
     @property
     def active(self) -> bool:
@@ -55,20 +59,21 @@ class Scaler:
         self, rows: Floats, weights: Floats, times: Floats, start: int, stop: int, seen: int
     ) -> None:
         """Take note of rows start..stop-1, which follow `seen` points and do not pass `due`."""
-        if seen < FIRST_ROWS:
-            kept = self.first[seen : seen + stop - start]
+        if seen < SAMPLE_ROWS:
+            kept = self.sample[seen : seen + stop - start]
             kept[:, :-1] = rows[start:stop]
             kept[:, -1] = weights[start:stop] if len(weights) else 1
             self.totals[_LATEST] = times[start:stop].max(initial=self.totals[_LATEST])
         else:
-            _accumulate(self.moments, self.totals, rows, weights, times, start, stop)
+            _accumulate(
+                self.moments, self.totals, self.sample, rows, weights, times, start, stop, seen
+            )
 
     def update(self, seen: int, timed: bool, half_life: float | None) -> Floats:
         """Fold in what was observed, and return the new factors."""
-        if seen <= FIRST_ROWS:
-            self._start_from(self.first[:seen])
-            if seen == FIRST_ROWS:
-                self.first = self.first[:0].copy()
+        median = self._set_bounds(self.sample[:seen, :-1])
+        if seen <= SAMPLE_ROWS:
+            self._start_from(self.sample[:seen], median)
         moments, totals = self.moments, self.totals
         clock, rate = totals[_LATEST] if timed else seen - 1, 1 / half_life if half_life else 0.0
         left = 2.0 ** -min(max(clock - totals[_CLOCK], 0) * rate, 300) if totals[_WEIGHT] else 0.0
@@ -82,10 +87,9 @@ class Scaler:
         moments[_MEAN] += shift
         moments[_VARIANCE] = np.maximum(second - shift**2, 0)
         spread = self.spread()
-        moments[_BOUND] = np.where(spread > 0, CLIP * spread, _UNBOUNDED)
         moments[_SUM:] = 0
         totals[_NEW_WEIGHT], totals[_CLOCK] = 0, clock
-        if self.scale == "auto" and seen >= FIRST_ROWS // 2 and spread.any():
+        if self.scale == "auto" and seen >= FIRST_DECISION and spread.any():
             ratio = STOP_RATIO if self.active else START_RATIO
             totals[_ACTIVE] = spread.max() > ratio * spread[spread > 0].min()
         if self.scale == "minmax":
@@ -99,17 +103,28 @@ class Scaler:
         spread = np.sqrt(self.moments[_VARIANCE])
         return np.where(spread > 1e-14 * np.abs(self.moments[_MEAN]), spread, 0)
 
-    def _start_from(self, kept: Floats) -> None:
+    def _set_bounds(self, rows: Floats) -> Floats:
+        """Set the range of values that are not wild, and return the medians.
+
+        Values at the median are not counted, or all else in a column of mostly zeros would be wild.
+        """
+        median: Floats = np.sort(rows, axis=0)[len(rows) // 2]
+        deviations = np.sort(np.abs(rows - median), axis=0)
+        differing = np.count_nonzero(deviations, axis=0)
+        rank = len(rows) - 1 - np.ceil((1 - USUAL) * np.maximum(differing - 1, 0)).astype(int)
+        reach = np.where(differing, WILD * deviations[rank, np.arange(len(median))], _UNBOUNDED)
+        self.moments[_FLOOR], self.moments[_CEILING] = median - reach, median + reach
+        return median
+
+    def _start_from(self, kept: Floats, median: Floats) -> None:
         rows, weights = kept[:, :-1].copy(), np.maximum(kept[:, -1], 1e-100)
-        self.moments[:] = self.totals[:_CLOCK] = 0
-        self.moments[_MEAN] = np.sort(rows, axis=0)[len(rows) // 2]
-        deviation = np.sort(np.abs(rows - self.moments[_MEAN]), axis=0)[(len(rows) - 1) * 9 // 10]
-        self.moments[_BOUND] = np.where(deviation > 0, CLIP * deviation, _UNBOUNDED)
-        _accumulate(self.moments, self.totals, rows, weights, ABSENT, 0, len(rows))
+        self.moments[:_FLOOR] = self.totals[:_CLOCK] = 0
+        self.moments[_MEAN] = median
+        _accumulate(self.moments, self.totals, kept[:0], rows, weights, ABSENT, 0, len(rows), 0)
 
     def dump(self) -> dict[str, NDArray[Any]]:
         """The arrays that `load` takes."""
-        return {"moments": self.moments, "totals": self.totals, "first": self.first}
+        return {"moments": self.moments, "totals": self.totals, "scaling_sample": self.sample}
 
     def load(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Take over a stored state."""
@@ -122,19 +137,27 @@ class Scaler:
 def _accumulate(
     moments: Floats,
     totals: Floats,
+    sample: Floats,
     rows: Floats,
     weights: Floats,
     times: Floats,
     start: int,
     stop: int,
+    seen: int,
 ) -> None:
     for i in range(start, stop):
         weight = max(weights[i], 1e-100) if len(weights) else 1.0
         totals[_NEW_WEIGHT] += weight
         if len(times):
             totals[_LATEST] = max(totals[_LATEST], times[i])
+        number, held = seen + i - start, totals[_WEIGHT] + totals[_NEW_WEIGHT]
+        if uniform(number) * held < len(sample) * weight:
+            place = int(uniform(-number) * len(sample))
+            for j in range(rows.shape[1]):
+                sample[place, j] = rows[i, j]
         for j in range(rows.shape[1]):
-            step = min(max(rows[i, j] - moments[_MEAN, j], -moments[_BOUND, j]), moments[_BOUND, j])
+            usual = moments[_FLOOR, j] <= rows[i, j] <= moments[_CEILING, j]
+            step = rows[i, j] - moments[_MEAN, j] if usual else 0.0
             moments[_SUM, j] += weight * step
             moments[_SQUARES, j] += weight * step * step
             moments[_LEAST, j] = min(moments[_LEAST, j], step)

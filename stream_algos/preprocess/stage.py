@@ -192,7 +192,7 @@ class Preprocessor:
         if scale == "auto" and not (self.names and width > 1):
             scale = "none"
         if scale != "none" and self.metric == "euclidean":
-            self._scaler, self._due = Scaler(scale, width, self.seen), Scaler.due(self.seen)
+            self._scaler, self._due = Scaler(scale, width), Scaler.due(self.seen)
 
     def _scale(
         self, scaler: Scaler, rows: Floats, weights: Floats, times: Floats

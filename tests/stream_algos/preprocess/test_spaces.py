@@ -147,3 +147,21 @@ def test_a_scaled_radius_counts_every_feature_whatever_its_unit(make, scale):
 def test_so_does_that_of_a_micro_cluster():
     model = DenStream(None, scale="standard", epsilon=1e4).partial_fit([[0, 0], [2, 2000]])
     assert model.micro_clusters().radius == pytest.approx([2**0.5])
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1])
+@pytest.mark.parametrize("in_one_run", [False, True])
+def test_a_sentinel_value_is_left_out_of_the_scaling(share, in_one_run):
+    points, _ = customers(4096)
+    spread, rows = points.std(axis=0), np.arange(int(share * 4096))
+    points[3500 + rows if in_one_run else (rows / share).astype(int), 0] = -999
+    model = OnlineKMeans(scale="standard").partial_fit(points)
+    assert model.scaling == pytest.approx(1 / spread, rel=0.1)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.05])
+def test_a_column_of_mostly_zeros_gets_its_true_spread(share):
+    points, _ = customers(20_480)
+    points[:, 0] = np.random.default_rng(5).random(len(points)) < share
+    model = OnlineKMeans(half_life=None, scale="standard").partial_fit(points)
+    assert model.scaling == pytest.approx(1 / points.std(axis=0), rel=0.01)
