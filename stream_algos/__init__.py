@@ -13,6 +13,7 @@ _HOMES = {
     "Labels": "denstream.model",
     "MicroClusters": "denstream.model",
     "OUTLIER_THRESHOLD": "denstream.scoring",
+    "Branch": "denstream.tree.outline",
     "OnlineKMeans": "kmeans.model",
     "DEFAULT_HALF_LIFE": "params",
     "DenStreamParams": "params",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from stream_algos.denstream.model import Labels as Labels
     from stream_algos.denstream.model import MicroClusters as MicroClusters
     from stream_algos.denstream.scoring import OUTLIER_THRESHOLD as OUTLIER_THRESHOLD
+    from stream_algos.denstream.tree.outline import Branch as Branch
     from stream_algos.kmeans.model import OnlineKMeans as OnlineKMeans
     from stream_algos.params import DEFAULT_HALF_LIFE as DEFAULT_HALF_LIFE
     from stream_algos.params import DenStreamParams as DenStreamParams

@@ -50,6 +50,7 @@ CELL = np.dtype(
         ("radius2", "<f8"),  # this and all lengths below are scaled and squared
         ("epsilon2", "<f8"),  # epsilon when it last took a point
         ("reach2", "<f8"),  # a point this close shares its cluster
+        ("arrived", "<f8"),  # DenStream: the weighted mean of the clock at its points
     ]
 )
 LENGTHS = ("radius2", "epsilon2", "reach2")
@@ -180,7 +181,7 @@ def start_cell(table: CFTable, i: int, x: Floats, weight: float) -> None:
     """Make cell `i` hold the one point `x`."""
     cell = table.cells[i]
     cell.weight = cell.unit_weight = weight
-    cell.stamp = cell.created = table.state[0].clock
+    cell.stamp = cell.created = cell.arrived = table.state[0].clock
     cell.radius2 = 0.0
     center, variance = table.centers[i], table.variances[i]
     for j in range(len(x)):

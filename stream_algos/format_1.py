@@ -12,7 +12,7 @@ from stream_algos.validation import Floats
 
 # Format 1's records are rows of 8-byte words. These are the places of the words that are needed.
 _COUNT, _SEEN, _NEXT_ID, _CLOCK, _RATE = 0, 2, 3, 4, 5
-_CELL_WORDS, _CELL_ID, _CLUSTER, _WEIGHT, _STAMP = 11, 0, 1, 2, 4
+_CELL_WORDS, _CELL_ID, _CLUSTER, _WEIGHT, _STAMP, _CREATED = 11, 0, 1, 2, 4, 5
 _SCORE_QUANTILES, _SCORE_SPACING = [8, 9], 10
 
 
@@ -41,10 +41,14 @@ def upgrade(state: State) -> State:
         meta["unsampled"] = 0
     elif (arrays["gain"] != 1).any():  # a cluster's radius was unscaled
         arrays["radii"] = _scaled_radii(arrays)
+    if "ids" in arrays:  # it remembered no cluster that had gone
+        arrays |= {f"places.{name}": arrays[name] for name in ("ids", "means", "weights", "radii")}
 
     # Scores came from the table itself. A DenStream that has no baseline makes one as it loads.
-    cells = arrays["cells"].view("<i8").reshape(-1, _CELL_WORDS)
-    arrays["cells"] = np.delete(cells, _SCORE_SPACING, axis=1).ravel().view(np.uint8)
+    # The word that they had in each cell now holds the mean time of its points.
+    times = arrays["cells"].view("<f8").reshape(-1, _CELL_WORDS).copy()
+    times[:, _SCORE_SPACING] = (times[:, _CREATED] + times[:, _STAMP]) / 2
+    arrays["cells"] = times.ravel().view(np.uint8)
     arrays["state"] = np.delete(arrays["state"].view("<i8"), _SCORE_QUANTILES).view(np.uint8)
     return meta, arrays
 

@@ -82,9 +82,9 @@ class ModelParams(Frozen):
 class DenStreamParams(ModelParams):
     """Settings of DenStream. None is needed."""
 
-    live = ("max_micro_clusters",)
+    live = ("n_clusters", "max_radius", "max_micro_clusters")
     spans = ("t_max",)
-    lengths = ("epsilon",)
+    lengths = ("epsilon", "max_radius")
     sizes = ("max_micro_clusters",)
 
     epsilon: float | None = Field(
@@ -93,6 +93,16 @@ class DenStreamParams(ModelParams):
         le=1e100,
         description="Largest radius of a micro-cluster (metres under haversine). "
         "Null: it follows the data.",
+    )
+    n_clusters: int | None = Field(
+        None, ge=1, le=20_000, description="About this many clusters. Null: as the data show."
+    )
+    max_radius: float | None = Field(
+        None,
+        ge=1e-100,
+        le=1e100,
+        description="No cluster is wider than this, in the unit of its radius (metres under "
+        "haversine). Null: no limit.",
     )
     mu: float = Field(6.0, gt=1, le=1e15, description="Least weight of a cluster.")
     beta: float = Field(
@@ -113,7 +123,7 @@ class DenStreamParams(ModelParams):
     )
     link: Link = Field(
         "auto",
-        description="How micro-clusters form clusters: by a density hierarchy (auto), when their "
+        description="How micro-clusters form clusters: as a cut of a tree (auto), when their "
         "radii touch (radii), or within twice epsilon (epsilon).",
     )
     rules: Literal["fading", "halving"] = Field(
@@ -134,6 +144,8 @@ class DenStreamParams(ModelParams):
         promotion = self.beta * self.mu
         if promotion <= 1:
             raise ValueError(f"beta * mu must exceed 1, and is {promotion:g}: raise beta or mu")
+        if (self.n_clusters or self.max_radius) and (self.link, self.rules) != ("auto", "fading"):
+            raise ValueError("n_clusters and max_radius cut the tree: leave link and rules out")
         if self.rules == "halving":
             if self.epsilon is None:
                 raise ValueError("the halving rules need an epsilon")
@@ -149,8 +161,9 @@ class DenStreamParams(ModelParams):
 
     @property
     def most_vectors(self) -> int:
-        # Centres, variances and each as a cluster; then the baseline's three copies of 256.
-        return 3 * self.max_micro_clusters + 800
+        # Centres, variances, and each as a cluster and a place; then the baseline's three copies of
+        # 256, and the places of 256 clusters that are gone.
+        return 4 * self.max_micro_clusters + 1056
 
     def outlier_life(self, half_life: float | None) -> float | None:
         """The `t_max` in force. With a given epsilon, its default is the paper's period Tp."""

@@ -14,5 +14,8 @@ def warm_up() -> None:
     model.learn(check_points(rows), np.ones(len(rows)), np.arange(40.0))
     model.assign(rows)
     model.macro("radii")
+    # Two parts that no edge joins, a rounded column, a trail that fades, and every kind of cut.
+    parts = np.column_stack([np.arange(80) % 8, np.arange(80) % 2 * 100 + np.tile(rows[:, 1], 2)])
+    DenStream(20, scale="standard", n_clusters=2, max_radius=1e3).partial_fit(parts).tree()
     OnlineKMeans(2, metric="cosine").learn(rows)
     OnlineKMeans(2, scale="standard").learn(rows)

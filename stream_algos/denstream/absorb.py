@@ -28,6 +28,7 @@ RULES = np.dtype(
         ("budget", "<i8"),
         ("promotion", "<f8"),  # beta * mu
         ("t_max", "<f8"),
+        ("max_radius2", "<f8"),  # under an automatic epsilon, no point joins from further
     ],
     align=True,
 )
@@ -87,8 +88,10 @@ def absorb(
             fade(table.cells[i], state)
             repeats = table.cells[i].unit_weight + weight
             add_point(table, i, x, weight, distance2)
+            cell = table.cells[i]
+            cell.arrived += weight / cell.weight * (state.clock - cell.arrived)
             if distance2 == 0:  # a copy adds weight, but not to the effective sample size
-                table.cells[i].unit_weight = min(repeats, table.cells[i].weight)
+                cell.unit_weight = min(repeats, cell.weight)
         else:
             i = _start(table, x, weight, closest, least2)
         _promote_and_set_expiry(table, rule, i, joins or not rule.halving)
@@ -135,7 +138,7 @@ def _track_epsilon(state: Any, rule: Any, distance2: float) -> bool:
     crowded = state.next_id >= rule.budget and 3 * state.count >= 2 * rule.budget
     limit = state.epsilon * (1.0 if crowded else EARLY_EPSILON_SHARE)
     state.epsilon *= 1 + EPSILON_STEP * ((distance > state.epsilon) - EPSILON_TAIL)
-    return bool(distance <= limit)
+    return bool(distance <= limit and distance2 <= rule.max_radius2)
 
 
 @inner

@@ -4,7 +4,15 @@ import math
 
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, add_point, fade, size, subset, weights_now
+from stream_algos.cluster_features import (
+    CFTable,
+    Records,
+    add_point,
+    fade,
+    size,
+    subset,
+    weights_now,
+)
 from stream_algos.kernels.jit import lean_kernel
 from stream_algos.kernels.neighbours import nearest_neighbours
 from stream_algos.kernels.order import stable_order
@@ -19,20 +27,20 @@ CANDIDATES = 3
 """A micro-cluster may merge with one of this many neighbours."""
 
 
-def make_room(table: CFTable, budget: int, automatic: bool) -> CFTable:
+def make_room(table: CFTable, rules: Records, budget: int) -> CFTable:
     """Grow the table up to the budget; at the budget, merge or drop micro-clusters.
 
     A given epsilon forbids merging, so the lightest go. Otherwise those pairs merge whose union
     has the least squared error. That evens out the error among micro-clusters, as the best
     quantiser does, and spares the heavy ones: noise merges with noise. Error is in units of the
     epsilon under which a pair last took a point, so the resolution follows a stream whose spread
-    shrinks.
+    shrinks. Under `max_radius`, the lightest go in place of unions that would be too wide.
     """
     n = size(table)
     if n < budget:
         return subset(table, np.arange(n), min(max(2 * n, 8), budget))
     wanted, weights = max(int(n * FREED_SHARE), 1), weights_now(table)
-    if not automatic:
+    if not rules["automatic"][0]:
         return subset(table, np.sort(stable_order(weights)[wanted:]), n)
     epsilon2, errors = table.cells["epsilon2"], weights * table.cells["radius2"]
     with np.errstate(all="ignore"):
@@ -41,17 +49,22 @@ def make_room(table: CFTable, budget: int, automatic: bool) -> CFTable:
         near, near2 = nearest_neighbours(table, sources, CANDIDATES + 1)
         own, near, near2 = near[:, :1], near[:, 1:], near2[:, 1:]
         costs = errors[own] + errors[near] + near2 / (1 / weights[own] + 1 / weights[near])
-        costs /= np.maximum(epsilon2[own], epsilon2[near])
+        too_wide = 2 * costs > rules["max_radius2"][0] * (weights[own] + weights[near])
+        costs = np.where(too_wide, np.inf, costs / np.maximum(epsilon2[own], epsilon2[near]))
     order = stable_order(costs.min(axis=1))
+    order = order[~too_wide.all(axis=1)[order]]
     partners, status = near[order, costs.argmin(axis=1)[order]], np.zeros(n, np.int64)
     _merge_pairs(table, sources[order], partners, wanted, status)
+    if too_wide.any():
+        unmerged = np.flatnonzero(status == 0)
+        status[unmerged[stable_order(weights[unmerged])[: wanted - np.sum(status < 0)]]] = -1
     return subset(table, np.flatnonzero(status >= 0), n)
 
 
-def shrink(table: CFTable, budget: int, automatic: bool) -> CFTable:
+def shrink(table: CFTable, rules: Records, budget: int) -> CFTable:
     """Merge or drop micro-clusters as `make_room` does, until the table is within the budget."""
     while (n := size(table)) > budget:
-        table = make_room(subset(table, np.arange(n), n), n, automatic)
+        table = make_room(subset(table, np.arange(n), n), rules, n)
     return subset(table, np.arange(n), min(len(table.cells), budget))
 
 
@@ -76,6 +89,7 @@ def _merge_pairs(table: CFTable, sources: Ints, partners: Ints, wanted: int, sta
         target.unit_weight = unit_weight
         target.radius2 += share * source.radius2
         target.epsilon2 = max(target.epsilon2, source.epsilon2)
+        target.arrived += share * (source.arrived - target.arrived)
         target.created = min(target.created, source.created)
         target.expires = max(target.expires, source.expires)
         status[i], status[j] = -1, 1

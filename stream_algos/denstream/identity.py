@@ -1,6 +1,7 @@
 """Cluster ids that last from one refresh to the next, and the events that change them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,20 +26,36 @@ class Event(NamedTuple):
     weight: float
 
 
+NEWCOMER = 1 / 3
+"""A group whose points have under this share of the age of its source's is born, and no split."""
+
+
 def carry_ids(
-    before: Ints, groups: Ints, weights: Floats, living: dict[int, float], next_id: int, seq: int
+    before: Ints,
+    groups: Ints,
+    weights: Floats,
+    ages: Floats,
+    living: dict[int, float],
+    new_id: Callable[[int], int],
+    seq: int,
 ) -> tuple[Ints, list[Event]]:
     """Give each new group an id, by the micro-cluster weight that it shares with the old clusters.
 
-    `before` and `groups` hold each micro-cluster's old id and new group (from 0), or -1. `living`
-    maps the old ids to their last weights. An old cluster's successor is the group that holds most
-    of it, and a group takes the id of the heaviest cluster that it succeeds. Other groups get ids
-    from `next_id` on. Returns the id of each group, and the events.
+    `before` and `groups` hold each micro-cluster's old id and new group (from 0), or -1, and `ages`
+    the mean age of its points. `living` maps the old ids to their last weights. An old cluster's
+    successor is the group that holds most of it, and a group takes the id of the heaviest cluster
+    that it succeeds. Other groups ask `new_id`. Returns the id of each group, and the events.
     """
     count = int(groups.max(initial=-1)) + 1
     totals = np.bincount(groups + 1, weights, count + 1)[1:].tolist()
+    age = np.bincount(groups + 1, weights * ages, count + 1)[1:] / totals
     pairs, which = np.unique((before + 1) * (count + 1) + groups + 1, return_inverse=True)
-    shared = np.bincount(which, weights, len(pairs))
+    # Points count by their age as well, so that newcomers do not carry an old cluster's id away.
+    shared = np.bincount(
+        which,
+        weights * (ages + np.average(ages, weights=weights) / 10 + 1e-9) if len(ages) else ages,
+        len(pairs),
+    )
     heaviest = np.argsort(-shared, kind="stable")
 
     successors: dict[int, int] = {}
@@ -67,12 +84,12 @@ def carry_ids(
             if absorbed:
                 events.append(Event(seq, "merged", int(ids[group]), (*absorbed,), totals[group]))
             continue
-        ids[group] = next_id
-        if sources[group] in successors:
-            split_off[successors[sources[group]]].append(next_id)
+        ids[group] = cluster = new_id(group)
+        parent = successors.get(sources[group])
+        if parent is not None and age[group] >= NEWCOMER * age[parent]:
+            split_off[parent].append(cluster)
         else:
-            events.append(Event(seq, "born", next_id, (), totals[group]))
-        next_id += 1
+            events.append(Event(seq, "born", cluster, (), totals[group]))
     for group, children in split_off.items():
         events.append(Event(seq, "split", int(ids[group]), (*children,), totals[group]))
     return ids, events

@@ -4,16 +4,16 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, size, weights_now
+from stream_algos.cluster_features import CFTable, size, squared_radii, weights_now
 from stream_algos.denstream.links import link_by_distance
-from stream_algos.denstream.tree.hierarchy import link_by_density
-from stream_algos.kernels.jit import lean_kernel
+from stream_algos.denstream.tree.link import Wanted, link_by_tree
+from stream_algos.kernels.pooling import pool
 from stream_algos.params import DenStreamParams, Link
 from stream_algos.validation import Floats, Ints
 
 
 class Summary(NamedTuple):
-    """The clusters of one refresh by ascending id, in the embedded space. Only radii are scaled."""
+    """The clusters of one refresh, in the embedded space. Only radii are scaled."""
 
     ids: Ints
     means: Floats
@@ -35,14 +35,17 @@ def potential(table: CFTable, params: DenStreamParams) -> Ints:
     return np.arange(table.state["potentials"][0])
 
 
-def find_groups(table: CFTable, params: DenStreamParams, link: Link) -> tuple[Ints, Floats]:
+def find_groups(
+    table: CFTable, params: DenStreamParams, link: Link, wanted: Wanted
+) -> tuple[Ints, Floats]:
     """Return each micro-cluster's group from 0, or -1, and its squared reach."""
     if link not in get_args(Link):
         raise ValueError(f"link must be one of {get_args(Link)}, not {link!r}")
     n, epsilon = size(table), float(table.state["epsilon"][0])
     halving = params.rules == "halving"
     if link == "auto" and n and not halving:  # halved weights say nothing about density
-        return link_by_density(table, params.mu, params.epsilon is None)
+        groups, reach2, _ = link_by_tree(table, wanted)
+        return groups, np.maximum(reach2, 4 * epsilon**2) if params.epsilon else reach2
     # An automatic epsilon leaves a small stream as single points: not potential, and of radius 0.
     members = np.arange(n) if params.epsilon is None else potential(table, params)
     radii = np.sqrt(table.cells["radius2"][members]) + (
@@ -56,30 +59,14 @@ def find_groups(table: CFTable, params: DenStreamParams, link: Link) -> tuple[In
     return groups, 4 * np.maximum(table.cells["radius2"][:n], epsilon**2)
 
 
-def summarise(table: CFTable, weights: Floats, groups: Ints, ids: Ints) -> Summary:
-    """Pool the micro-clusters of each group."""
-    summary = empty_summary(len(ids), len(table.gain))
-    _pool(table, weights, groups, summary.means, summary.weights, summary.radii)
+def summarise(table: CFTable, weights: Floats, groups: Ints) -> Summary:
+    """Pool the micro-clusters of each group, whose number stands for its id."""
+    count = int(groups.max(initial=-1)) + 1
+    pooled = pool(table.centers, table.gain, squared_radii(table), weights, groups, count)
+    return Summary(np.arange(count), pooled.means, pooled.weights, np.sqrt(pooled.radii2))
+
+
+def with_ids(summary: Summary, ids: Ints) -> Summary:
+    """The groups under these ids, in ascending order."""
     order = np.argsort(ids)
-    return Summary(
-        ids[order], summary.means[order], summary.weights[order], np.sqrt(summary.radii[order])
-    )
-
-
-@lean_kernel
-def _pool(
-    table: CFTable, weights: Floats, groups: Ints, means: Floats, totals: Floats, radii2: Floats
-) -> None:
-    for i in range(len(groups)):
-        group = groups[i]
-        if group < 0:
-            continue
-        rest = totals[group] / (totals[group] + weights[i])
-        totals[group] += weights[i]
-        share, distance2, own2 = weights[i] / totals[group], 0.0, 0.0
-        for j in range(means.shape[1]):
-            step = table.centers[i, j] - means[group, j]
-            means[group, j] += share * step
-            distance2 += (step * table.gain[j]) ** 2
-            own2 += table.variances[i, j] * table.gain[j] ** 2
-        radii2[group] = rest * (radii2[group] + share * distance2) + share * own2
+    return Summary(ids[order], summary.means[order], summary.weights[order], summary.radii[order])

@@ -1,7 +1,6 @@
 """DenStream (Cao, Ester, Qian and Zhou, 2006), with automatic settings and lasting cluster ids."""
 
 import math
-from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -14,11 +13,14 @@ from stream_algos.cluster_features import NEVER, CFTable, size, squared_radii, w
 from stream_algos.denstream.absorb import RULES, absorb, label
 from stream_algos.denstream.baseline import Baseline
 from stream_algos.denstream.budget import make_room, shrink
-from stream_algos.denstream.identity import Event, carry_ids
-from stream_algos.denstream.macro import Summary, empty_summary, find_groups, potential, summarise
+from stream_algos.denstream.identity import Event
+from stream_algos.denstream.lineage import Lineage
+from stream_algos.denstream.macro import find_groups, potential
 from stream_algos.denstream.schedule import Schedule
 from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
 from stream_algos.denstream.trace import Trace
+from stream_algos.denstream.tree.link import Wanted, link_by_tree
+from stream_algos.denstream.tree.outline import Branch, outline
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Missing, Scale
 from stream_algos.preprocess.sphere import (
     length_from_user,
@@ -27,13 +29,11 @@ from stream_algos.preprocess.sphere import (
     variances_to_user,
 )
 from stream_algos.preprocess.stage import Prepared, SpaceChange
-from stream_algos.serialization import State, require, restore
+from stream_algos.serialization import State, require
 from stream_algos.validation import NO_LABELS, Floats, Ints
 
 WARM_UP = 32
 """Points that an automatic epsilon needs before scores mean anything."""
-MAX_PENDING_EVENTS = 10_000
-"""If nobody takes the events, only this many of the latest are kept."""
 
 
 class Labels(NamedTuple):
@@ -62,8 +62,8 @@ class DenStream(OnlineModel):
 
     Points are summarised in fading micro-clusters, and a *refresh* groups those into clusters.
     With `epsilon` given, micro-clusters follow the paper. Without it they adapt to the data
-    within `max_micro_clusters`. The default link is not the paper's DBSCAN but a density hierarchy
-    that needs no distance. For m micro-clusters a point costs O(m d), and a refresh O(m^2 d).
+    within `max_micro_clusters`. The default link is not the paper's DBSCAN but a cut of a tree,
+    which needs no distance. For m micro-clusters a point costs O(m d), and a refresh O(m^2 d).
 
     `half_life` and `t_max` count points, or are in the unit of `time` if that is passed when
     learning. Other settings are those of DenStreamParams.
@@ -88,9 +88,7 @@ class DenStream(OnlineModel):
         super().__init__(DenStreamParams(**params), half_life, metric, scale, features, missing)
         self._rules = np.zeros(1, RULES)
         self._schedule = Schedule()
-        self._summary = empty_summary(0, 3)
-        self._events: deque[Event] = deque(maxlen=MAX_PENDING_EVENTS)
-        self._next_cluster = self._refreshed = 0
+        self._lineage, self._refreshed = Lineage(1), 0
         self._baseline = Baseline(1, metric)
         self.trace: Trace | None = None
         self._configure()
@@ -173,8 +171,7 @@ class DenStream(OnlineModel):
                     label(table, rows[labelled:end], clusters[labelled:end], scratch)
                     labelled = end
             elif end < stop:
-                budget = self.params.max_micro_clusters
-                self._table = make_room(table, budget, self.params.epsilon is None)
+                self._table = make_room(table, self._rules, self.params.max_micro_clusters)
         if refresh:
             self.refresh()
         if labels and n:
@@ -218,7 +215,24 @@ class DenStream(OnlineModel):
 
     def clusters(self) -> list[Cluster]:
         """The clusters as of the last refresh, by ascending id."""
-        return self._describe(*self._summary) if self._seen else []
+        return self._describe(*self._lineage.summary) if self._seen else []
+
+    def tree(self) -> list[Branch]:
+        """The groups above the clusters of the last refresh, those clusters, and their parts."""
+        if not size(self._table):
+            return []
+        merges = link_by_tree(self._table, self._wanted()).merges
+        return [
+            branch._replace(
+                center=to_user(branch.center[None], self._metric)[0],
+                radius=float(length_to_user(np.array(branch.radius), self._metric)),
+            )
+            for branch in outline(self._table, merges, self.params.mu)
+        ]
+
+    def known_ids(self) -> set[int]:
+        """The ids of the clusters, and of those that are gone but would get theirs back."""
+        return set(self._lineage.places.ids.tolist())
 
     def micro_clusters(self) -> MicroClusters:
         """The micro-clusters as of now. Under haversine, CF1 and CF2 are in degrees."""
@@ -243,18 +257,18 @@ class DenStream(OnlineModel):
 
     def macro(self, link: Link) -> Ints:
         """Group `micro_clusters()` by any link, changing nothing. Groups count from 0."""
-        return find_groups(self._table, self.params, link)[0][self._by_id()]
+        return self._groups(link)[0][self._by_id()]
 
     def predict_by(self, X: Any, link: Link) -> Ints:
         """Label rows with the groups that `macro(link)` gives, changing nothing."""
         rows, cells, n = self.preprocessor.transform(X), self._table.cells.copy(), size(self._table)
-        cells["cluster"][:n], cells["reach2"][:n] = find_groups(self._table, self.params, link)
+        cells["cluster"][:n], cells["reach2"][:n] = self._groups(link)
         return _label(self._table._replace(cells=cells), rows)
 
     def take_events(self) -> list[Event]:
         """Return and forget the events since the last call."""
-        events = list(self._events)
-        self._events.clear()
+        events = list(self._lineage.events)
+        self._lineage.events.clear()
         return events
 
     def set_half_life(self, value: float | None) -> None:
@@ -275,20 +289,21 @@ class DenStream(OnlineModel):
             self._schedule.plan(self._seen, clock, clock, value, self.preprocessor.timed)
 
     def _regroup(self) -> None:
-        table, weights = self._table, weights_now(self._table)
-        cells = table.cells[: len(weights)]
-        groups, cells["reach2"] = find_groups(table, self.params, self.params.link)
-        living = dict(zip(self._summary.ids.tolist(), self._summary.weights.tolist(), strict=True))
-        ids, events = carry_ids(
-            cells["cluster"], groups, weights, living, self._next_cluster, self._seen - 1
-        )
-        cells["cluster"] = np.append(ids, -1)[groups]
-        self._next_cluster = max(self._next_cluster, int(ids.max(initial=-1)) + 1)
-        self._summary = summarise(table, weights, groups, ids)
-        self._events.extend(events)
+        groups, self._table.cells["reach2"][: size(self._table)] = self._groups(self.params.link)
+        self._lineage.follow(self._table, groups)
         self._refreshed = self._seen
         if self.trace:
             self.trace.refreshes.append((self._seen, self.clusters()))
+
+    def _groups(self, link: Link) -> tuple[Ints, Floats]:
+        return find_groups(self._table, self.params, link, self._wanted())
+
+    def _wanted(self) -> Wanted:
+        params, scaled = self.params, bool((self._table.gain != 1).any())
+        radius = params.max_radius and length_from_user(params.max_radius, self._metric)
+        return Wanted(
+            params.mu, scaled and self.stream.scale != "minmax", params.n_clusters, radius
+        )
 
     def _by_id(self) -> Ints:
         return np.argsort(self._table.cells["id"][: size(self._table)])
@@ -311,8 +326,7 @@ class DenStream(OnlineModel):
 
     def _params_changed(self) -> None:
         if self._seen:
-            budget = self.params.max_micro_clusters
-            self._table = shrink(self._table, budget, self.params.epsilon is None)
+            self._table = shrink(self._table, self._rules, self.params.max_micro_clusters)
             self._regroup()
 
     def _most_cells(self) -> int:
@@ -327,39 +341,28 @@ class DenStream(OnlineModel):
             params.max_micro_clusters,
             params.beta * params.mu,
             params.outlier_life(half_life) or NEVER,
+            (self._wanted().max_radius or np.inf) ** 2,
         )
         state["rate"] = 1 / half_life if half_life and not halving else 0
         if params.epsilon is not None:
             state["epsilon"] = length_from_user(params.epsilon, self._metric)
         if self._baseline.width != len(self._table.gain):
             self._baseline = Baseline(len(self._table.gain), self._metric)
+            self._lineage = Lineage(len(self._table.gain))
         given = length_from_user(params.epsilon or 0.0, self._metric)
         self._baseline.configure(half_life, self.preprocessor.timed, self._warm_up, given)
 
     def _dump(self) -> State:
-        meta = {
-            "schedule": self._schedule,
-            "events": list(self._events),
-            "next_cluster": self._next_cluster,
-            "refreshed": self._refreshed,
-        }
-        return meta, self._summary._asdict() | self._baseline.dump()
+        meta, arrays = self._lineage.dump()
+        meta |= {"schedule": self._schedule, "refreshed": self._refreshed}
+        return meta, arrays | self._baseline.dump()
 
     def _load(self, meta: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
         self._schedule = msgspec.convert(meta["schedule"], Schedule)
-        self._events.extend(msgspec.convert(meta["events"], list[Event]))
-        counts = [meta["next_cluster"], meta["refreshed"]]
-        self._next_cluster, self._refreshed = msgspec.convert(counts, tuple[int, int])
+        self._refreshed = msgspec.convert(meta["refreshed"], int)
         require(0 <= self._refreshed <= self._seen < self._schedule.count < 2**62, "schedule")
         require(0 <= self._schedule.since <= self._seen, "schedule")
-        if count := len(arrays["ids"]):
-            require(arrays["means"].shape == (count, len(self._table.gain)), "clusters")
-            self._summary = empty_summary(count, len(self._table.gain))
-            for name, array in zip(Summary._fields, self._summary, strict=True):
-                restore(arrays[name], array, "clusters")
-        ids = np.append(self._table.cells["cluster"], self._summary.ids)
-        require(0 <= self._next_cluster < 2**47, "cluster ids")
-        require(((ids >= -1) & (ids < self._next_cluster)).all(), "cluster ids")
+        self._lineage.load(self._table, meta, arrays)
         if "past.state" in arrays:
             self._baseline.load(arrays, self._seen)
         else:

@@ -19,6 +19,12 @@ def pop(heap: Ints, keys: Floats, size: int) -> int:
 
 
 @inlined
+def replace_first(heap: Ints, keys: Floats, size: int, key: float) -> None:
+    """Give the first item another key."""
+    _sink(heap, keys, size, 0, heap[0], key)
+
+
+@inlined
 def _sink(heap: Ints, keys: Floats, size: int, place: int, item: int, key: float) -> None:
     while 2 * place + 1 < size:
         child = 2 * place + 1

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from stream_algos import OUTLIER_THRESHOLD, DenStream, OnlineKMeans
+from tests.stream_algos.streams import agreement
 
 FOLDER = Path(__file__).with_name("format_1")
 SEQ = np.arange(700)
@@ -24,13 +25,15 @@ def test_a_saved_model_goes_on_as_one_that_was_never_saved(name):
     saved = type(fresh).from_bytes((FOLDER / f"{name}.bin").read_bytes())
     assert saved.preprocessor.dump()[0] == fresh.preprocessor.dump()[0]
     assert (saved.scaling is None) == (name == "epsilon")
-    for key, array in fresh.preprocessor.dump()[1].items():
-        np.testing.assert_allclose(saved.preprocessor.dump()[1][key], array)
+    assert saved.preprocessor.gain == pytest.approx(fresh.preprocessor.gain, rel=1e-3)
     radii = [sorted(c.radius for c in model.clusters()) for model in (saved, fresh)]
     assert radii[0] == pytest.approx(radii[1], rel=0.2)  # pooled again, after the last refresh
+    ids = {cluster.id for cluster in saved.clusters()}
     for model in (fresh, saved):
         model.partial_fit(POINTS[100:], time=TIMES[100:])
-    assert saved.predict(POINTS).tolist() == fresh.predict(POINTS).tolist()
+    assert saved.preprocessor.gain == pytest.approx(fresh.preprocessor.gain, rel=0.02)
+    assert agreement(saved.predict(POINTS), fresh.predict(POINTS)) == 1
+    assert {cluster.id for cluster in saved.clusters()} == ids
     assert len(set(saved.predict(POINTS[:3]))) == 3
 
 

@@ -115,6 +115,8 @@ CHANGES = {
         "metric": "cosine",
         "scale": "minmax",
         "epsilon": 0.6,
+        "n_clusters": 2,
+        "max_radius": 1,
         "mu": 500,
         "beta": 0.9,
         "t_max": 5,

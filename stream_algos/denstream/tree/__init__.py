@@ -1,1 +1,1 @@
-"""The automatic macro step."""
+"""The automatic link: one tree over the micro-clusters, and the clusters as a cut of it."""

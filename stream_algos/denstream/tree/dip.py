@@ -1,155 +1,171 @@
-"""Evidence along the line between two groups' means, which separates blobs that overlap.
+"""A test for a dip in density on the line between the means of two sets of nodes.
 
-One line, fixed by all the points, shows far shallower valleys than a search among places can.
-Weight is counted in slabs across it: one at each mean, and three between. The line has length 1.
+Mass is counted under a Gaussian kernel at each mean and at three places between. The line is fixed
+by all the points, so it shows far shallower dips than a search among places could, and it does so
+in any dimension.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from stream_algos.denstream.tree.landscape import TINY, Landscape, distance2
-from stream_algos.denstream.tree.valley import SADDLES
-from stream_algos.kernels.heap import heapify, pop
+from stream_algos.denstream.tree.graph import TINY
+from stream_algos.denstream.tree.nodes import Nodes
 from stream_algos.kernels.jit import inlined, inner
 from stream_algos.kernels.search import squared_distance
 from stream_algos.validation import Floats, Ints
 
-PATCH = 3.0
-"""Only the near part of the heavier group counts, up to this many times the lighter's weight."""
-HALO = 12
-"""So do this many neighbours of each cell, or any two round pieces would have a waist."""
-SLAB = 0.25
-"""Half a slab's thickness: about one standard deviation of blobs that only just show a dip."""
-SHIFT = 0.1
-"""The distance between the middle slabs, since the dip lies nearer to the smaller blob."""
-SIDEWAYS = 3.0
-"""Slabs reach this many standard deviations beyond the mean squared distance from the line."""
-SMEAR = 3.0
-"""A micro-cluster thickens a slab by its own extent: this many variances, as on a line."""
-STOUT = 0.025
-"""Blobs within six standard deviations lie at least this far from the line, in mean square."""
-BLUR = 0.23
-BLUR_COST = 15.0
-"""Two blobs spread less than BLUR along the line; two halves of one spread 0.38, and pay."""
+PLACES = (0.0, 1.0, 0.4, 0.5, 0.6)
+"""Along the line: the two means, then where a dip is sought."""
+MOST_WHITENED = 40
+"""With more features than this, a covariance costs too much and is known too badly."""
+BULGE = -3.0
+"""The least result."""
 
-_LIGHT, _HEAVY, _AROUND = 1, 2, 3
+
+class Patch(NamedTuple):
+    """Working space for a copy of up to n nodes: those of one side, then those of the other."""
+
+    points: Floats  # (n, d)
+    values: Floats  # (5, n): mass, squared radius, and what `dip` works out
+    anchors: Floats  # (2, d): the two means
+    factor: Floats  # (d, d), or empty: a covariance and then its Cholesky factor
+    counts: Floats  # (2, len(PLACES))
+
+
+def new_patch(n: int, d: int) -> Patch:
+    """Working space for any test among n nodes."""
+    factor = np.empty((d, d) if 1 < d <= MOST_WHITENED else (0, 0))
+    return Patch(np.empty((n, d)), np.empty((5, n)), np.empty((2, d)), factor, np.empty((2, 5)))
 
 
 @inner
-def dip(land: Landscape, light: Ints, heavy: Ints, border: Ints, share: float) -> float:
-    """By how many standard errors the weight dips below a `share` of that at the means.
+def dip(
+    nodes: Nodes,
+    first: Ints,
+    second: Ints,
+    contact: Floats,
+    whiten: bool,
+    dimension: float,
+    slab: float,
+    patch: Patch,
+) -> tuple[float, float]:
+    """By how many standard errors the mass between two sides is less than at both their means.
 
-    A bulge is negative. This suits only compact groups, so it is 0 for an arc, which has no point
-    near its mean, and at most 0 for two lengths of a band.
+    The way between is straight, or through `contact` where that is denser, as on an arc. With
+    `whiten`, a node's place along the line is given by Fisher's discriminant.
+
+    Also returns the sides' variance along the line over that across it, which is high for a band.
     """
-    sites, cells, marks = land.sites, land.cells[0], land.cells[1]
-    start, end, saddle = land.points[0], land.points[1], land.points[2]
-    for n in range(2 * min(len(border), SADDLES)):
-        _blend(saddle, land.centers[border[n // 2, n % 2]], 1 / (n + 1))
-    weights = _mark(land, light, heavy)
-    length2 = squared_distance(start, end, land.gain, 0, TINY, np.inf)
-    saddle_at = _project(land, saddle, length2)[0]
-    along, off2, aside2 = land.values[0], land.values[1], land.values[2]
-    moments, solid = land.sums[0], land.sums[1]
-    moments[:] = solid[:] = 0.0
-    count = 0
-    for i in range(len(sites)):
-        if not marks[i]:
-            continue
-        site, side, marks[i] = sites[i], marks[i] - _LIGHT, 0
-        at, off = _project(land, land.centers[i], length2)
-        own2 = site.radius2 / length2
-        aside2[count] = distance2(land, saddle, i) / length2 - (at - saddle_at) ** 2 + own2
-        if side < 2:
-            part = site.weight / weights[side]
-            moments[side, 0] += part * (off + own2)
-            moments[side, 1] += part * (off + own2) ** 2
-            solid[side, 1] += part * (at - side) ** 2
-            solid[side, 0] += ((at - side) ** 2 + off) * length2 <= site.span2 * (
-                1.5 if share < 1 else 3.0
-            )
-            at += (1 - 2 * side) * min(part * off, 0.5)  # undo its own pull on the line
-        cells[count], along[count], off2[count] = i, at, off + own2
-        count += 1
-    width2 = np.inf
-    for side in range(2):
-        if not solid[side, 0]:
-            return 0.0
-        spread = math.sqrt(max(moments[side, 1] - moments[side, 0] ** 2, 0.0))
-        width2 = min(width2, moments[side, 0] + SIDEWAYS * spread + 0.01)
-    banded = max(moments[0, 0], moments[1, 0]) < STOUT
-    blur = math.sqrt((solid[0, 1] + solid[1, 1]) / 2)
-    depth = _deepest(land, count, length2, width2, share)
-    if share < 1 and depth > 0:
-        depth = max(depth - BLUR_COST * max(blur - BLUR, 0.0), 0.0)
-    return min(depth, 0.0 if banded else np.inf)
+    split, count = len(first), len(first) + len(second)
+    mass, radius2, along, off2, aside2 = (
+        patch.values[0], patch.values[1], patch.values[2], patch.values[3], patch.values[4]
+    )  # fmt: skip
+    totals = _gather(nodes, first, 0, 0, patch), _gather(nodes, second, split, 1, patch)
+    start, end = patch.anchors[0], patch.anchors[1]
+    length2 = squared_distance(start, end, nodes.ones, 0, TINY, np.inf)
+    contact_at = _project(nodes, patch, contact, length2)[0]
+    lengthwise = across = TINY
+    for x in range(count):
+        along[x], off2[x] = _project(nodes, patch, patch.points[x], length2)
+        beside2 = squared_distance(patch.points[x], contact, nodes.ones, 0, 0.0, np.inf) / length2
+        aside2[x] = max(beside2 - (along[x] - contact_at) ** 2, 0.0)
+        side = int(x >= split)
+        lengthwise += mass[x] / totals[side] * (along[x] - side) ** 2
+        across += mass[x] / totals[side] * off2[x]
+    whiten = whiten and len(patch.factor) > 0 and _whiten(patch, split, count, totals)
+    white2 = squared_distance(start, end, nodes.ones, 0, TINY, np.inf)
+    low = high = 0.0
+    for x in range(count):
+        side = int(x >= split)
+        at, off = _project(nodes, patch, patch.points[x], white2) if whiten else (along[x], off2[x])
+        # A node draws its side's mean towards itself, which in many dimensions alone makes a dip.
+        share = mass[x] / totals[side]
+        own = min(share / max(1 - share, 0.1) * (off + (at - side) ** 2), 0.5)
+        along[x] = at - own if side else at + own
+        low, high = low + (1 - side) * share * along[x], high + side * share * along[x]
+
+    span, counts, slab2 = max(high - low, 1e-3), patch.counts, slab**2
+    sideways = 8 * slab2 * max(dimension - 1, 1.0)
+    variance = 0.0
+    counts[:] = 0.0
+    for x in range(count):
+        extent2, at = min(radius2[x] / length2, 1e100), (along[x] - low) / span
+        width2 = slab2 + extent2 / dimension / span**2
+        height = math.sqrt(slab2 / width2)
+        on_line = height * math.exp(-min(off2[x] / sideways, 50.0))
+        beside = height * math.exp(-min(aside2[x] / sideways, 50.0))
+        for p, place in enumerate(PLACES):
+            kernel = math.exp(-min((at - place) ** 2 / (2 * width2), 50.0))
+            counts[0, p] += mass[x] * kernel * on_line
+            counts[1, p] += mass[x] * kernel * beside
+            if p < 2:
+                variance += mass[x] * (kernel * on_line) ** 2
+    peak, valley = min(counts[0, 0], counts[0, 1]), np.inf
+    for p in range(2, len(PLACES)):
+        valley = min(valley, max(counts[0, p], counts[1, p]))
+    # The root of a count has the same variance whatever its mean.
+    error2 = variance / (counts[0, 0] + counts[0, 1] + TINY) / 2 + TINY
+    return max(
+        (math.sqrt(peak) - math.sqrt(valley)) / math.sqrt(error2), BULGE
+    ), lengthwise / across
 
 
 @inner
-def _deepest(land: Landscape, count: int, length2: float, width2: float, of_peak: float) -> float:
-    """Compare slabs 0 and 1, at the means, with three pairs: on the line and beside the saddle."""
-    along, off2, aside2, slabs = land.values[0], land.values[1], land.values[2], land.sums[0]
-    slabs[:] = 0.0
-    for n in range(count):
-        site = land.sites[land.cells[0, n]]
-        thin = 1 / math.sqrt(SLAB**2 + SMEAR * site.radius2 * site.thinness / length2)
-        on_line = thin * SLAB * max(1 - off2[n] / width2, 0.0)
-        beside = thin * SLAB * max(1 - aside2[n] / width2, 0.0)
-        for s in range(8):
-            at = s if s < 2 else 0.5 + SHIFT * (s // 2 - 2)
-            share = max(1 - ((along[n] - at) * thin) ** 2, 0.0)
-            share *= beside if s > 2 and s % 2 else on_line
-            slabs[s, 0] += site.weight * share
-            slabs[s, 1] += site.weight * site.noise * share * share
-    peak, deepest = int(slabs[1, 0] < slabs[0, 0]), -np.inf
-    for s in range(2, 8, 2):
-        low = s + int(slabs[s + 1, 0] > slabs[s, 0])
-        error = math.sqrt(slabs[peak, 1] + slabs[low, 1] + TINY)
-        deepest = max(deepest, (of_peak * slabs[peak, 0] - slabs[low, 0]) / error)
-    return deepest
-
-
-@inner
-def _mark(land: Landscape, light: Ints, heavy: Ints) -> tuple[float, float]:
-    """Mark the cells that count, put the two means in `land.points`, and return their weights."""
-    sites, heap, keys = land.sites, land.cells[0], land.values[0]
-    light_weight = heavy_weight = 0.0
-    for i in light:
-        light_weight += sites[i].weight
-        _take(land, i, _LIGHT, sites[i].weight / light_weight)
-    left = len(heavy)
-    for n in range(left):
-        heap[n], keys[n] = heavy[n], distance2(land, land.points[2], heavy[n])
-    heapify(heap, keys, left)
-    while left and heavy_weight < PATCH * light_weight:
-        i = heap[0]
-        left = pop(heap, keys, left)
-        heavy_weight += sites[i].weight
-        _take(land, i, _HEAVY, sites[i].weight / heavy_weight)
-    return light_weight, heavy_weight
-
-
-@inner
-def _take(land: Landscape, i: int, mark: int, share: float) -> None:
-    marks = land.cells[1]
-    _blend(land.points[mark - _LIGHT], land.centers[i], share)
-    marks[i] = mark
-    for j in land.near[i, 1 : HALO + 1]:
-        marks[j] = marks[j] if marks[j] else _AROUND
+def _gather(nodes: Nodes, members: Ints, offset: int, side: int, patch: Patch) -> float:
+    """Copy a side into the patch, set its mean, and return its mass."""
+    total, mean = 0.0, patch.anchors[side]
+    mean[:] = 0.0
+    for x, i in enumerate(members):
+        node, center, point = nodes.info[i], nodes.centers[i], patch.points[offset + x]
+        patch.values[0, offset + x], patch.values[1, offset + x] = node.mass, node.radius2
+        total += node.mass
+        share = node.mass / total
+        for j in range(len(mean)):
+            point[j] = center[j]
+            mean[j] += share * (center[j] - mean[j])
+    return total
 
 
 @inlined
-def _blend(mean: Floats, x: Floats, share: float) -> None:
-    for j in range(len(mean)):
-        mean[j] = x[j] if share == 1 else mean[j] + share * (x[j] - mean[j])
-
-
-@inlined
-def _project(land: Landscape, x: Floats, length2: float) -> tuple[float, float]:
-    """Where `x` lies along the line, from 0 to 1, and its squared distance from it."""
-    from_start = squared_distance(x, land.points[0], land.gain, 0, 0.0, np.inf) / length2
-    along = (
-        from_start - squared_distance(x, land.points[1], land.gain, 0, 0.0, np.inf) / length2 + 1
-    ) / 2
+def _project(nodes: Nodes, patch: Patch, x: Floats, length2: float) -> tuple[float, float]:
+    """Where `x` lies along the line, and its squared distance from it, if the line is 1 long."""
+    from_start = squared_distance(x, patch.anchors[0], nodes.ones, 0, 0.0, np.inf)
+    from_end = squared_distance(x, patch.anchors[1], nodes.ones, 0, 0.0, np.inf)
+    from_start, from_end = min(from_start / length2, 1e100), min(from_end / length2, 1e100)
+    along = (from_start - from_end + 1) / 2
     return along, max(from_start - along * along, 0.0)
+
+
+@inner
+def _whiten(patch: Patch, split: int, count: int, totals: tuple[float, float]) -> bool:
+    """Map the patch by the inverse Cholesky factor of its covariance, shrunk towards a sphere."""
+    factor, d, trace, own = patch.factor, len(patch.factor), 0.0, 0.0
+    factor[:] = 0.0
+    for x in range(count):
+        side = int(x >= split)
+        point, mean, share = patch.points[x], patch.anchors[side], patch.values[0, x] / totals[side]
+        own += share * patch.values[1, x]
+        for j in range(d):
+            step = share * (point[j] - mean[j])
+            trace += step * (point[j] - mean[j])
+            for k in range(j + 1):
+                factor[j, k] += step * (point[k] - mean[k])
+    sphere = (own + (trace + own) * (0.1 + 3 * d / min(split, count - split))) / d
+    if sphere < 1e-200:
+        return False
+    for j in range(d):
+        factor[j, j] += sphere
+        for k in range(j + 1):
+            rest = factor[j, k]
+            for before in range(k):
+                rest -= factor[j, before] * factor[k, before]
+            factor[j, k] = rest / factor[k, k] if k < j else math.sqrt(rest)
+    for x in range(-2, count):
+        point = patch.points[x] if x >= 0 else patch.anchors[x]
+        for j in range(d):
+            for k in range(j):
+                point[j] -= factor[j, k] * point[k]
+            point[j] /= factor[j, j]
+    return True

@@ -55,15 +55,12 @@ def script(seed):
 LIFE = [("born", 0, ()), ("born", 1, ()), ("split", 1, (2,)), ("merged", 1, (2,)), ("died", 1, ())]
 
 
-@pytest.mark.parametrize(("refreshes", "least"), [(0, 5), (200, 4)])
-def test_a_scripted_life_gives_exactly_its_events(refreshes, least):
-    """Frequent refreshes now and then catch a slow split too early, and take it back."""
-    exact = 0
-    for seed in range(5):
-        model = DenStream(500)
-        feed(model, script(seed), refreshes)
-        exact += [event[1:4] for event in model.take_events()] == LIFE
-    assert exact >= least
+@pytest.mark.parametrize("refreshes", [0, 200])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_scripted_life_gives_exactly_its_events(refreshes, seed):
+    model = DenStream(500)
+    feed(model, script(seed), refreshes)
+    assert [event[1:4] for event in model.take_events()] == LIFE
 
 
 def test_a_cluster_at_the_threshold_does_not_flicker():
@@ -99,7 +96,8 @@ def test_a_new_half_life_keeps_ids_and_weights_and_then_applies(epsilon):
 def test_the_heavier_side_keeps_the_id():
     weights = np.array([1.0, 5, 2, 9, 4])
     before, groups = np.array([3, 3, 4, 6, -1]), np.array([0, 1, 2, 2, 3])
-    ids, events = carry_ids(before, groups, weights, {3: 6, 4: 2, 5: 7, 6: 9}, 10, 99)
+    living, fresh = {3: 6, 4: 2, 5: 7, 6: 9}, iter([10, 11])
+    ids, events = carry_ids(before, groups, weights, np.ones(5), living, lambda _: next(fresh), 99)
     assert ids.tolist() == [11, 3, 6, 10]
     assert set(events) == {
         Event(99, "died", 5, (), 7),

@@ -62,7 +62,7 @@ def test_clusters_are_found_untuned(name):
     assert agreement(truth, DenStream().partial_fit(points).predict(points)) >= least
 
 
-@pytest.mark.parametrize("name", ["touching blobs", "rings", "spirals"])
+@pytest.mark.parametrize("name", ["touching blobs", "rings", "small moons", "spirals"])
 def test_frequent_refreshes_do_no_harm(name):
     least, (points, truth) = SETS[name]
     model = DenStream()
@@ -71,14 +71,12 @@ def test_frequent_refreshes_do_no_harm(name):
     assert agreement(truth, model.predict(points)) >= least
 
 
-def test_small_moons_nearly_always_survive_frequent_refreshes():
-    found = 0
-    for seed in range(10):
-        model, (points, truth) = DenStream(), make_moons(300, noise=0.05, random_state=seed)
-        for piece in np.array_split(points, 100):
-            model.learn(piece, refresh=True)
-        found += agreement(truth, model.predict(points)) > 0.9
-    assert found >= 9
+@pytest.mark.parametrize("seed", range(10))
+def test_small_moons_survive_frequent_refreshes(seed):
+    model, (points, truth) = DenStream(), make_moons(300, noise=0.05, random_state=seed)
+    for piece in np.array_split(points, 100):
+        model.learn(piece, refresh=True)
+    assert agreement(truth, model.predict(points)) >= 0.97
 
 
 @pytest.mark.parametrize(

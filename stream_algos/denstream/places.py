@@ -1,0 +1,41 @@
+"""Where clusters are and were, so that one that returns gets its id again."""
+
+import numpy as np
+
+from stream_algos.denstream.macro import Summary
+from stream_algos.validation import Floats
+
+REMEMBERED = 256
+"""This many of the clusters that have died or merged are kept, the latest."""
+
+
+def remember(places: Summary, now: Summary) -> Summary:
+    """The places of the clusters that are gone, oldest first, and then of those that there are.
+
+    A cluster that has grown twice as wide but not twice as heavy keeps its last place: the
+    few stray points that it holds as it fades say little about where it was.
+    """
+    latest = Summary._make(part.copy() for part in now)
+    _, old, new = np.intersect1d(places.ids, now.ids, assume_unique=True, return_indices=True)
+    fading = (now.radii[new] > 2 * places.radii[old]) & (now.weights[new] < 2 * places.weights[old])
+    for part, before in zip(latest, places, strict=True):
+        part[new[fading]] = before[old[fading]]
+    gone = np.delete(np.arange(len(places.ids)), old)[-REMEMBERED:]
+    return Summary._make(np.concatenate([a[gone], b]) for a, b in zip(places, latest, strict=True))
+
+
+def returning(places: Summary, taken: set[int], now: Summary, group: int, gain: Floats) -> int:
+    """The id, not `taken`, of the most alike cluster that was where row `group` is, or else -1.
+
+    Its centre must lie within twice the larger radius, and much nearer to this cluster than to any
+    other: in many dimensions all centres are within a radius of each other.
+    """
+    distances = np.sqrt((((places.means - now.means[group]) * gain) ** 2).sum(axis=1))
+    near = np.flatnonzero(distances <= 2 * np.maximum(places.radii, now.radii[group]))
+    unlike = distances + np.abs(places.radii - now.radii[group])
+    for found in near[np.argsort(unlike[near], kind="stable")]:
+        if (cluster := int(places.ids[found])) not in taken:
+            others = np.sqrt((((now.means - places.means[found]) * gain) ** 2).sum(axis=1))
+            if (2 * distances[found] <= np.delete(others, group)).all():
+                return cluster
+    return -1

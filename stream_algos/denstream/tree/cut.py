@@ -1,0 +1,140 @@
+"""Which merges of the tree to undo.
+
+The automatic cut has the best sum of two things: the silhouette, and for each merge that it undoes,
+the evidence times the entropy that the split adds. In the plane the evidence decides, since the
+silhouette cannot judge a ring. Among embeddings every split is real, and the silhouette says which
+of them matter.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_algos.cluster_features import CFTable, size, weights_now
+from stream_algos.denstream.identity import NEWCOMER
+from stream_algos.denstream.tree.constants import Constants
+from stream_algos.denstream.tree.graph import Graph
+from stream_algos.denstream.tree.merging import Tree, roots
+from stream_algos.denstream.tree.nodes import SMALLEST, Nodes
+from stream_algos.denstream.tree.silhouette import silhouettes
+from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.pooling import Pooled, pool_branches
+from stream_algos.validation import Floats, Ints
+
+Splits = NDArray[np.bool_]
+"""(n - 1,): for each merge, whether it is undone. If it is, so are all above it."""
+
+MOST_LEAVES = 1000
+"""The silhouette looks no further down than this many clusters, unless evidence does."""
+ISOLATED, POOR = 0.96, 0.8
+"""The silhouettes of a shape that is five widths from all else, and of blobs that touch."""
+
+
+def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Splits:
+    """The automatic cut. Without enough evidence for one of its splits, it has none."""
+    n, proven = len(nodes.info), tree.evidence > constants.first_split
+    split = np.zeros(n - 1, bool)
+    if not proven.any():
+        return split
+    leaves = min(n // 3, MOST_LEAVES, int(n * graph.dimension / 50) + 16)
+    first, gains = min(n - leaves, int(proven.argmax())), np.zeros(n - 1)
+    _gains(tree, constants.say * graph.authority, gains)
+    found, shares = silhouettes(nodes, tree, first), tree.mass / tree.mass[-1]
+    level = np.argmax(found.levels + np.cumsum(gains[::-1])[::-1])
+    scores = found.branches + constants.loyalty * shares * tree.match**2
+    values = scores.copy()
+    on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))
+    values[on_level] += constants.margin * shares[on_level]
+    gains += 2 * constants.margin * shares[n:] * _bursts(nodes, tree)
+    isolated = found.branches > ISOLATED * shares
+    isolated[n + tree.connected :] = False
+    _best_branches(tree, first, gains, isolated, scores, values, np.ones(2 * n - 1), split)
+    return split if (split & proven).any() else np.zeros(n - 1, bool)
+
+
+def _bursts(nodes: Nodes, tree: Tree) -> Splits:
+    """The merges of old points with many that are nearly all new, as a new topic's are."""
+    ages = np.append(nodes.info["age"] * nodes.info["mass"], np.zeros(len(tree.children)))
+    _sum_up(tree.children, ages)
+    ages = (ages / tree.mass)[tree.children]
+    many = tree.mass[tree.children[:, 0]] >= 4 * SMALLEST
+    return np.asarray(many & (ages.min(axis=1) < NEWCOMER * ages.max(axis=1)))
+
+
+@lean_kernel
+def _sum_up(children: Ints, values: Floats) -> None:
+    for t in range(len(children)):
+        values[len(children) + 1 + t] = values[children[t, 0]] + values[children[t, 1]]
+
+
+def cut_by_count(tree: Tree, automatic: Splits, count: int) -> Splits:
+    """A cut with `count` clusters, if there is mass for them. It nests with the automatic one."""
+    n, merges = len(automatic) + 1, np.arange(len(automatic))
+    order = np.concatenate([merges[automatic][::-1], merges[~automatic][::-1]])
+    real = tree.mass[tree.children[order, 0]] >= SMALLEST
+    if real.sum() < count - 1:
+        real[:] = True
+    split = np.zeros(n - 1, bool)
+    split[order[np.cumsum(real) - real < count - 1]] = True
+    return split
+
+
+def cut_by_radius(table: CFTable, tree: Tree, radius: float) -> Splits:
+    """The coarsest cut in which only single nodes are wider than `radius`."""
+    split: Splits = branch_moments(table, tree.children).radii2[size(table) :] > radius**2
+    _split_above(tree.children, split)
+    return split
+
+
+def branch_moments(table: CFTable, children: Ints) -> Pooled:
+    """The mean, weight and squared radius of every branch, in the table's own space."""
+    n = size(table)
+    leaves = Pooled(table.centers[:n], weights_now(table), table.cells["radius2"][:n])
+    return pool_branches(leaves, table.gain, children)
+
+
+@lean_kernel
+def _split_above(children: Ints, split: Splits) -> None:
+    for t in range(len(split)):
+        for child in children[t]:
+            split[t] |= child > len(split) and split[child - len(split) - 1]
+
+
+@lean_kernel
+def _gains(tree: Tree, say: float, gains: Floats) -> None:
+    for t in range(len(gains)):
+        a, b = tree.mass[tree.children[t, 0]], tree.mass[tree.children[t, 1]]
+        entropy = (a * math.log1p(b / a) + b * math.log1p(a / b)) / tree.mass[-1]
+        gains[t] = say * tree.evidence[t] * entropy
+
+
+@lean_kernel
+def _best_branches(
+    tree: Tree,
+    first: int,
+    gains: Floats,
+    isolated: NDArray[np.bool_],
+    scores: Floats,
+    values: Floats,
+    counts: Floats,
+    split: Splits,
+) -> None:
+    """Split each branch whose children are worth more than it, by dynamic programming.
+
+    `values`, `scores` (the silhouette alone) and `counts` become those of each branch's best cut.
+    An isolated branch that would fall into several poor clusters is one lumpy shape.
+    """
+    n = len(split) + 1
+    for t in range(first, n - 1):
+        a, b, branch = tree.children[t, 0], tree.children[t, 1], n + t
+        apart, parts = values[a] + values[b] + gains[t], scores[a] + scores[b]
+        if apart > values[branch] or t == n - 2:
+            values[branch], counts[branch] = apart, counts[a] + counts[b]
+            poor = counts[branch] > 2 and parts < POOR * tree.mass[branch] / tree.mass[-1]
+            if not (isolated[branch] and poor):
+                split[t], scores[branch] = True, parts
+    for t in range(n - 2, first - 1, -1):
+        for child in tree.children[t]:
+            if child >= n and not split[t]:
+                split[child - n] = False

@@ -1,0 +1,79 @@
+"""The steps from micro-clusters to clusters, in order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_algos.cluster_features import CFTable, size
+from stream_algos.denstream.tree.borders import mend_borders
+from stream_algos.denstream.tree.constants import CONSTANTS, Constants
+from stream_algos.denstream.tree.cut import best_cut, cut_by_count, cut_by_radius
+from stream_algos.denstream.tree.graph import graph_of
+from stream_algos.denstream.tree.merging import roots, tree_of
+from stream_algos.denstream.tree.nodes import Nodes, nodes_of
+from stream_algos.denstream.tree.noise import noise_levels
+from stream_algos.kernels.pooling import pool
+from stream_algos.validation import Floats, Ints
+
+LONE_REACH = 3.0
+"""A cluster of one micro-cluster labels points within this many of its radii."""
+
+
+class Wanted(NamedTuple):
+    """What the user has said about the clusters."""
+
+    mu: float = 6.0  # the least weight
+    standardised: bool = False  # whether the features were brought to a standard deviation of 1
+    n_clusters: int | None = None
+    max_radius: float | None = None  # in the table's space
+
+
+class Linked(NamedTuple):
+    """The result for n cells."""
+
+    groups: Ints  # (n,): from 0, or -1 for noise
+    reach2: Floats  # (n,): the squared distance within which a point shares the cell's group
+    merges: Ints  # (n - 1, 2): the tree
+
+
+def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANTS) -> Linked:
+    """Group the cells, of which there is at least one."""
+    nodes, n = nodes_of(table, wanted.mu, wanted.standardised, constants.motion), size(table)
+    labels, sparse, merges = np.zeros(n, np.int64), np.zeros(n, bool), np.empty((0, 2), np.int64)
+    reach2 = lone2 = LONE_REACH**2 * table.cells["radius2"][:n]
+    if n > 1:
+        graph = graph_of(nodes, constants)
+        tree = tree_of(nodes, graph, constants)
+        split, merges = best_cut(nodes, graph, tree, constants), tree.children
+        if wanted.n_clusters:
+            split = cut_by_count(tree, split, wanted.n_clusters)
+        if wanted.max_radius:
+            split |= cut_by_radius(table, tree, wanted.max_radius)
+        labels = np.unique(roots(merges, split), return_inverse=True)[1]
+        if not wanted.max_radius:
+            mend_borders(nodes, graph, labels, constants)
+        levels, limits = noise_levels(nodes, graph, labels, constants)
+        sparse, reach2 = (
+            levels > limits,
+            np.exp(2 * np.minimum(limits, 240)) * nodes.info["stretch2"],
+        )
+    labels = _fitting(table, nodes, np.where(sparse, -1, labels), wanted)
+    # A value that recurs is a cluster of its own wherever it would be noise.
+    alone = (labels < 0) & nodes.info["repeated"]
+    labels[alone], reach2[alone] = labels.max() + 1 + np.arange(alone.sum()), lone2[alone]
+    if wanted.max_radius:
+        reach2 = np.minimum(reach2, (2 * wanted.max_radius) ** 2)
+    return Linked(np.unique(np.append(labels, -1), return_inverse=True)[1][:-1] - 1, reach2, merges)
+
+
+def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints:
+    """The labels, with -1 for groups that are too light or too wide."""
+    info, count = nodes.info, max(int(labels.max()) + 1, 1)
+    # What was a cluster may fade to half the least weight, so that it does not flicker.
+    weights = np.bincount(labels + 1, info["weight"] * (1 + info["share"].astype(bool)), count + 1)
+    unfit = weights[1:] < wanted.mu
+    if wanted.max_radius:
+        radii2 = table.cells["radius2"][: len(info)].copy()
+        pooled = pool(table.centers, table.gain, radii2, info["weight"].copy(), labels, count)
+        unfit |= pooled.radii2 > wanted.max_radius**2
+    return np.where(unfit[labels], -1, labels)

@@ -1,0 +1,144 @@
+"""Micro-clusters as the tree sees them: places, and how many independent points each is worth."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_algos.cluster_features import LIGHTEST, CFTable, Records, fading, size, weights_now
+from stream_algos.denstream.tree.trails import forget_trails
+from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.random import uniform
+from stream_algos.validation import Floats, Ints
+
+NODE = np.dtype(
+    [
+        ("mass", "f8"),  # in independent, unfaded points
+        ("weight", "f8"),
+        ("repeated", "?"),  # one value, which recurs often enough to be a cluster
+        ("radius2", "f8"),
+        ("stretch2", "f8"),  # the most that a squared length here is in the table's space
+        ("age", "f8"),  # the mean of its points
+        ("before", "i8"),  # its cluster at the last refresh
+        ("share", "f8"),  # of that cluster's mass
+    ],
+    align=True,
+)
+
+SMALLEST = 5.0
+"""A group of less mass is evidence of nothing."""
+FEW_PLACES, FEW_POINTS = 16, 64
+"""Among fewer distinct points than the first, copies count in full, and then up to the second."""
+FEW_FEATURES = 16
+"""With more features, rounding one of them leaves no ridges."""
+WILD = 10.0
+"""Values this many standard deviations from the median have no part in judging skew."""
+
+
+class Nodes(NamedTuple):
+    """n nodes in a space of d features, in which distances are plain Euclidean ones."""
+
+    info: Records  # (n,) of NODE
+    centers: Floats  # (n, d)
+    ones: Floats  # (d,): the gain
+    renewals: float  # how many times over fading has replaced the points
+
+
+def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> Nodes:
+    """Scale the micro-clusters, spread rounded values, and take the logarithm of skewed ones."""
+    n, state = size(table), table.state[0]
+    cells, info, weights = table.cells[:n], np.zeros(n, NODE), weights_now(table)
+    units = np.clip(cells["unit_weight"] * fading(table), LIGHTEST, weights)
+    usual = float(np.sort(units)[3 * (n - 1) // 4])
+    mass = weights / np.maximum(units, usual)  # faded points count less, and copies once
+    ages, renewals = state["clock"] - cells["arrived"], 1.0
+    _, which = np.unique(cells["cluster"], return_inverse=True)
+    if ages.max() * state["rate"] > 1:
+        renewals = max(float(state["seen"] / mass.sum()), 1.0)
+        forget_trails(table, which, ages * state["rate"], mass, motion)
+    if n < FEW_PLACES:
+        mass = weights * max(SMALLEST / mu, 1)
+    else:
+        mass *= min(max(FEW_POINTS / mass.sum(), 1), max(usual, 1))
+    info["mass"], info["weight"], info["repeated"] = mass, weights, units >= mu * max(usual, 1)
+    info["before"], info["radius2"], info["stretch2"] = cells["cluster"], cells["radius2"], 1
+    info["share"] = (cells["cluster"] >= 0) * mass / np.bincount(which, mass)[which]
+    info["age"] = ages
+
+    centers = table.centers[:n] * table.gain
+    if standardised or centers.shape[1] <= FEW_FEATURES:
+        variances, sample = table.variances[:n] * table.gain**2, centers[by_mass(mass, 256)]
+        if centers.shape[1] <= FEW_FEATURES:
+            _spread(centers, variances, _rounding(centers, variances, sample), cells["id"].copy())
+        if standardised:
+            _unskew(centers, variances, np.sort(sample.T).copy(), info)
+        info["radius2"] = variances.sum(axis=1)
+    return Nodes(info, centers, np.ones(centers.shape[1]), renewals)
+
+
+def by_mass(mass: Floats, count: int) -> Ints:
+    """A systematic sample of nodes, each drawn in proportion to its mass."""
+    totals = np.cumsum(mass)
+    return np.asarray(np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1]))
+
+
+def _rounding(centers: Floats, variances: Floats, sample: Floats) -> Floats:
+    """The step to which each feature seems rounded, or 0. A few values are categories."""
+    steps = np.zeros(centers.shape[1])
+    for j, spread in enumerate(sample.std(axis=0)):
+        gaps = np.diff(np.sort(centers[variances[:, j] == 0, j]))
+        distinct = np.sort(gaps[gaps > 1e-9 * spread])
+        if 1 < len(distinct) < len(gaps) / 2:
+            step = distinct[(len(distinct) - 1) // 2]
+            ladder = np.count_nonzero(np.abs(distinct - step) < step / 20) >= 4
+            steps[j] = step if ladder or 1.5 * step < spread else 0
+    return steps
+
+
+@lean_kernel
+def _spread(centers: Floats, variances: Floats, steps: Floats, ids: Ints) -> None:
+    """Move each rounded value to a random place among those that round to it."""
+    for i in range(len(centers)):
+        for j in range(len(steps)):
+            room2 = steps[j] ** 2 - 12 * variances[i, j]
+            if room2 > 0:
+                centers[i, j] += math.sqrt(room2) * (uniform(ids[i] * len(steps) + j) - 0.5)
+                variances[i, j] += room2 / 32
+
+
+@lean_kernel
+def _unskew(centers: Floats, variances: Floats, samples: Floats, info: Records) -> None:
+    """Put skewed columns on a logarithmic scale, with the spread that they had.
+
+    `samples` (d, m) is sorted. A column that is not negative becomes asinh(x / shift), with the
+    shift that makes its 5th and 95th centiles symmetric.
+    """
+    for j, sample in enumerate(samples):
+        median, first, stop = sample[len(sample) // 2], 0, len(sample)
+        while sample[first] < median - WILD:
+            first += 1
+        while sample[stop - 1] > median + WILD:
+            stop -= 1
+        tame = sample[first:stop]
+        low, high = tame[len(tame) // 20], tame[len(tame) * 19 // 20]
+        if low < 0 or median < 1e-9 or high - median <= 2 * (median - low):
+            continue
+        shift = max((median**2 - low * high) / (low + high - 2 * median), median / 4)
+        factor = _deviation(tame, 0.0) / _deviation(tame, shift)
+        for i in range(len(centers)):
+            x = centers[i, j]
+            slope2 = factor**2 / (x * x + shift * shift)
+            centers[i, j] = factor * math.asinh(x / shift)
+            variances[i, j] *= slope2
+            info[i].stretch2 = min(max(info[i].stretch2, 1 / slope2), 1e100)
+
+
+@lean_kernel
+def _deviation(values: Floats, shift: float) -> float:
+    """The standard deviation of the values, or given a shift, of asinh(values / shift)."""
+    mean = squares = 0.0
+    for count, raw in enumerate(values):
+        step = (math.asinh(raw / shift) if shift else raw) - mean
+        mean += step / (count + 1)
+        squares += step * step * count / (count + 1)
+    return math.sqrt(squares / len(values)) + 1e-300
