@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from stream_algos import Cluster, DenStream, Event, MicroClusters, OnlineKMeans
 from stream_algos.denstream.trace import Trace
+from stream_algos.denstream.tree.outline import Branch
 from stream_algos.params import DenStreamParams, KMeansParams, ModelParams
 from stream_algos.preprocess.stage import Prepared, Preprocessor
 from stream_algos.serialization import State
@@ -41,6 +42,9 @@ class Model(Protocol):
         """Label rows, changing nothing."""
 
     def clusters(self) -> list[Cluster]: ...
+
+    def known_ids(self) -> set[int]:
+        """The ids that clusters have or may get again. One that has left this set never returns."""
 
     def refresh(self) -> None:
         """Bring the clusters up to date."""
@@ -78,6 +82,9 @@ class MainModel(Model, Protocol):
         """Count that cluster as normal from now on."""
 
     def micro_clusters(self) -> MicroClusters: ...
+
+    def tree(self) -> list[Branch]:
+        """The nested groups, coarsest first. It changes nothing."""
 
     def to_bytes(self) -> bytes: ...
 

@@ -23,6 +23,7 @@ from offline.methods.hierarchies.cobweb.method import Cobweb
 from offline.methods.hierarchies.cure import Cure
 from offline.methods.hierarchies.diana import Diana
 from offline.methods.hierarchies.monothetic import Monothetic
+from offline.methods.hierarchies.tree import Tree
 
 METHODS: list[type[Algorithm]] = [
     KMeans,
@@ -39,6 +40,7 @@ METHODS: list[type[Algorithm]] = [
     Cure,
     Chameleon,
     Cobweb,
+    Tree,
     Dbscan,
     Optics,
     Hdbscan,

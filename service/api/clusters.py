@@ -119,6 +119,23 @@ async def name_cluster(
     return reply(found | {"name": naming.name or None})
 
 
+@router.get("/tree", response_model=schemas.Tree)
+async def get_tree(stream: StreamArg) -> Response:
+    """The nested groups: those above the current clusters, the clusters, and their parts."""
+
+    def answer(state: StreamState) -> dict[str, Any]:
+        models, names = state.online(), state.facts.names[MAIN]
+        branches = [
+            branch._asdict()
+            | {"name": None if branch.cluster is None else names.get(branch.cluster)}
+            for branch in (models.main.tree() if models else [])
+        ]
+        return {"seen": state.facts.seen, "features": state.features, "branches": branches}
+
+    await stream.reserve()
+    return reply(await asyncio.to_thread(encode, await stream.view(answer, refresh=True)))
+
+
 @router.get("/micro-clusters", response_model=schemas.MicroClusters)
 async def get_micro_clusters(
     stream: StreamArg,

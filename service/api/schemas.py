@@ -156,6 +156,22 @@ class Clusters(BaseModel):
     clusters: list[Cluster]
 
 
+class Branch(BaseModel):
+    id: int = Field(description="Its place in this answer, from 0.")
+    parent: int | None = Field(description="The branch that holds it; null for the root.")
+    cluster: int | None = Field(description="The current cluster that it is, if it is one.")
+    name: str | None = Field(description="That cluster's name.")
+    center: list[float]
+    weight: float
+    radius: float
+
+
+class Tree(BaseModel):
+    seen: int
+    features: list[str]
+    branches: list[Branch] = Field(description="Coarsest first, and each after its parent.")
+
+
 class MicroCluster(BaseModel):
     id: int
     kind: Literal["potential", "outlier"]

@@ -64,8 +64,8 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     *(serving.serve, serving.demo, send, streams.clusters, jobs.offline, jobs.algorithms),
-    *(past.outliers, past.incidents, past.history),
-    *(streams.streams, streams.show, transfer.export, streams.delete),
+    *(streams.tree, past.outliers, past.incidents, past.history),
+    *(streams.streams, streams.show, streams.update, transfer.export, streams.delete),
     *(transfer.backup, transfer.restore, serving.key),
 ):
     app.command()(_reporting(_command))

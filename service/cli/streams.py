@@ -1,14 +1,15 @@
 """Commands that look at streams, or delete them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 from string import digits
 from typing import Annotated, Any
 
-from typer import Option, confirm
+from typer import Argument, Option, confirm
 
 from service.cli.descriptions import description_lines
-from service.cli.options import AsJson, Stream, Url, connect, given
+from service.cli.options import AsJson, Stream, Url, connect, given, nested
 from service.cli.output import counted, listed, say, say_json, say_table
 from service.cli.past import moment
 from shoal import DEFAULT_URL
@@ -44,6 +45,20 @@ def show(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> Non
             value = ", ".join(f"{k}={v}" for k, v in value.items() if v is not None)
         if name not in ("features", "metric") and (value or name == "half_life"):
             say(f"{name + ':':12}{value or 'none'}")
+
+
+def update(
+    stream: Stream,
+    changes: Annotated[
+        list[str],
+        Argument(metavar="NAME=VALUE...", help="Such as denstream.n_clusters=5, or =null to undo."),
+    ],
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Change a live stream's settings. Its clusters keep their ids and names."""
+    with connect(url) as client:
+        client.stream(stream).update(**nested(changes, "NAME=VALUE"))
+    say(f"Updated {stream}.")
 
 
 def delete(
@@ -101,6 +116,28 @@ def clusters(
             say(f"Cluster {cluster['id']}" + (f": {cluster['name']}" if cluster["name"] else ""))
         for title, text in lines:
             say(f"  {title:9}{text}")
+
+
+def tree(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
+    """Print the groups above a stream's clusters, the clusters, and their parts."""
+    with connect(url) as client:
+        answer = client.stream(stream).request("GET", "/tree")
+    if as_json:
+        say_json(answer)
+        return
+    children = defaultdict(list)
+    for branch in answer["branches"]:
+        children[branch["parent"]].append(branch)
+    waiting = [(root, 0) for root in children[None]]
+    if not waiting:
+        say(f"{stream} has no clusters.")
+    while waiting:
+        branch, depth = waiting.pop()
+        title = "" if branch["cluster"] is None else f"cluster {branch['cluster']}"
+        title += f" ({branch['name']})" if branch["name"] else ""
+        size = f"weight {branch['weight']:,.0f}, radius {branch['radius']:.4g}"
+        say("  " * depth + (f"{title}: {size}" if title else size))
+        waiting += [(child, depth + 1) for child in reversed(children[branch["id"]])]
 
 
 def say_columns(about: dict[str, Any]) -> None:

@@ -34,6 +34,16 @@ class Cluster(Record):
     description: Description  # only if it was asked for
 
 
+class Branch(Record):
+    id: int
+    parent: int | None
+    cluster: int | None
+    name: str | None
+    center: list[float]
+    weight: float
+    radius: float
+
+
 class Event(Record):
     n: int
     seq: int

@@ -8,7 +8,16 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Literal, overload
 from urllib.parse import quote
 
-from shoal.client.answers import Cluster, Description, Event, Incident, Labels, Record, labels_in
+from shoal.client.answers import (
+    Branch,
+    Cluster,
+    Description,
+    Event,
+    Incident,
+    Labels,
+    Record,
+    labels_in,
+)
 from shoal.client.connection import Connection
 from shoal.client.jobs import Job
 from shoal.client.producer import next_mark
@@ -130,6 +139,10 @@ class Stream:
             page = self.request("GET", f"/points?{page['next'].partition('?')[2]}")
             points += page["points"]
         return list(map(Record, points[:limit]))
+
+    def tree(self) -> list[Branch]:
+        """The nested groups, each after its `parent`. Those with a `cluster` are the clusters."""
+        return list(map(Branch, self.request("GET", "/tree")["branches"]))
 
     def geojson(self, **query: Any) -> dict[str, Any]:
         """A haversine stream's clusters, each as a centre and an outline. `at` as in `clusters`."""

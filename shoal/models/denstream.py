@@ -10,6 +10,7 @@ from shoal.models.inputs import Rows
 from shoal.models.parameters import takes
 from stream_algos import DenStreamParams, Event, Labels, MicroClusters
 from stream_algos.base import Cluster, Point
+from stream_algos.denstream.tree.outline import Branch
 from stream_algos.validation import Ints
 
 _LARGE_SHARE = 1 / 8  # of all the points so far. Such batches are few, so their refreshes are too.
@@ -19,8 +20,8 @@ _LARGE_SHARE = 1 / 8  # of all the points so far. Such batches are few, so their
 class DenStream(Estimator[stream_algos.DenStream]):
     """Density clustering of a stream, with lasting cluster ids and outlier scores.
 
-    It needs no parameter, finds the number of clusters itself, and labels noise -1. An id is never
-    used twice, so ids need not be consecutive.
+    It needs no parameter, finds the number of clusters itself, and labels noise -1. An id stays
+    with its cluster, also one that dies and returns, so ids need not be consecutive.
 
     >>> DenStream().fit([[0, 0]] * 10 + [[50, 0]] * 8).predict([[0, 0], [50, 0], [900, 900]])
     array([ 0,  1, -1])
@@ -71,6 +72,11 @@ class DenStream(Estimator[stream_algos.DenStream]):
         """The clusters, covering every point learnt, in the data's own units."""
         self.refresh()
         return super().clusters()
+
+    def tree(self) -> list[Branch]:
+        """The nested groups, each after its `parent`. Those with a `cluster` are the clusters."""
+        self.refresh()
+        return self.model_.tree() if self.seen else []
 
     def micro_clusters(self) -> MicroClusters:
         """The summaries beneath the clusters, as columns."""

@@ -129,6 +129,10 @@ class OnlineKMeans(OnlineModel):
         ids, radii = table.cells["id"][:n], np.sqrt(squared_radii(table))
         return self._describe(ids, table.centers[:n], weights_now(table), radii) if n else []
 
+    def known_ids(self) -> set[int]:
+        """The ids of the centres. One that is merged away does not return."""
+        return {cluster.id for cluster in self.clusters()}
+
     def refresh(self) -> None:
         """Do nothing, since the centres are never stale."""
 

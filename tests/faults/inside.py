@@ -1,7 +1,7 @@
 """Reaching into an application that runs in this process, and describing a stream in full."""
 
 VIEWS = (
-    *("", "/clusters", "/clusters?model=kmeans", "/micro-clusters"),
+    *("", "/clusters", "/clusters?model=kmeans", "/micro-clusters", "/tree"),
     *("/events", "/outliers", "/incidents", "/history", "/points", "/windows"),
 )
 

@@ -44,6 +44,9 @@ class Sides:
     def clusters(self):
         return [Cluster(i, s[1:] / s[0], s[0], 0.0) for i, s in enumerate(self.sums) if s[0]]
 
+    def known_ids(self):
+        return {0, 1}
+
     def reconfigure(self, border):
         self.border = border
 

@@ -40,7 +40,12 @@ def centers(model):
 
 
 @parametrize_with_checks(
-    [shoal.DenStream(), shoal.OnlineKMeans(3)],
+    [
+        shoal.DenStream(),
+        shoal.DenStream(n_clusters=3),
+        shoal.DenStream(max_radius=1.0),
+        shoal.OnlineKMeans(3),
+    ],
     expected_failed_checks=lambda _: EXCEPTIONS,
 )
 def test_scikit_learns_checks(estimator, check):
@@ -203,3 +208,20 @@ def test_all_that_was_fitted_is_the_past_even_if_it_came_last():
     rows = rng.normal(size=(900, 2)) + np.repeat([0, 0, 40], 300)[:, None]
     assert shoal.DenStream().partial_fit(rows).score_one([40, 40]) > 0.9
     assert shoal.DenStream().fit(rows).score_one([40, 40]) < 0.9
+
+
+def test_coarser_and_finer_clusters():
+    assert [len(shoal.DenStream(n_clusters=k).fit(X).clusters()) for k in (1, 2, 6)] == [1, 2, 6]
+    small = shoal.DenStream(max_radius=1).fit(X).clusters()
+    assert len(small) > 3
+    assert max(cluster.radius for cluster in small) <= 1
+    model = shoal.DenStream(n_clusters=2).fit(X).reconfigure(n_clusters=None)
+    assert adjusted_rand_score(model.predict(X), Y) > 0.98
+
+
+def test_the_tree_marks_the_clusters():
+    model = shoal.DenStream()
+    assert model.tree() == []
+    marked = {b.cluster: b.weight for b in model.fit(X).tree() if b.cluster is not None}
+    assert marked == pytest.approx({c.id: c.weight for c in model.clusters()})
+    assert len(marked) == 3

@@ -85,6 +85,12 @@ def send(
         str | None, Option(help="In points, or a time such as 15m, or none.")
     ] = None,
     epsilon: Annotated[float | None, Option(help="Largest radius of a micro-cluster.")] = None,
+    n_clusters: Annotated[
+        int | None, Option(metavar="N", help="About this many clusters. Omitted: as the data show.")
+    ] = None,
+    max_radius: Annotated[
+        float | None, Option(help="Largest radius of a cluster; metres for places.")
+    ] = None,
     k: Annotated[int | None, Option("--k", "-k", help="Centres of the online k-means.")] = None,
     retention: Annotated[int | None, Option(metavar="N", help="Points kept for windows.")] = None,
     more: Annotated[
@@ -109,6 +115,7 @@ def send(
     if resume and restart:
         raise Failure("Give --resume or --restart, not both.", USAGE)
     roles = given({"time": time, "id": id_column, "label": label, "weight": weight})
+    denstream = {"epsilon": epsilon, "n_clusters": n_clusters, "max_radius": max_radius}
     settings: dict[str, Any] = given(
         {
             "features": names(features),
@@ -116,7 +123,7 @@ def send(
             "metric": metric,
             "scale": scale,
             "missing": missing,
-            "denstream": given({"epsilon": epsilon}) or None,
+            "denstream": given(denstream) or None,
             "kmeans": given({"k": k}) or None,
             "retention": given({"points": retention}) or None,
         }

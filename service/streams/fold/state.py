@@ -160,8 +160,7 @@ class StreamState:
             changed = self.models.follow(before, self.settings)
             self._note_refreshes(self.models, np.empty(0))
             for name in changed:
-                ids, names = {c.id for c in self.models[name].clusters()}, self.facts.names[name]
-                self.facts.names[name] = {id: text for id, text in names.items() if id in ids}
+                self._drop_names(self.models, name)
 
     def _learn(self, run: list[Points], refresh: bool, labels: bool) -> Labels | None:
         facts, found, clock = self.facts, None, None
@@ -188,8 +187,8 @@ class StreamState:
         if models.trace.refreshes:
             self._remember(models, times)
         for name in MODELS:  # the main model's have just been taken
-            if events := models[name].take_events():
-                self._drop_names(name, events)
+            if models[name].take_events():
+                self._drop_names(models, name)
 
     def _remember(self, models: Models, times: Floats) -> None:
         facts, history, events = self.facts, self.observers.history, models.main.take_events()
@@ -204,7 +203,8 @@ class StreamState:
                 self._publish(happened, time, {c.id: c.center for c in (*before, *clusters)})
             history.add(frame)
         models.trace.refreshes.clear()
-        self._drop_names(MAIN, events)
+        if events:
+            self._drop_names(models, MAIN)
 
     def _publish(
         self, events: list[stream_algos.Event], time: float | None, centers: dict[int, Floats]
@@ -224,7 +224,7 @@ class StreamState:
         """How many of the latest events keep their centres."""
         return limits.EVENT_CENTER_BYTES // (8 * max(len(self.features), 1))
 
-    def _drop_names(self, model: str, events: list[stream_algos.Event]) -> None:
-        for _, kind, cluster, related, _ in events:
-            for gone in {"died": (cluster,), "merged": related}.get(kind, ()):
-                self.facts.names[model].pop(gone, None)
+    def _drop_names(self, models: Models, model: str) -> None:
+        """A forgotten id never returns, so it makes no difference how late its name goes."""
+        ids, names = models[model].known_ids(), self.facts.names[model]
+        self.facts.names[model] = {id: text for id, text in names.items() if id in ids}

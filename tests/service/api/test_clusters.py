@@ -1,11 +1,13 @@
 """Clusters, their names and events, and outliers."""
 
 import json
+from itertools import groupby
 
 import numpy as np
 import pytest
 
 from shoal import limits
+from tests.faults import inside
 from tests.service.samples import Stream, blobs
 
 A, B, C = [0, 0], [20, 0], [0, 20]
@@ -117,3 +119,23 @@ def test_outliers_are_listed_with_the_scores_they_got(client):
     assert {row["id"] for row in worst[:2]} == {700, 1500}
     assert all(row["x"] == points[row["seq"]].tolist() for row in worst)
     assert worst[1]["outlier_score"] > answer["threshold"]
+
+
+def test_a_cluster_that_returns_has_its_id_and_name_again(client):
+    stream = Stream(client, half_life=200)
+    stream.post(blobs([A, B], 1000)[0])
+    a = nearest(stream, A)["id"]
+    stream.call("PATCH", f"/clusters/{a}", {"name": "airport"})
+    cursor = stream.get("/events", after="latest")["latest"]
+    stream.post(blobs([B], 4000, seed=1)[0])
+    assert [c["name"] for c in stream.get("/clusters")["clusters"]] == [None]
+    inside.forget(client)
+    stream.post(blobs([A, B], 1000, seed=2)[0])
+
+    assert (nearest(stream, A)["id"], nearest(stream, A)["name"]) == (a, "airport")
+    events = stream.get("/events", after=cursor, describe=True)["events"]
+    told = [(e["type"], e["cluster"], e["name"]) for e in events]
+    assert told == [("died", a, "airport"), ("born", a, "airport")]
+    frames = stream.get("/history")["frames"]
+    seen = [{c["id"]: c["name"] for c in frame["clusters"]}.get(a) for frame in frames]
+    assert [name for name, _ in groupby(seen)][-3:] == ["airport", None, "airport"]

@@ -13,6 +13,7 @@ from service.cli import app
 from service.config import Config
 from shoal.client import Client
 from tests.service.processes import free_port
+from tests.service.samples import blobs
 
 HOSTILE = "[red]\x1b]0;x\x07:smile:"
 
@@ -174,3 +175,25 @@ def test_the_past_is_printed(shoal, http, name):
     assert "1970-01-01T11:39:00Z" in shoal("history", name, "--since", 40_000).output
     assert "as of 1970-01-01T08:19:00Z" in shoal("clusters", name, "--at", 30_000).output
     assert json.loads(shoal("clusters", name, "--geojson").output)["type"] == "FeatureCollection"
+
+
+def test_coarser_and_finer_clusters_and_their_tree(shoal, http, name, write):
+    points = blobs([[0, 0], [30, 0], [0, 200], [30, 200]], 100)[0]
+    file = write("a.ndjson", "\n".join(map(json.dumps, points.tolist())))
+
+    def ids():
+        return [c["id"] for c in json.loads(shoal("clusters", name, "--json").stdout)["clusters"]]
+
+    shoal("send", name, file, "--n-clusters", 2, "--max-radius", 50)
+    assert "n_clusters=2, max_radius=50" in shoal("show", name).stdout
+    first, second = ids()
+    http.patch(f"/v1/streams/{name}/clusters/{first}", json={"name": HOSTILE})
+    root, *lines = shoal("tree", name).stdout.splitlines()
+    assert root.startswith("weight 39")
+    titles = sorted(line.split()[1] for line in lines if line.startswith("  cluster"))
+    assert titles == [f"{first}", f"{second}:"]
+    assert "\x1b" not in "".join(lines)
+    assert len(json.loads(shoal("tree", name, "--json").stdout)["branches"]) == len(lines) + 1
+    shoal("update", name, "denstream.n_clusters=null", "denstream.max_radius=null")
+    assert len(ids()) == 4
+    assert "denstream.mu" in shoal("update", name, "denstream.mu=9", code=1).stderr

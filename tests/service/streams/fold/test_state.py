@@ -131,3 +131,28 @@ def test_ids_and_events_depend_only_on_the_marks(seed):
     one, other = (log_of(settings, rows, marks | some_cuts(rng, n), marks)[1] for n in (0, 60))
     assert (one.facts.events, one.facts.names) == (other.facts.events, other.facts.names)
     assert content(one.models.main.to_bytes()) == content(other.models.main.to_bytes())
+
+
+def test_a_name_lasts_as_long_as_its_id_is_known_whatever_the_batching(monkeypatch):
+    monkeypatch.setattr("stream_algos.denstream.places.REMEMBERED", 2)
+
+    def visit(places, size):
+        """Stay at each place in turn, having named the first."""
+        state, rng = StreamState(StreamSettings(half_life=50)), np.random.default_rng(0)
+        points = np.repeat(places, 1000)[:, None] * [100, 0] + rng.normal(
+            size=(1000 * len(places), 2)
+        )
+        for start, end in pairwise([0, *range(1000, len(points), size), len(points)]):
+            new = admit(state, [Submission(table_of(points[start:end].tolist()))]).entries
+            state.fold(new, [1] * len(new))
+            if not start:
+                (first,) = state.models.main.clusters()
+                state.fold([Rename("denstream", first.id, "home")], [1])
+        names = state.facts.names["denstream"]
+        events = [(e.seq, e.type, e.cluster, e.name) for e in state.facts.events]
+        return [names.get(c.id) for c in state.models.main.clusters()], names, events
+
+    for places, name in (([0, 1, 0], "home"), ([0, 1, 2, 3, 4, 0], None)):
+        whole = visit(places, 10_000)
+        assert whole == visit(places, 37)
+        assert (whole[0], list(whole[1].values())) == ([name], [name] if name else [])
