@@ -155,7 +155,7 @@ class OnlineModel(ABC):
         self.params = before.model_validate(dict(before) | changes)
         if self.params != before:
             self._configure()
-            self._params_changed()
+            self._params_changed({name for name, _ in set(self.params) - set(before)})
 
     def dump(self) -> State:
         """The state apart from the preprocessor's, for `load`."""
@@ -263,7 +263,7 @@ class OnlineModel(ABC):
         """Derive from the settings what the kernels read."""
 
     @abstractmethod
-    def _params_changed(self) -> None:
+    def _params_changed(self, changed: set[str]) -> None:
         """Bring what has been learnt into line with new values of the live parameters."""
 
     @abstractmethod

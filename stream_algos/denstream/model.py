@@ -288,8 +288,14 @@ class DenStream(OnlineModel):
         if self._seen:
             self._schedule.plan(self._seen, clock, clock, value, self.preprocessor.timed)
 
-    def _regroup(self) -> None:
-        groups, self._table.cells["reach2"][: size(self._table)] = self._groups(self.params.link)
+    def _regroup(self, afresh: bool = False) -> None:
+        """With `afresh` the present clusters give their ids, but have no hold on the grouping."""
+        table = self._table
+        if afresh:
+            table = table._replace(cells=table.cells.copy())
+            table.cells["cluster"] = -1
+        groups, reach2 = find_groups(table, self.params, self.params.link, self._wanted())
+        self._table.cells["reach2"][: size(table)] = reach2
         self._lineage.follow(self._table, groups)
         self._refreshed = self._seen
         if self.trace:
@@ -324,10 +330,10 @@ class DenStream(OnlineModel):
                 table.cells[name] = np.minimum(table.cells[name], 1e230) * ratio**2
             table.state["epsilon"] = np.minimum(table.state["epsilon"], 1e110) * ratio
 
-    def _params_changed(self) -> None:
+    def _params_changed(self, changed: set[str]) -> None:
         if self._seen:
             self._table = shrink(self._table, self._rules, self.params.max_micro_clusters)
-            self._regroup()
+            self._regroup(afresh=bool(changed & {"n_clusters", "max_radius"}))
 
     def _most_cells(self) -> int:
         return self.params.max_micro_clusters

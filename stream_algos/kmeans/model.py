@@ -196,7 +196,7 @@ class OnlineKMeans(OnlineModel):
         owners, distances2 = nearest_centers(trial, rows, False)
         return trial.centers, owners, float((shares * distances2).sum())
 
-    def _params_changed(self) -> None:
+    def _params_changed(self, changed: set[str]) -> None:
         """Merge centres for a lower k. For a higher one, seed from the sample or new points."""
         table, k, held = self._table, self.params.k, self._sample[: self._sampled]
         self._plan_sampling()

@@ -32,7 +32,7 @@ class DenStream(Algorithm):
 
     link: Literal["auto", "radii", "epsilon"] = Field(
         default="auto",
-        description="Micro-clusters are joined by the density hierarchy (auto), when they touch "
+        description="Micro-clusters are joined by a cut of their tree (auto), when they touch "
         "(radii), or within twice epsilon (epsilon).",
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from offline.algorithm import Algorithm, Cost, Size
-from offline.arrays import Floats, renumber
+from offline.arrays import Floats, Ints, renumber
 from offline.errors import BadRequest
 from offline.geometry.neighbours import nearest
 from offline.geometry.space import Space
