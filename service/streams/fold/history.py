@@ -12,6 +12,8 @@ import numpy as np
 from shoal import limits
 from shoal.points.table import Floats
 from stream_algos import Cluster
+from stream_algos.preprocess.clock import LEAP, follow_times, start_clock
+from stream_algos.validation import check_times
 
 PER_HALF_LIFE = 4
 """Frames are asked for this often in a half-life, if that is a duration,"""
@@ -21,6 +23,8 @@ SECONDS, GROWTH, MOST_POINTS = 60.0, 1 / 8, 16_384
 """They are also asked for after this long, once the stream has grown by a share or a count."""
 YOUNG = 500
 """Up to this count the model refreshes often enough, and each refresh may change its ids."""
+SLIP = 1500.0
+"""Seconds ahead at which a time is doubted, if the half-life counts points."""
 
 
 class Frame(msgspec.Struct, frozen=True, array_like=True):
@@ -64,6 +68,15 @@ class History(msgspec.Struct):
     nbytes: int = 0
     asked_seen: int = 0  # where it last asked for a frame
     asked_time: float | None = None
+    clock: list[float] = []  # as in `preprocess.clock`, if the models keep none
+
+    def believe(self, times: Floats, now: float | None) -> Floats:
+        """The next points' times without slips, which would date all frames for hours."""
+        first = times[0] if now is None else now
+        clock, believed = np.array(self.clock or start_clock(first)), np.empty(len(times))
+        follow_times(clock, check_times(times, len(times)), SLIP / LEAP, believed)
+        self.clock = clock.tolist()
+        return believed
 
     def plan(self, seen: int, times: Floats, half_life: float | None) -> Iterator[int]:
         """The counts at which to make frames while the points after `seen` are learnt.

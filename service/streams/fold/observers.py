@@ -13,6 +13,7 @@ from service.streams.fold.outliers import BLOCK, RecentOutliers
 from shoal.points.table import Floats
 from stream_algos.cluster_features import Records
 from stream_algos.denstream.scoring import FINDING
+from stream_algos.preprocess.clock import start_clock
 from stream_algos.serialization import require, restore
 
 WAITING = 512
@@ -69,6 +70,7 @@ class Observers:
         observers._incidents, observers.history = msgspec.msgpack.decode(
             arrays["records"].tobytes(), type=tuple[Incidents, History]
         )
+        require(len(observers.history.clock) in (0, len(start_clock(0))), "times")
         worst = np.frombuffer(b"".join(i.worst for i in observers._incidents.kept), FINDING)
         for features in (outliers["feature"], worst["feature"]):
             require(((features >= 0) & (features < max(width, 3))).all(), "reasons")

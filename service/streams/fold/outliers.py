@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stream_algos.cluster_features import Records
 from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
@@ -10,6 +11,8 @@ from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
 BLOCK = 8192
 BLOCKS, KEPT = 12, 256  # so "recent" is the last 100,000 points or so
 OLD_BLOCKS, OLD_KEPT = 128, 16  # and some are kept of the last million
+STRETCH, LOCAL = 256, 8
+"""A recent block also keeps the highest of each stretch, so that a long fault hides no window's."""
 
 
 @dataclass
@@ -40,9 +43,24 @@ class RecentOutliers:
         return max(seen // BLOCK - BLOCKS, 0) * BLOCK
 
     def _keep(self, findings: Records) -> None:
-        if len(self.current) >= KEPT:
-            findings = findings.compress(findings["score"] >= self.current["score"].min())
-        self.current = _highest(_joined(self.current, _highest(findings, KEPT)), KEPT)
+        if not len(findings):
+            return
+        found = _joined(self.current, findings.compress(self._contenders(findings)))
+        order = np.argsort(found["score"], kind="stable")  # of equal scores, the later are kept
+        stretches = found["seq"] // STRETCH
+        local = order[np.argsort(stretches[order], kind="stable")]
+        leads = stretches.searchsorted(stretches, "right") - np.arange(len(found)) <= LOCAL
+        self.current = found.take(np.union1d(order[-KEPT:], local[leads]))
+
+    def _contenders(self, findings: Records) -> NDArray[np.bool_]:
+        """Rules out most of those that are not kept, with no sorting."""
+        skipped, scores = int(findings["seq"][0]) % STRETCH, findings["score"].copy()
+        grid = np.zeros(((skipped + len(scores)) // STRETCH + 1, STRETCH))
+        rows = slice(skipped, skipped + len(scores))
+        grid.ravel()[rows] = scores
+        block = np.concatenate([np.zeros(KEPT), self.current["score"], scores])
+        least = np.minimum(np.partition(grid, -LOCAL)[:, -LOCAL], np.partition(block, -KEPT)[-KEPT])
+        return np.asarray(scores >= least.repeat(STRETCH)[rows])
 
     def _close(self, block: int) -> None:
         bounds = np.array([block - OLD_BLOCKS + 1, block - BLOCKS, block - BLOCKS + 1]) * BLOCK

@@ -31,7 +31,9 @@ from shoal import limits
 from shoal.errors import Conflict
 from shoal.points.layout import Layout
 from shoal.points.reading import Reader
+from shoal.points.settings import length_of
 from shoal.points.table import Floats
+from stream_algos.preprocess.clock import NOW
 from stream_algos.serialization import require
 
 
@@ -169,12 +171,19 @@ class StreamState:
             batch = batch_of(run, len(self.features), attributes=False)
             by_time, trace = self.settings.by_time, self.models.trace
             ready, times = self.models.prepare(batch, by_time)
-            half_life = self.models.preprocessor.stream.half_life if by_time else None
-            trace.wanted += self.observers.history.plan(facts.seen, times, half_life)
+            history, half_life = self.observers.history, None
+            if by_time:
+                clock, half_life = (
+                    self.models.preprocessor.clock,
+                    length_of(self.settings.half_life),
+                )
+            elif facts.layout and facts.layout.time:
+                times = history.believe(times, facts.clock)
+                clock = history.clock[NOW]
+            trace.wanted += history.plan(facts.seen, times, half_life)
             found = self.models.learn(ready, refresh, labels)
-            self.observers.add(trace.findings.pop(), times)
+            self.observers.add(trace.findings.pop(), batch.time)
             self._note_refreshes(self.models, times)
-            clock = self.models.preprocessor.clock if by_time else None
         for entry in run:
             facts.seen += entry.count
             facts.clock = later(facts.clock, entry.latest) if clock is None else clock

@@ -106,3 +106,16 @@ def test_an_outline_encloses_its_cluster_even_across_the_antimeridian(client, mi
         assert (x[0], y[0]) == (x[-1], y[-1])
         assert np.abs(x).max() <= 180
         assert 0 < (x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2 < 0.1**2  # counterclockwise, and snug
+
+
+def test_a_time_zone_slip_does_not_date_the_history(client):
+    rows, stream = rides(0, [AIRPORT, THEATRE]), Stream(client)
+    rows[700]["time"] += 8 * 3600
+    stream.post(rows[:701])
+    inside.snapshot(client)
+    inside.forget(client)
+    assert stream.get()["clock"] == rows[699]["time"]
+    stream.post(rows[701:])
+    later = [frame for frame in stream.get("/history")["frames"] if frame["seq"] > 700]
+    assert len(later) > 3
+    assert [frame["time"] for frame in later] == [rows[frame["seq"]]["time"] for frame in later]

@@ -130,3 +130,23 @@ def test_a_feed_tells_of_an_incident_as_it_opens_and_as_it_ends(server):
             assert (next(lines), json.loads(next(lines)[6:])["to"]) == ("id: 0", None)
             stream.post(readings(1020, 1200))
             assert (next(lines), json.loads(next(lines)[6:])["to"]) == ("id: 1", 1020)
+
+
+def test_a_long_fault_hides_no_outlier_of_another_window(client):
+    points, stream = np.random.default_rng(0).normal(size=(4000, 2)), Stream(client)
+    points[1000] = 9
+    points[3000:3400] += 100
+    scores = np.array(stream.post(points)["outlier_score"])
+    assert scores[1000] < scores[3000:3400].min()
+    for first, to in (512, 2048), (3584, 4000):
+        found = stream.get("/outliers", limit=8, to=to, **{"from": first})["outliers"]
+        assert [row["seq"] for row in found] == (first + np.argsort(-scores[first:to])[:8]).tolist()
+
+
+def test_an_incident_after_a_pause_has_its_points_own_times(client):
+    values, stream = np.random.default_rng(0).normal(size=700), Stream(client, half_life="1h")
+    values[600:605] += 100
+    times = [seq + 86_400 * (seq >= 600) for seq in range(700)]
+    stream.post([{"x": x, "time": time} for x, time in zip(values.tolist(), times, strict=True)])
+    (incident,) = (i for i in stream.get("/incidents")["incidents"] if i["from"] == 600)
+    assert (incident["since"], incident["until"]) == (times[600], times[incident["to"] - 1])
