@@ -9,7 +9,8 @@ import redis
 from service.settings import StreamSettings
 from service.streams.fold.state import StreamState
 from service.streams.log import entries
-from stream_algos import DenStream, OnlineKMeans
+from shoal import limits
+from stream_algos import OUTLIER_THRESHOLD, DenStream, OnlineKMeans
 from tests.faults.traffic import HALF_LIFE, SETTINGS
 
 
@@ -31,8 +32,10 @@ def audit(stream, ledger):
     while page := stream.rows(fields="id,x,y", **{"from": first + len(stored)}):
         stored += [{name: row[name] for name in ("id", "x", "y")} for row in page]
     require(stored == rows[first:], "each point is stored at its acknowledged seq")
-    _check_models(stream, ledger, np.array([[row["x"], row["y"]] for row in rows]))
+    scores = _check_models(stream, ledger, np.array([[row["x"], row["y"]] for row in rows]))
     _check_events(stream, ledger)
+    _check_incidents(stream, ledger, scores)
+    _check_history(stream, ledger)
     return len(rows)
 
 
@@ -52,6 +55,15 @@ def audit_log(stream, ledger, read_log):
     events = [(e["n"], e["seq"], e["type"], e["cluster"]) for e in stream.get("/events")["events"]]
     folded = [(e.n, e.seq, e.type, e.cluster) for e in state.facts.events]
     require(events == folded, "the events are those of the log")
+    frames = [
+        (f["seq"] + 1, f["time"], [(c["id"], c["weight"]) for c in f["clusters"]])
+        for f in stream.get("/history")["frames"]
+    ]
+    folded = [
+        (f.seen, f.time, [(c.id, c.weight) for c in f.clusters()])
+        for f in state.observers.history.frames
+    ]
+    require(frames == folded, "the history is that of the log")
 
 
 def sqlite_log(folder, name):
@@ -100,6 +112,7 @@ def _check_models(stream, ledger, points):
                 np.ravel(answer["outlier_score"]).tolist() == scores[answer["seq"] :][: len(rows)]
             )
             require(same, "the scores are those of the acknowledged points")
+    return scores
 
 
 def _check_events(stream, ledger):
@@ -112,6 +125,51 @@ def _check_events(stream, ledger):
     for _, _, answer in ledger.posts:
         seen.update(np.ravel(answer.get("cluster", -1)).tolist())
     require(seen <= known, "every id that a client saw survives")
+
+
+def _check_incidents(stream, ledger, scores):
+    incidents = stream.get("/incidents")["incidents"]
+    found = [(i["from"], i["to"], i["outliers"], i["peak"]) for i in incidents]
+    require(found == _alarms(scores), "the incidents are those of the acknowledged points")
+    for seen in ledger.incidents:
+        fixed = ("n", "from", "since") if seen["to"] is None else seen
+        same = [[i[name] for name in fixed] for i in incidents[seen["n"] - 1 : seen["n"]]]
+        require(
+            same == [[seen[name] for name in fixed]], "every incident that a client saw survives"
+        )
+
+
+def _alarms(scores):
+    """Each incident's from, to, outliers and peak, by the rule in docs/outliers.md."""
+    runs, alarm, opened = [], 0, set()
+    for seq, score in enumerate(scores):
+        if score <= OUTLIER_THRESHOLD:
+            alarm = max(alarm - 1, 0)
+            continue
+        if not alarm:
+            runs.append([])
+        runs[-1].append(seq)
+        alarm = min(alarm + 5, 50)
+        if alarm >= 25:
+            opened.add(runs[-1][0])
+    return [
+        (
+            run[0],
+            None if alarm and run is runs[-1] else run[-1] + 1,
+            len(run),
+            max(scores[seq] for seq in run),
+        )
+        for run in runs
+        if run[0] in opened
+    ]
+
+
+def _check_history(stream, ledger):
+    frames = {frame["seq"]: frame for frame in stream.get("/history")["frames"]}
+    thinned = len(frames) == limits.FRAMES
+    for seen in ledger.frames:
+        same = frames.get(seen["seq"], seen if thinned else None) == seen
+        require(same, "every frame that a client saw survives until it is thinned out")
 
 
 def _clusters(model):

@@ -59,6 +59,9 @@ def crash(folder, store, rounds, seed=0, bug="", clients=16):
         require("Traceback" not in server.log.read_text(), "the server meets no surprise")
         counts["retries"] = traffic.retries
         counts["events"] = whole.get("/events")["latest"] + trimmed.get("/events")["latest"]
+        for stream in whole, trimmed:
+            counts["incidents"] += len(stream.get("/incidents")["incidents"])
+            counts["frames"] += len(stream.get("/history")["frames"])
         counts["entries trimmed"] = read_log("trimmed")[0][0] - 1
         require(counts["entries trimmed"], "snapshots and trims happen during the run")
     return counts

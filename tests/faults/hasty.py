@@ -21,11 +21,23 @@ def keys_do_not_survive():
 
 
 def a_snapshot_loads_with_another_half_life():
+    _after_loading(lambda state: state.models.main.set_half_life(1.001 * state.settings.half_life))
+
+
+def a_snapshot_loses_its_incidents():
+    _after_loading(lambda state: state.observers.incidents.kept.clear())
+
+
+def a_snapshot_loses_its_first_frame():
+    _after_loading(lambda state: state.observers.history.frames.pop(0))
+
+
+def _after_loading(harm):
     decode = replica.decode_snapshot
 
     def sloppy(data):
         state = decode(data)
-        state.models.main.set_half_life(1.001 * state.settings.half_life)
+        harm(state)
         return state
 
     replica.decode_snapshot = sloppy

@@ -24,6 +24,8 @@ class Ledger:
     posts: list = field(default_factory=list)  # key, rows and answer
     clusters: list = field(default_factory=list)
     events: list = field(default_factory=list)
+    incidents: list = field(default_factory=list)
+    frames: list = field(default_factory=list)
 
 
 class Traffic:
@@ -71,8 +73,12 @@ class Traffic:
                 ledger.clusters.append(self._call(client, "GET", f"{path}/clusters"))
             elif draw < 0.1:
                 ledger.events += self._call(client, "GET", f"{path}/events")["events"]
+            elif draw < 0.12:
+                ledger.incidents += self._call(client, "GET", f"{path}/incidents")["incidents"]
+            elif draw < 0.13:
+                ledger.frames += self._call(client, "GET", f"{path}/history")["frames"][-20:]
             else:
-                if draw < 0.2 and ledger.posts:  # as if its answer had been lost on the way
+                if draw < 0.23 and ledger.posts:  # as if its answer had been lost on the way
                     key, rows, _ = rng.choice(ledger.posts)
                 else:
                     key = f"{number}-{next(keys)}"
