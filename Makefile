@@ -28,7 +28,7 @@ test-unchecked: .venv/has-test  ## Run the models' tests on the kernels as produ
 	$(BIN)/pytest --numprocesses 2 --dist worksteal tests/stream_algos $(ARGS)
 
 # The browser, the proxy, the fuzzer and the crash drills take long, and are left to `make test`.
-LOWEST_TESTS := tests/stream_algos tests/offline tests/shoal tests/service tests/faults/test_format_1.py
+LOWEST_TESTS := tests/stream_algos tests/offline tests/shoal tests/service tests/faults/test_format_1.py tests/faults/test_format_2.py
 LOWEST_TESTS += --ignore tests/service/dashboard --ignore tests/service/api/test_openapi.py
 # The oldest pyarrow cannot write the Parquet files that these three cases are made of.
 LOWEST_TESTS += -k 'not (v-array2-cells2 or k-array9-cells9 or (past_a_limit and parquet and page))'
