@@ -70,8 +70,10 @@ def test_naming_a_cluster_makes_it_normal_and_ends_its_incident(client):
     assert min(answer["outlier_score"]) > 0.9
     stream.call("PATCH", f"/clusters/{answer['cluster'][-1]}", {"name": "half flow"})
     inside.forget(client)
-    assert np.mean(np.array(stream.post(readings(2300, 2500, 16))["outlier_score"]) > 0.9) < 0.02
-    assert [i["to"] for i in stream.get("/incidents")["incidents"]] == [2300]
+    odd = np.flatnonzero(np.array(stream.post(readings(2300, 2500, 16))["outlier_score"]) > 0.9)
+    assert len(odd) < 4
+    last = max(odd[odd < 50], default=-1)  # a chance outlier joins the run while the alarm falls
+    assert [i["to"] for i in stream.get("/incidents")["incidents"]] == [2301 + last]
 
 
 def test_outliers_take_a_window(client):

@@ -28,7 +28,10 @@ def test_each_block_keeps_exactly_its_highest_and_old_ones_fewer(step, monkeypat
     expected = []
     for block, kept in enumerate([0, 0, 16, 16] + [256] * 13):
         part = findings[["score", "seq"]][block * outliers.BLOCK :][: outliers.BLOCK]
-        expected += sorted(part.tolist(), reverse=True)[:kept]
+        highest = set(sorted(part.tolist(), reverse=True)[:kept])
+        for start in range(0, len(part), 256) if kept == 256 else ():
+            highest.update(sorted(part[start : start + 256].tolist(), reverse=True)[:8])
+        expected += highest
     found = observed(findings, step).outliers.worst(0, len(findings))
     assert found[["score", "seq"]].tolist() == sorted(expected, reverse=True)
 
