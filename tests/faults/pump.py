@@ -31,7 +31,7 @@ def post(stream, first, to):
     """The first batch goes under a key, and the others under a producer's sequence."""
     marks = {"Shoal-Producer": "plc-7", "Shoal-Sequence": str(first)}
     headers = marks if first else {"Idempotency-Key": "first"}
-    return stream.send("POST", "/points", rows(first, to), headers=headers)
+    return stream.send("POST", "/points?labels=false", rows(first, to), headers=headers)
 
 
 def live(client):
