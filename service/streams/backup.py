@@ -194,6 +194,7 @@ async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, da
             after, seq = await store.append(ref, append)
             require((after.position + 1, seq) == (segment.position, segment.seq), "positions")
     await store.save_snapshot(ref, Snapshot(await store.head(ref), data), index.needed_from)
+    replica.cursor = None  # load it: learning the log again would give this version's ids
     await replica.catch_up()
     await replica.commit([entries.Mark()])
     await replica.save_snapshot()  # a second one, so that one damaged snapshot loses nothing

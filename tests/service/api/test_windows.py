@@ -61,7 +61,7 @@ def test_a_bad_window_is_refused(client, query):
 
 def test_time_windows_find_late_points(client):
     times = np.random.default_rng(0).permutation(300)
-    stream = Stream(client)
+    stream = Stream(client, columns={"time": "time"})
     stream.post([{"v": i, "time": time} for i, time in enumerate(times.tolist())])
     expected = np.flatnonzero((times >= 40) & (times < 70)).tolist()
     assert values(stream, since=40, until=70) == expected
