@@ -16,7 +16,7 @@ from stream_algos.denstream.scoring import FINDING
 from stream_algos.preprocess.clock import start_clock
 from stream_algos.serialization import require, restore
 
-WAITING = 512
+WAITING = 2048
 """Findings wait until there are this many or they are read, so that single points cost little."""
 
 
