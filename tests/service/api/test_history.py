@@ -79,7 +79,8 @@ def test_events_carry_the_names_and_centres_that_their_clusters_had(client, monk
     assert [*born["center"], *died["center"]] == pytest.approx(PARK + AIRPORT, abs=0.002)
     assert [born["typical"]["lat"], born["typical"]["lon"]] == pytest.approx(PARK, abs=0.002)
     assert {event["center"] for event in old} == {None}
-    assert stream.get("/clusters", at=MIDNIGHT + DAY / 2)["clusters"][0]["name"] is None
+    # A frame from before the naming takes the name, which is kept in case the cluster returns.
+    assert stream.get("/clusters", at=MIDNIGHT + DAY / 2)["clusters"][0]["name"] == "JFK"
     assert stream.get("/clusters", at=MIDNIGHT + DAY + 3600 * 2)["clusters"][0]["name"] == "JFK"
 
 
