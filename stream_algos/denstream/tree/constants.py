@@ -13,7 +13,7 @@ class Constants(NamedTuple):
     """The width of the dip's kernel along the line between two means, as a share of that line."""
 
     # The evidence for a split is the log odds of a logistic model. These are its weights.
-    threshold: float = 4.5
+    threshold: float = 4.65
     """Subtracted, so that evidence above 0 means two clusters."""
     dip: float = 0.9
     """For each standard error of the dip between the whole groups."""
@@ -43,15 +43,15 @@ class Constants(NamedTuple):
     """The authority of density is 2 / d * exp((2 - d) / fading) in d dimensions: near 0 among embeddings."""
     dense_first: float = 2.0
     """Merges go by affinity * distance ** -(dense_first * authority)."""
-    margin: float = 0.2
+    margin: float = 0.25
     """A branch leaves the best level only for this much more silhouette."""
-    pull: float = 0.05
+    pull: float = 0.07
     """At a border, nearness to a cluster's centre counts for pull * (dimension - 2)."""
 
     # Noise
-    tail: float = 3.5
+    tail: float = 3.2
     """A tail ends this many times as far above the median level as the 85th centile is."""
-    slack: float = 0.35
+    slack: float = 0.3
     """And this much further."""
     background: float = 2.2
     """The standard errors by which sparse points must be too many for a tail."""
@@ -60,7 +60,7 @@ class Constants(NamedTuple):
     hold: float = 2.0
     """Evidence for keeping two clusters apart, and in an old stream for keeping one whole."""
     old_border: float = 0.5
-    """The factor on the affinity of groups from different clusters."""
+    """The factor on the affinity of groups from different clusters, where evidence has no say."""
     loyalty: float = 0.05
     """Silhouette for a branch that is just what a cluster was."""
     motion: float = 1.5

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from stream_algos.cluster_features import CFTable, size, weights_now
 from stream_algos.denstream.identity import NEWCOMER
 from stream_algos.denstream.tree.constants import Constants
+from stream_algos.denstream.tree.evidence import CERTAIN
 from stream_algos.denstream.tree.graph import Graph
 from stream_algos.denstream.tree.merging import Tree, roots
 from stream_algos.denstream.tree.nodes import SMALLEST, Nodes
@@ -27,13 +28,18 @@ Splits = NDArray[np.bool_]
 
 MOST_LEAVES = 1000
 """The silhouette looks no further down than this many clusters, unless evidence does."""
+YOUNG = 150
+"""A stream of this mass needs twice the evidence for its first split."""
+FLAT = 0.03
+"""Levels within about this share of the best silhouette are as good as it."""
 ISOLATED, POOR = 0.96, 0.8
 """The silhouettes of a shape that is five widths from all else, and of blobs that touch."""
 
 
 def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Splits:
     """The automatic cut. Without enough evidence for one of its splits, it has none."""
-    n, proven = len(nodes.info), tree.evidence > constants.first_split
+    needed = min(constants.first_split * (1 + YOUNG / tree.mass[-1]), CERTAIN - 1)
+    n, proven = len(nodes.info), tree.evidence > needed
     split = np.zeros(n - 1, bool)
     if not proven.any():
         return split
@@ -41,7 +47,7 @@ def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Sp
     first, gains = min(n - leaves, int(proven.argmax())), np.zeros(n - 1)
     _gains(tree, constants.say * graph.authority, gains)
     found, shares = silhouettes(nodes, tree, first), tree.mass / tree.mass[-1]
-    level = np.argmax(found.levels + np.cumsum(gains[::-1])[::-1])
+    level = _best_level(tree, found.levels, np.cumsum(gains[::-1])[::-1].copy(), np.empty(n - 1))
     scores = found.branches + constants.loyalty * shares * tree.match**2
     values = scores.copy()
     on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))
@@ -107,6 +113,29 @@ def _gains(tree: Tree, say: float, gains: Floats) -> None:
         a, b = tree.mass[tree.children[t, 0]], tree.mass[tree.children[t, 1]]
         entropy = (a * math.log1p(b / a) + b * math.log1p(a / b)) / tree.mass[-1]
         gains[t] = say * tree.evidence[t] * entropy
+
+
+@lean_kernel
+def _best_level(tree: Tree, levels: Floats, gains: Floats, pairs: Floats) -> int:
+    """The level in the midst of those that score best, which is the least wrong of them.
+
+    Levels are placed by the log of the number of pairs of points that share a cluster.
+    """
+    n, best, together = len(levels) + 1, 0, 0.0
+    for i in range(n):
+        together += tree.mass[i] ** 2
+    for t in range(n - 1):
+        pairs[t] = math.log(together + 1e-300)
+        together += 2 * tree.mass[tree.children[t, 0]] * tree.mass[tree.children[t, 1]]
+        best = t if levels[t] + gains[t] >= levels[best] + gains[best] else best
+    most, width, total, middle = levels[best] + gains[best], FLAT * abs(levels[best]) + 1e-9, 0.0, 0.0
+    for t in range(n - 1):
+        weight = math.exp((levels[t] + gains[t] - most) / width) / (n - t)
+        total, middle = total + weight, middle + weight * pairs[t]
+    for t in range(n - 1):
+        if levels[t] > -np.inf and abs(pairs[t] - middle / total) < abs(pairs[best] - middle / total):
+            best = t
+    return best
 
 
 @lean_kernel

@@ -20,7 +20,7 @@ PLACES = (0.0, 1.0, 0.4, 0.5, 0.6)
 """Along the line: the two means, then where a dip is sought."""
 MOST_WHITENED = 40
 """With more features than this, a covariance costs too much and is known too badly."""
-BULGE = -3.0
+BULGE = -1.5
 """The least result."""
 
 
@@ -107,9 +107,10 @@ def dip(
         valley = min(valley, max(counts[0, p], counts[1, p]))
     # The root of a count has the same variance whatever its mean.
     error2 = variance / (counts[0, 0] + counts[0, 1] + TINY) / 2 + TINY
-    return max(
-        (math.sqrt(peak) - math.sqrt(valley)) / math.sqrt(error2), BULGE
-    ), lengthwise / across
+    depth = (math.sqrt(peak) - math.sqrt(valley)) / math.sqrt(error2)
+    if lengthwise > 1:  # sides that wind round each other have no middle, and are not end to end
+        return max(depth, 0.0), 1.0
+    return max(depth, BULGE), lengthwise / across
 
 
 @inner

@@ -86,7 +86,7 @@ def evidence(
     whole, deepest, elongation = _dips(nodes, graph, light, heavy, edge, constants.slab, scratch)
     # A count of c gives a log density to within 1 / sqrt(c).
     valley = max(depth, 0.0) * math.sqrt(min(graph.support, light.mass))
-    counted = constants.dip * _clip(whole, -1.5, CERTAIN) + constants.local_dip * deepest
+    counted = constants.dip * min(whole, CERTAIN) + constants.local_dip * deepest
     total = (
         graph.evenness * (counted + constants.valley * valley)
         - constants.bottleneck * math.log(leak + 1e-3)

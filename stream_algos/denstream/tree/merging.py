@@ -136,13 +136,14 @@ def _grow(
     is the best of all.
     """
     groups, left, merges = forest.groups, len(heap), 0
+    old_border = constants.old_border ** (1 - graph.authority)
     for g in range(left):
-        keys[g] = -_best_edge(forest, g, constants.old_border)[1]
+        keys[g] = -_best_edge(forest, g, old_border)[1]
     heapify(heap, keys, left)
     while left:
         g = heap[0]
         end, affinity = (
-            _best_edge(forest, g, constants.old_border) if groups[g].branch >= 0 else (-1, 0.0)
+            _best_edge(forest, g, old_border) if groups[g].branch >= 0 else (-1, 0.0)
         )
         if end < 0:
             left = pop(heap, keys, left)
@@ -162,7 +163,7 @@ def _grow(
             _merge(groups[g], groups[other], scratch.following, tree, merges)
             _move_edges(forest, g, other)
             merges += 1
-            replace_first(heap, keys, left, -_best_edge(forest, g, constants.old_border)[1])
+            replace_first(heap, keys, left, -_best_edge(forest, g, old_border)[1])
     return merges
 
 

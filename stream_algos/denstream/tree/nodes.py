@@ -108,10 +108,10 @@ def _spread(centers: Floats, variances: Floats, steps: Floats, ids: Ints) -> Non
 
 @lean_kernel
 def _unskew(centers: Floats, variances: Floats, samples: Floats, info: Records) -> None:
-    """Put skewed columns on a logarithmic scale, with the spread that they had.
+    """Put skewed columns on a logarithmic scale, and all beyond two standard deviations.
 
     `samples` (d, m) is sorted. A column that is not negative becomes asinh(x / shift), with the
-    shift that makes its 5th and 95th centiles symmetric.
+    shift that makes its 5th and 95th centiles symmetric, and keeps its spread.
     """
     for j, sample in enumerate(samples):
         median, first, stop = sample[len(sample) // 2], 0, len(sample)
@@ -121,14 +121,17 @@ def _unskew(centers: Floats, variances: Floats, samples: Floats, info: Records) 
             stop -= 1
         tame = sample[first:stop]
         low, high = tame[len(tame) // 20], tame[len(tame) * 19 // 20]
-        if low < 0 or median < 1e-9 or high - median <= 2 * (median - low):
-            continue
-        shift = max((median**2 - low * high) / (low + high - 2 * median), median / 4)
-        factor = _deviation(tame, 0.0) / _deviation(tame, shift)
+        shift, factor = 0.0, 1.0
+        if low >= 0 and median > 1e-9 and high - median > 2 * (median - low):
+            shift = max((median**2 - low * high) / (low + high - 2 * median), median / 4)
+            factor = _deviation(tame, 0.0) / _deviation(tame, shift)
+            median = factor * math.asinh(median / shift)
         for i in range(len(centers)):
-            x = centers[i, j]
-            slope2 = factor**2 / (x * x + shift * shift)
-            centers[i, j] = factor * math.asinh(x / shift)
+            x, slope2 = centers[i, j], 1.0
+            if shift:
+                x, slope2 = factor * math.asinh(x / shift), factor**2 / (x * x + shift * shift)
+            x = (x - median) / 2
+            centers[i, j], slope2 = 2 * math.asinh(x), slope2 / (1 + x * x)
             variances[i, j] *= slope2
             info[i].stretch2 = min(max(info[i].stretch2, 1 / slope2), 1e100)
 
