@@ -38,3 +38,10 @@ def assert_same_micro_clusters(first, second):
     """All but the cluster ids, which may depend on where refreshes fell."""
     ours, theirs = (model.micro_clusters()._replace(cluster=0) for model in (first, second))
     np.testing.assert_equal(ours, theirs)
+
+
+def topics(rng, n, count, d, spread=0.7):
+    """Unit vectors about random directions, as embeddings of texts on `count` topics are."""
+    truth = np.arange(n) % count
+    rows = rng.normal(size=(count, d))[truth] + spread * rng.normal(size=(n, d))
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True), truth

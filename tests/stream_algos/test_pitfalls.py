@@ -91,7 +91,7 @@ def test_reads_leave_the_micro_clusters_and_scores_alone(epsilon):
 
 
 @pytest.mark.parametrize("epsilon", [1, None])
-def test_ids_neither_shift_nor_come_back(epsilon):
+def test_ids_neither_shift_nor_go_to_another_place(epsilon):
     model = DenStream(50, epsilon=epsilon, mu=4, beta=0.5)
     model.partial_fit(blobs(200, [(0, 0), (50, 0)], 0.2)[0])
     first, second = model.predict([(0, 0), (50, 0)])

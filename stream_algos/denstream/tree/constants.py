@@ -13,7 +13,7 @@ class Constants(NamedTuple):
     """The width of the dip's kernel along the line between two means, as a share of that line."""
 
     # The evidence for a split is the log odds of a logistic model. These are its weights.
-    threshold: float = 4.65
+    threshold: float = 4.45
     """Subtracted, so that evidence above 0 means two clusters."""
     dip: float = 0.9
     """For each standard error of the dip between the whole groups."""
@@ -31,7 +31,7 @@ class Constants(NamedTuple):
     """Against, for each unit of ln(all mass / twice the lighter's): small pieces are many."""
     imbalance: float = 0.75
     """Against, for each unit of ln(both groups / twice the lighter)."""
-    size: float = 0.7
+    size: float = 1.2
     """Against, for each unit of ln(the lighter's mass / 100), so that a faint dip stays one."""
     first_split: float = 0.8
     """The evidence that some split needs, for there to be more than one cluster."""
@@ -39,8 +39,8 @@ class Constants(NamedTuple):
     # The order of merges, and the cut
     say: float = 2.2
     """In the plane, a unit of evidence is worth this many units of silhouette."""
-    fading: float = 16.0
-    """The authority of density is 2 / d * exp((2 - d) / fading) in d dimensions: near 0 among embeddings."""
+    fading: float = 1.8
+    """The authority of density is (2 / dimension) ** fading: near 0 among embeddings."""
     dense_first: float = 2.0
     """Merges go by affinity * distance ** -(dense_first * authority)."""
     margin: float = 0.25

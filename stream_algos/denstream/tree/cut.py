@@ -128,12 +128,19 @@ def _best_level(tree: Tree, levels: Floats, gains: Floats, pairs: Floats) -> int
         pairs[t] = math.log(together + 1e-300)
         together += 2 * tree.mass[tree.children[t, 0]] * tree.mass[tree.children[t, 1]]
         best = t if levels[t] + gains[t] >= levels[best] + gains[best] else best
-    most, width, total, middle = levels[best] + gains[best], FLAT * abs(levels[best]) + 1e-9, 0.0, 0.0
+    most, width, total, middle = (
+        levels[best] + gains[best],
+        FLAT * abs(levels[best]) + 1e-9,
+        0.0,
+        0.0,
+    )
     for t in range(n - 1):
         weight = math.exp((levels[t] + gains[t] - most) / width) / (n - t)
         total, middle = total + weight, middle + weight * pairs[t]
     for t in range(n - 1):
-        if levels[t] > -np.inf and abs(pairs[t] - middle / total) < abs(pairs[best] - middle / total):
+        if levels[t] > -np.inf and abs(pairs[t] - middle / total) < abs(
+            pairs[best] - middle / total
+        ):
             best = t
     return best
 

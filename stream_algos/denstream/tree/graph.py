@@ -51,7 +51,7 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
     weights, edge_sum = np.empty_like(near2), constants.edge_sum + math.log(dimension) / 2
     _weigh(info, near, near2, edge_sum, np.empty(n), weights)
     evenness = _evenness(info, near2) if near.shape[1] >= 12 else 1.0
-    authority = min(2 / dimension * math.exp((2 - dimension) / constants.fading), 1.0)
+    authority = float((2 / max(dimension, 2)) ** constants.fading)
     return Graph(
         near,
         near2,

@@ -142,9 +142,7 @@ def _grow(
     heapify(heap, keys, left)
     while left:
         g = heap[0]
-        end, affinity = (
-            _best_edge(forest, g, old_border) if groups[g].branch >= 0 else (-1, 0.0)
-        )
+        end, affinity = _best_edge(forest, g, old_border) if groups[g].branch >= 0 else (-1, 0.0)
         if end < 0:
             left = pop(heap, keys, left)
         elif -affinity > keys[0]:

@@ -16,7 +16,6 @@ from stream_algos.kernels.pooling import pool
 from stream_algos.kernels.search import squared_distance
 from stream_algos.validation import Floats, Ints
 
-
 MOST_JUDGES = 2000
 """The silhouette is that of this many nodes at most."""
 

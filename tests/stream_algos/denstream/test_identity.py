@@ -5,7 +5,7 @@ import pytest
 
 from stream_algos import DEFAULT_HALF_LIFE, DenStream, Event
 from stream_algos.denstream.identity import carry_ids
-from tests.stream_algos.streams import CORNERS, blobs
+from tests.stream_algos.streams import CORNERS, blobs, topics
 
 
 def feed(model, points, refreshes):
@@ -105,3 +105,36 @@ def test_the_heavier_side_keeps_the_id():
         Event(99, "born", 10, (), 4),
         Event(99, "split", 3, (11,), 5),
     }
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_cluster_that_appears_in_empty_space_is_born(seed):
+    model = DenStream(1000).partial_fit(blobs(4000, seed=seed)[0])
+    model.take_events()
+    feed(model, blobs(400, [*CORNERS, (12, 12 + seed)], seed=seed + 9)[0], 40)
+    assert [event.type for event in model.take_events()] == ["born"]
+
+
+def test_a_new_topic_beside_an_old_one_is_born():
+    rng = np.random.default_rng(0)
+    rows, truth = topics(rng, 4500, 15, 96)
+    new = rows[truth == 0][:100] + 0.04 * rng.normal(size=96)
+    model = DenStream(metric="cosine").partial_fit(rows[:4000])
+    old = model.predict(rows[:15])
+    model.take_events()
+    feed(model, rng.permutation(np.vstack([rows[4000:], new])), 3)
+    [event] = model.take_events()
+    assert event.type == "born"
+    assert np.mean(model.predict(new) == event.cluster) > 0.8
+    assert model.predict(rows[:15]).tolist() == old.tolist()
+
+
+def test_a_cluster_that_returns_takes_its_id_again():
+    model = DenStream(100).partial_fit(blobs(600)[0])
+    ids = model.predict(CORNERS).tolist()
+    for seed in range(1, 4):
+        model.partial_fit(blobs(2000, CORNERS[:1], seed=seed)[0])
+        assert model.predict(CORNERS).tolist() == [ids[0], -1, -1]
+        assert model.known_ids() >= set(ids)
+        model = DenStream.from_bytes(model.to_bytes()).partial_fit(blobs(600, seed=seed)[0])
+        assert model.predict(CORNERS).tolist() == ids

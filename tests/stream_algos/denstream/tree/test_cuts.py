@@ -1,0 +1,85 @@
+"""Coarser and finer clusters, and the tree that they are cuts of."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from stream_algos import DenStream
+from stream_algos.denstream.tree.constants import CONSTANTS
+from stream_algos.denstream.tree.graph import graph_of
+from stream_algos.denstream.tree.merging import roots, tree_of
+from stream_algos.denstream.tree.silhouette import silhouettes
+from tests.stream_algos.denstream.tree.test_false_alarms import nodes_at
+from tests.stream_algos.streams import agreement, blobs
+
+POINTS, TRUTH = blobs(3000, [(0, 0), (8, 0), (60, 0), (68, 0), (30, 90), (38, 90)])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 6, 10, 40])
+def test_n_clusters_gives_that_many(count):
+    model = DenStream(n_clusters=count)
+    assert np.mean(model.learn(POINTS, refresh=True).cluster < 0) < 0.05
+    assert len(model.clusters()) == count
+
+
+def test_ids_carry_over_a_coarser_cut_and_come_back():
+    model = DenStream().partial_fit(POINTS)
+    fine = model.predict(POINTS)
+    model.reconfigure(n_clusters=3)
+    coarse = model.predict(POINTS)
+    assert agreement(TRUTH // 2, coarse) > 0.98
+    assert set(coarse) < set(fine)
+    model.reconfigure(n_clusters=None)
+    assert np.mean(model.predict(POINTS) == fine) > 0.98
+
+
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_max_radius_finds_hot_spots_in_a_city(from_the_start):
+    rng = np.random.default_rng(0)
+    spots = rng.normal([48.85, 2.35], 0.02, (12, 2))
+    points = rng.normal([48.85, 2.35], 0.02, (12_000, 2))
+    points[::2] = spots[rng.integers(12, size=6000)] + rng.normal(0, 0.0004, (6000, 2))
+    model = DenStream(metric="haversine", max_radius=150 if from_the_start else None)
+    model.partial_fit(points).reconfigure(max_radius=150)
+    found = model.predict(spots)
+    assert max(cluster.radius for cluster in model.clusters()) <= 150
+    assert len(set(found) - {-1}) >= 11
+
+
+def test_the_cuts_need_the_tree():
+    with pytest.raises(ValueError, match="cut the tree"):
+        DenStream(n_clusters=3, link="radii")
+
+
+@pytest.mark.parametrize("count", [None, 1, 9])
+def test_the_tree_holds_each_cluster_once_under_groups_that_add_up(count):
+    model = DenStream(n_clusters=count)
+    assert model.tree() == []
+    model.learn(POINTS, refresh=True)
+    tree, clusters = model.tree(), {cluster.id: cluster for cluster in model.clusters()}
+    marked = [branch for branch in tree if branch.cluster is not None]
+    assert sorted(branch.cluster for branch in marked) == sorted(clusters)
+    for branch in marked:
+        assert branch.center == pytest.approx(clusters[branch.cluster].center)
+        assert branch[-2:] == pytest.approx(clusters[branch.cluster][-2:])
+    assert tree[0].weight == pytest.approx(sum(branch.weight for branch in marked))
+    for branch in tree[1:]:
+        assert branch.parent < branch.id
+        assert branch.weight < tree[branch.parent].weight
+    if count is None:
+        assert len({branch.parent for branch in marked}) == 3
+
+
+@pytest.mark.parametrize("count", [2, 3, 7, 20])
+def test_the_sweep_gives_the_silhouette_of_each_level(count):
+    points = blobs(32, [(0, 0, 0), (6, 0, 0), (0, 7, 0)])[0]
+    nodes = nodes_at(points)
+    tree = tree_of(nodes, graph_of(nodes, CONSTANTS), CONSTANTS)
+    labels = roots(tree.children, np.arange(31) >= 32 - count)
+    distances2, expected = cdist(points, points, "sqeuclidean"), np.zeros(32)
+    for i, row in enumerate(distances2):
+        if (own := labels == labels[i]).sum() > 1:
+            inside = row[own].sum() / (own.sum() - 1)
+            outside = min(np.sort(row)[25], *(row[labels == k].mean() for k in set(labels[~own])))
+            expected[i] = (outside - inside) / max(outside, inside)
+    assert silhouettes(nodes, tree, 5).levels[32 - count] == pytest.approx(expected.mean())
