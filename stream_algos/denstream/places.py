@@ -7,17 +7,20 @@ from stream_algos.validation import Floats
 
 REMEMBERED = 256
 """This many of the clusters that have died or merged are kept, the latest."""
+ALIKE = 15.0
+"""A cluster is not the return of one whose radius differed by more than this factor."""
 
 
 def remember(places: Summary, now: Summary) -> Summary:
     """The places of the clusters that are gone, oldest first, and then of those that there are.
 
-    A cluster that has grown twice as wide but not twice as heavy keeps its last place: the
-    few stray points that it holds as it fades say little about where it was.
+    A cluster that has lost half its weight, or grown twice as wide but not twice as heavy, keeps
+    its last place: the few points that it holds as it fades say little about where it was.
     """
     latest = Summary._make(part.copy() for part in now)
     _, old, new = np.intersect1d(places.ids, now.ids, assume_unique=True, return_indices=True)
-    fading = (now.radii[new] > 2 * places.radii[old]) & (now.weights[new] < 2 * places.weights[old])
+    growth = now.weights[new] / places.weights[old]
+    fading = (growth < 0.5) | ((growth < 2) & (now.radii[new] > 2 * places.radii[old]))
     for part, before in zip(latest, places, strict=True):
         part[new[fading]] = before[old[fading]]
     gone = np.delete(np.arange(len(places.ids)), old)[-REMEMBERED:]
@@ -31,7 +34,9 @@ def returning(places: Summary, taken: set[int], now: Summary, group: int, gain: 
     other: in many dimensions all centres are within a radius of each other.
     """
     distances = np.sqrt((((places.means - now.means[group]) * gain) ** 2).sum(axis=1))
-    near = np.flatnonzero(distances <= 2 * np.maximum(places.radii, now.radii[group]))
+    wider = np.maximum(places.radii, now.radii[group])
+    alike = wider <= ALIKE * np.minimum(places.radii, now.radii[group])
+    near = np.flatnonzero(alike & (distances <= 2 * wider))
     unlike = distances + np.abs(places.radii - now.radii[group])
     for found in near[np.argsort(unlike[near], kind="stable")]:
         if (cluster := int(places.ids[found])) not in taken:

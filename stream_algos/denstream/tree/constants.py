@@ -13,7 +13,7 @@ class Constants(NamedTuple):
     """The width of the dip's kernel along the line between two means, as a share of that line."""
 
     # The evidence for a split is the log odds of a logistic model. These are its weights.
-    threshold: float = 4.45
+    threshold: float = 4.6
     """Subtracted, so that evidence above 0 means two clusters."""
     dip: float = 0.9
     """For each standard error of the dip between the whole groups."""
@@ -31,7 +31,7 @@ class Constants(NamedTuple):
     """Against, for each unit of ln(all mass / twice the lighter's): small pieces are many."""
     imbalance: float = 0.75
     """Against, for each unit of ln(both groups / twice the lighter)."""
-    size: float = 1.2
+    size: float = 1.1
     """Against, for each unit of ln(the lighter's mass / 100), so that a faint dip stays one."""
     first_split: float = 0.8
     """The evidence that some split needs, for there to be more than one cluster."""
@@ -60,7 +60,7 @@ class Constants(NamedTuple):
     hold: float = 2.0
     """Evidence for keeping two clusters apart, and in an old stream for keeping one whole."""
     old_border: float = 0.5
-    """The factor on the affinity of groups from different clusters, where evidence has no say."""
+    """The factor on the affinity of groups from two clusters, where evidence has no say."""
     loyalty: float = 0.05
     """Silhouette for a branch that is just what a cluster was."""
     motion: float = 1.5

@@ -32,6 +32,8 @@ YOUNG = 150
 """A stream of this mass needs twice the evidence for its first split."""
 FLAT = 0.03
 """Levels within about this share of the best silhouette are as good as it."""
+CHOSEN = 1.5
+"""A level of single points loses this over its clusters' mean mass."""
 ISOLATED, POOR = 0.96, 0.8
 """The silhouettes of a shape that is five widths from all else, and of blobs that touch."""
 
@@ -47,7 +49,9 @@ def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Sp
     first, gains = min(n - leaves, int(proven.argmax())), np.zeros(n - 1)
     _gains(tree, constants.say * graph.authority, gains)
     found, shares = silhouettes(nodes, tree, first), tree.mass / tree.mass[-1]
-    level = _best_level(tree, found.levels, np.cumsum(gains[::-1])[::-1].copy(), np.empty(n - 1))
+    # Where nodes are single points, any few neighbours have a good silhouette by being chosen.
+    levels = found.levels - CHOSEN * min(n / tree.mass[-1], 1) / tree.mass[-1] * np.arange(n, 1, -1)
+    level = _best_level(tree, levels, np.cumsum(gains[::-1])[::-1].copy(), np.empty(n - 1))
     scores = found.branches + constants.loyalty * shares * tree.match**2
     values = scores.copy()
     on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))

@@ -46,7 +46,7 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
     steps = nodes.centers[near[rows, min(2, n - 2)]] - nodes.centers[rows]
     dimension = _dimension(steps, nodes.ones)
     support = max(NEIGHBOURS, SUPPORT_NODES * float(info["mass"].mean()))
-    levels = np.empty(n)
+    support, levels = min(support, float(info["mass"].sum()) / 4), np.empty(n)
     levels_of(info, near, near2, np.zeros(n, np.int64), np.array([support], float), levels)
     weights, edge_sum = np.empty_like(near2), constants.edge_sum + math.log(dimension) / 2
     _weigh(info, near, near2, edge_sum, np.empty(n), weights)

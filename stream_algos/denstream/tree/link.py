@@ -59,7 +59,7 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
         )
     labels = _fitting(table, nodes, np.where(sparse, -1, labels), wanted)
     # A value that recurs is a cluster of its own wherever it would be noise.
-    alone = (labels < 0) & nodes.info["repeated"]
+    alone = (labels < 0) & nodes.info["repeated"] & (not wanted.n_clusters)
     labels[alone], reach2[alone] = labels.max() + 1 + np.arange(alone.sum()), lone2[alone]
     if wanted.max_radius:
         reach2 = np.minimum(reach2, (2 * wanted.max_radius) ** 2)
@@ -76,4 +76,6 @@ def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints
         radii2 = table.cells["radius2"][: len(info)].copy()
         pooled = pool(table.centers, table.gain, radii2, info["weight"].copy(), labels, count)
         unfit |= pooled.radii2 > wanted.max_radius**2
+    elif wanted.n_clusters:  # stray pieces beside the branches that were counted
+        unfit[np.argsort(-weights[1:], kind="stable")[wanted.n_clusters :]] = True
     return np.where(unfit[labels], -1, labels)

@@ -29,6 +29,8 @@ SMALLEST = 5.0
 """A group of less mass is evidence of nothing."""
 FEW_PLACES, FEW_POINTS = 16, 64
 """Among fewer distinct points than the first, copies count in full, and then up to the second."""
+HEAVIEST = 10
+"""A node counts for this many average ones at most: more are copies that it holds among others."""
 FEW_FEATURES = 16
 """With more features, rounding one of them leaves no ridges."""
 WILD = 10.0
@@ -59,6 +61,7 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
     if n < FEW_PLACES:
         mass = weights * max(SMALLEST / mu, 1)
     else:
+        mass = np.minimum(mass, HEAVIEST * mass.mean())
         mass *= min(max(FEW_POINTS / mass.sum(), 1), max(usual, 1))
     info["mass"], info["weight"], info["repeated"] = mass, weights, units >= mu * max(usual, 1)
     info["before"], info["radius2"], info["stretch2"] = cells["cluster"], cells["radius2"], 1

@@ -25,6 +25,8 @@ SPANS = (4, 6, 9, 14, 20)
 """The numbers of bins over which its curvature is measured."""
 SPARSER = 0.5
 """A cluster can be mere background only if its level is this much above that of the others."""
+DISTINCT = 0.8
+"""The silhouette that a light and far sparser cluster needs."""
 
 
 def noise_levels(
@@ -44,15 +46,15 @@ def noise_levels(
     limits = median + constants.tail * (edge - median) + constants.slack
     limits = np.minimum(limits, core + np.minimum(start, 1 + np.log1p(totals) / 2))
 
-    # In many dimensions a background is far from every cluster, and so a group of its own.
+    # A background can be a group of its own. In many dimensions it is all of it, and surrounds the
+    # clusters as only a ring does in few. A faint patch of it is about as wide as it is far.
     dense = levels[order[np.searchsorted(np.cumsum(mass[order]), mass.sum() / 4)]]
     if count > 1 and (sparse := np.flatnonzero(median > dense + SPARSER)).size:
         found = pool(nodes.centers, nodes.ones, nodes.info["radius2"].copy(), mass, labels, count)
         for k in sparse.tolist():
-            if (
-                _surrounds(found.means, found.weights, found.radii2, nodes.ones, k)
-                > 2 * graph.authority
-            ):
+            faint = median[k] > dense + 3 * SPARSER and totals[k] < mass.sum() / 10
+            score = _silhouette(found.means, found.weights, found.radii2, nodes.ones, k)
+            if score < (DISTINCT if faint else -2 * graph.authority):
                 limits[k] = -np.inf
     return levels, np.where(
         mass >= graph.support, np.maximum(levels, limits[labels]), limits[labels]
@@ -104,11 +106,11 @@ def _background(levels: Floats, mass: Floats, enough: float, sums: Floats) -> fl
 
 
 @lean_kernel
-def _surrounds(means: Floats, weights: Floats, radii2: Floats, ones: Floats, k: int) -> float:
-    """By what share the members of cluster k are nearer to another cluster than to each other."""
+def _silhouette(means: Floats, weights: Floats, radii2: Floats, ones: Floats, k: int) -> float:
+    """That of cluster k, by the mean squared distances within it and to the nearest other."""
     least = np.inf
     for other in range(len(means)):
         if other != k and weights[other] > 0:
             both = radii2[k] + radii2[other]
             least = min(least, squared_distance(means[k], means[other], ones, 0, both, np.inf))
-    return float(1 - least / (2 * radii2[k] + 1e-300))
+    return float((least - 2 * radii2[k]) / (max(least, 2 * radii2[k]) + 1e-300))

@@ -118,7 +118,7 @@ def test_a_cluster_that_appears_in_empty_space_is_born(seed):
 def test_a_new_topic_beside_an_old_one_is_born():
     rng = np.random.default_rng(0)
     rows, truth = topics(rng, 4500, 15, 96)
-    new = rows[truth == 0][:100] + 0.04 * rng.normal(size=96)
+    new = topics(rng, 100, 1, 96)[0] / 2 + rows[truth == 0].mean(axis=0)
     model = DenStream(metric="cosine").partial_fit(rows[:4000])
     old = model.predict(rows[:15])
     model.take_events()
