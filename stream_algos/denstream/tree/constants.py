@@ -13,7 +13,7 @@ class Constants(NamedTuple):
     """The width of the dip's kernel along the line between two means, as a share of that line."""
 
     # The evidence for a split is the log odds of a logistic model. These are its weights.
-    threshold: float = 4.6
+    threshold: float = 4.7
     """Subtracted, so that evidence above 0 means two clusters."""
     dip: float = 0.9
     """For each standard error of the dip between the whole groups."""
@@ -33,13 +33,13 @@ class Constants(NamedTuple):
     """Against, for each unit of ln(both groups / twice the lighter)."""
     size: float = 1.1
     """Against, for each unit of ln(the lighter's mass / 100), so that a faint dip stays one."""
-    first_split: float = 0.8
+    first_split: float = 1.3
     """The evidence that some split needs, for there to be more than one cluster."""
 
     # The order of merges, and the cut
-    say: float = 2.2
+    say: float = 4.0
     """In the plane, a unit of evidence is worth this many units of silhouette."""
-    fading: float = 1.8
+    fading: float = 2.0
     """The authority of density is (2 / dimension) ** fading: near 0 among embeddings."""
     dense_first: float = 2.0
     """Merges go by affinity * distance ** -(dense_first * authority)."""

@@ -32,31 +32,35 @@ YOUNG = 150
 """A stream of this mass needs twice the evidence for its first split."""
 FLAT = 0.03
 """Levels within about this share of the best silhouette are as good as it."""
-CHOSEN = 1.5
-"""A level of single points loses this over its clusters' mean mass."""
 ISOLATED, POOR = 0.96, 0.8
 """The silhouettes of a shape that is five widths from all else, and of blobs that touch."""
 
 
-def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Splits:
-    """The automatic cut. Without enough evidence for one of its splits, it has none."""
+def best_cut(
+    nodes: Nodes, graph: Graph, tree: Tree, mean_mass: float, constants: Constants
+) -> Splits:
+    """The automatic cut. Without enough evidence for one of its splits, it has none.
+
+    Beyond a dozen clusters, those of its level have at least `mean_mass` on average.
+    """
     needed = min(constants.first_split * (1 + YOUNG / tree.mass[-1]), CERTAIN - 1)
     n, proven = len(nodes.info), tree.evidence > needed
     split = np.zeros(n - 1, bool)
     if not proven.any():
         return split
     leaves = min(n // 3, MOST_LEAVES, int(n * graph.dimension / 50) + 16)
-    first, gains = min(n - leaves, int(proven.argmax())), np.zeros(n - 1)
+    bursts, gains = _bursts(nodes, tree), np.zeros(n - 1)
+    first = min(n - leaves, int((proven | bursts).argmax()))
     _gains(tree, constants.say * graph.authority, gains)
     found, shares = silhouettes(nodes, tree, first), tree.mass / tree.mass[-1]
-    # Where nodes are single points, any few neighbours have a good silhouette by being chosen.
-    levels = found.levels - CHOSEN * min(n / tree.mass[-1], 1) / tree.mass[-1] * np.arange(n, 1, -1)
-    level = _best_level(tree, levels, np.cumsum(gains[::-1])[::-1].copy(), np.empty(n - 1))
+    most = min(int(tree.mass[-1] / mean_mass) + 12, max(leaves, n - int(proven.argmax())))
+    found.levels[: max(n - most, 0)] = -np.inf
+    level = _best_level(tree, found.levels, np.cumsum(gains[::-1])[::-1].copy(), np.empty(n - 1))
     scores = found.branches + constants.loyalty * shares * tree.match**2
     values = scores.copy()
     on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))
     values[on_level] += constants.margin * shares[on_level]
-    gains += 2 * constants.margin * shares[n:] * _bursts(nodes, tree)
+    gains += 2 * constants.margin * shares[n:] * bursts
     isolated = found.branches > ISOLATED * shares
     isolated[n + tree.connected :] = False
     _best_branches(tree, first, gains, isolated, scores, values, np.ones(2 * n - 1), split)

@@ -17,6 +17,8 @@ from stream_algos.validation import Floats, Ints
 
 LONE_REACH = 3.0
 """A cluster of one micro-cluster labels points within this many of its radii."""
+STALE = 1.5
+"""In half-lives. The points of a steady cluster are 1.44 old on average."""
 
 
 class Wanted(NamedTuple):
@@ -26,6 +28,8 @@ class Wanted(NamedTuple):
     standardised: bool = False  # whether the features were brought to a standard deviation of 1
     n_clusters: int | None = None
     max_radius: float | None = None  # in the table's space
+    # Among many single points any few neighbours have a good silhouette, which this rules out.
+    mean_mass: float = 1.0
 
 
 class Linked(NamedTuple):
@@ -44,7 +48,7 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
     if n > 1:
         graph = graph_of(nodes, constants)
         tree = tree_of(nodes, graph, constants)
-        split, merges = best_cut(nodes, graph, tree, constants), tree.children
+        split, merges = best_cut(nodes, graph, tree, wanted.mean_mass, constants), tree.children
         if wanted.n_clusters:
             split = cut_by_count(tree, split, wanted.n_clusters)
         if wanted.max_radius:
@@ -72,6 +76,9 @@ def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints
     # What was a cluster may fade to half the least weight, so that it does not flicker.
     weights = np.bincount(labels + 1, info["weight"] * (1 + info["share"].astype(bool)), count + 1)
     unfit = weights[1:] < wanted.mu
+    # Old points that were noise, such as the trail of a cluster that moves, make no new one.
+    fresh = (info["age"] * table.state["rate"] < STALE) | (info["before"] >= 0)
+    unfit |= np.bincount(labels + 1, np.where(fresh, 1, -1) * info["weight"], count + 1)[1:] < 0
     if wanted.max_radius:
         radii2 = table.cells["radius2"][: len(info)].copy()
         pooled = pool(table.centers, table.gain, radii2, info["weight"].copy(), labels, count)

@@ -29,7 +29,7 @@ SMALLEST = 5.0
 """A group of less mass is evidence of nothing."""
 FEW_PLACES, FEW_POINTS = 16, 64
 """Among fewer distinct points than the first, copies count in full, and then up to the second."""
-HEAVIEST = 10
+HEAVIEST = 30
 """A node counts for this many average ones at most: more are copies that it holds among others."""
 FEW_FEATURES = 16
 """With more features, rounding one of them leaves no ridges."""
