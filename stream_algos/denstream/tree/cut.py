@@ -28,7 +28,7 @@ Splits = NDArray[np.bool_]
 
 MOST_LEAVES = 1000
 """The silhouette looks no further down than this many clusters, unless evidence does."""
-YOUNG = 150
+YOUNG = 250
 """A stream of this mass needs twice the evidence for its first split."""
 FLAT = 0.03
 """Levels within about this share of the best silhouette are as good as it."""

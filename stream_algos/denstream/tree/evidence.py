@@ -95,7 +95,7 @@ def evidence(
         - constants.small * math.log(min(graph.mass / (2 * light.mass), 6.0))
         - constants.imbalance * math.log((light.mass + heavy.mass) / (2 * light.mass))
         - constants.size * math.log(max(light.mass, 70.0) / 100)
-        + constants.hold * (held - together * min(math.log(nodes.renewals) / 2, 1.0))
+        + constants.hold * (held - together * min(math.log(nodes.renewals) / 3, 1.0))
     )
     return _clip(total - constants.threshold, -CERTAIN, CERTAIN)
 

@@ -17,7 +17,7 @@ from stream_algos.validation import Floats, Ints
 
 LONE_REACH = 3.0
 """A cluster of one micro-cluster labels points within this many of its radii."""
-STALE = 1.5
+STALE = 2.0
 """In half-lives. The points of a steady cluster are 1.44 old on average."""
 
 
@@ -76,9 +76,10 @@ def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints
     # What was a cluster may fade to half the least weight, so that it does not flicker.
     weights = np.bincount(labels + 1, info["weight"] * (1 + info["share"].astype(bool)), count + 1)
     unfit = weights[1:] < wanted.mu
-    # Old points that were noise, such as the trail of a cluster that moves, make no new one.
-    fresh = (info["age"] * table.state["rate"] < STALE) | (info["before"] >= 0)
-    unfit |= np.bincount(labels + 1, np.where(fresh, 1, -1) * info["weight"], count + 1)[1:] < 0
+    # Old points alone, such as the trail of a cluster that moves, make no new cluster.
+    overdue = info["weight"] * (info["age"] * table.state["rate"] - STALE)
+    stale, share = (np.bincount(labels + 1, x, count + 1)[1:] for x in (overdue, info["share"]))
+    unfit |= (stale > 0) & (share < 0.5)
     if wanted.max_radius:
         radii2 = table.cells["radius2"][: len(info)].copy()
         pooled = pool(table.centers, table.gain, radii2, info["weight"].copy(), labels, count)

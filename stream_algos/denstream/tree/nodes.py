@@ -54,9 +54,10 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
     usual = float(np.sort(units)[3 * (n - 1) // 4])
     mass = weights / np.maximum(units, usual)  # faded points count less, and copies once
     ages, renewals = state["clock"] - cells["arrived"], 1.0
-    _, which = np.unique(cells["cluster"], return_inverse=True)
+    clusters, which = np.unique(cells["cluster"], return_inverse=True)
     if ages.max() * state["rate"] > 1:
-        renewals = max(float(state["seen"] / mass.sum()), 1.0)
+        if np.count_nonzero(clusters >= 0) > 1:  # a first split has a stricter test of its own
+            renewals = max(float(state["seen"] / mass.sum()), 1.0)
         forget_trails(table, which, ages * state["rate"], mass, motion)
     if n < FEW_PLACES:
         mass = weights * max(SMALLEST / mu, 1)
