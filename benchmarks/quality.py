@@ -1,8 +1,10 @@
-"""How well untuned DenStream clusters a folder of labelled files.
+"""How well untuned DenStream clusters a folder of labelled files, over several orders of the rows.
 
 The folder has a subfolder for each suite, of CSV files (plain or gzipped) with a header row and the
 label last; -1 is noise. A suite's optional settings.json gives a file's metric or scaling, such as
-{"intents": {"metric": "cosine"}}. With no folder, a few generated sets are scored.
+{"intents": {"metric": "cosine"}}. Those of `tables` are given as data frames, so they are scaled.
+Embeddings are .npz files of `vectors` and `labels`, scored under cosine: whole, and as draws of 3,
+10 and 30 of their classes (but not log lines). With no folder, a few generated sets are scored.
 
 Rows are shuffled, at most 20,000 are learnt once, and all are then predicted. A suite named `drift`
 is instead learnt in order (40,000 rows at most) with a half-life of 200 points, and the last 200
@@ -11,102 +13,134 @@ are predicted at each of 20 checkpoints.
 
 import argparse
 import json
-from collections import defaultdict
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_circles, make_moons
-from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.workloads import blobs
-from stream_algos import OUTLIER_THRESHOLD, DenStream, OnlineKMeans
+from stream_algos import DenStream, OnlineKMeans
+from stream_algos.denstream.tree.constants import CONSTANTS
+from stream_algos.denstream.tree.link import link_by_tree
+from tests.stream_algos.streams import agreement
 
 HORIZON, CHECKPOINTS = 200, 20
+SUITES = ("text", "tables", "real", "shapes", "drift")
+ABLATIONS = {
+    "the dip": {"dip": 0.0, "local_dip": 0.0},
+    "the valley": {"valley": 0.0, "sparser": 0.0},
+    "the bottleneck": {"bottleneck": 0.0, "threshold": 0.5},  # less its usual contribution
+    "the doubt of bands": {"band": 0.0},
+    "the doubt of small pieces": {"small": 0.0, "imbalance": 0.0},
+    "evidence in the cut": {"say": 0.0},
+    "the pull of centres": {"pull": 0.0},
+    "memory of the last refresh": {"hold": 0.0, "old_border": 1.0, "loyalty": 0.0},
+}
 
 
-def agreement(truth, found):
-    """The adjusted Rand index, with each noise point, true or found, as a cluster of its own."""
-    alone = -1 - np.arange(len(truth))
-    return adjusted_rand_score(np.where(truth < 0, alone, truth), np.where(found < 0, alone, found))
+def read_folder(folder, suite, order):
+    """Each set's name, points, labels and settings."""
+    with_settings = folder / suite / "settings.json"
+    settings = json.loads(with_settings.read_text()) if with_settings.exists() else {}
+    for path in sorted((folder / suite).glob("*.csv*")):
+        name, rows = path.name.partition(".csv")[0], pd.read_csv(path)
+        if suite != "drift":
+            rows = rows.iloc[np.random.default_rng(order).permutation(len(rows))[:20_000]]
+        points, truth = rows.iloc[:, :-1], rows.iloc[:, -1].to_numpy(int)
+        points = points if suite == "tables" else points.to_numpy(float)
+        yield name, points, truth, settings.get(name, {})
+    for path in sorted((folder / suite).glob("*.npz")):
+        with np.load(path) as stored:
+            vectors, truth = stored["vectors"].astype(float), stored["labels"]
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        rng, common = np.random.default_rng(order), np.flatnonzero(np.bincount(truth) >= 30)
+        draws = {path.stem: (rows := rng.permutation(len(truth)))}
+        for count in () if path.stem.startswith("log") else (3, 10, 30):
+            if 1.5 * count <= len(common):
+                classes = rng.choice(common, count, replace=False)
+                draws[f"{path.stem}/{count}"] = rows[np.isin(truth[rows], classes)]
+        for name, kept in draws.items():
+            yield name, vectors[kept], truth[kept], {"metric": "cosine"}
 
 
-def read_folder(folder):
-    for path in sorted(folder.glob("*/*.csv*")):
-        with_settings = path.with_name("settings.json")
-        settings = json.loads(with_settings.read_text()) if with_settings.exists() else {}
-        name = path.name.partition(".csv")[0]
-        rows, header = np.loadtxt(path, delimiter=",", skiprows=1), read_header(path)
-        if header[-1] == "label":
-            yield path.parent.name, name, rows[:, :-1], rows[:, -1], settings.get(name, {})
+def generate(suite, order):
+    if suite == "shapes":
+        yield "moons", *make_moons(2000, noise=0.08, random_state=order), {}
+        yield "circles", *make_circles(2000, noise=0.05, factor=0.5, random_state=order), {}
+    elif suite == "drift":
+        points, truth = blobs(20_000, 2, k=5)
+        yield "moving blobs", points + np.linspace(0, 2, len(points))[:, None], truth, {}
+    elif suite == "real":
+        points, truth = load_digits(return_X_y=True)
+        rows = np.random.default_rng(order).permutation(len(truth))
+        yield "digits", points[rows], truth[rows], {}
 
 
-def read_header(path):
-    return np.loadtxt(path, delimiter=",", max_rows=1, dtype=str)
-
-
-def generate():
-    yield "shapes", "moons", *make_moons(2000, noise=0.08, random_state=0), {}
-    yield "shapes", "circles", *make_circles(2000, noise=0.05, factor=0.5, random_state=0), {}
-    for d in (2, 16, 128):
-        yield "blobs", f"noisy, d={d}", *blobs(10_000, d, noise=0.05), {}
-    points, truth = blobs(20_000, 2, k=5)
-    yield "drift", "moving blobs", points + np.linspace(0, 2, len(points))[:, None], truth, {}
-    yield "real", "digits", *load_digits(return_X_y=True), {}
-
-
-def score_drift(points, truth, settings):
+def score(suite, points, truth, settings):
+    if suite != "drift":
+        return agreement(truth, DenStream(**settings).partial_fit(points).predict(points))
     model, scores = DenStream(half_life=HORIZON, **settings), []
     for piece in np.array_split(np.arange(min(len(points), 40_000)), CHECKPOINTS):
         model.partial_fit(points[piece])
         recent = piece[-HORIZON:]
         scores.append(agreement(truth[recent], model.predict(points[recent])))
-    return {"ARI": np.mean(scores)}
+    return np.mean(scores)
 
 
-def score_shuffled(points, truth, settings, seed):
-    chosen = np.random.default_rng(seed).permutation(len(points))[:20_000]
-    points, truth = points[chosen], truth[chosen]
-    model = DenStream(**settings)
-    found, scores = model.learn(points, refresh=True)
-    result = {"ARI": agreement(truth, found)}
-    if truth.min() < 0:
-        result["outlier AUC"] = roc_auc_score(truth < 0, scores)
-    else:
-        result["% flagged"] = 100 * np.mean(scores > OUTLIER_THRESHOLD)
-    if not settings:
-        k = len(np.unique(truth[truth >= 0]))
-        online = OnlineKMeans(k).partial_fit(points)
-        centers = np.array([cluster.center for cluster in online.clusters()])
-        error = ((points - centers[online.predict(points)]) ** 2).sum()
-        result["k-means SSE"] = error / KMeans(k, n_init=10, random_state=0).fit(points).inertia_
-    return result
+def scores_of(folder, suite, orders):
+    """A table of each set's score in each order."""
+    found = {}
+    for order in range(1 if suite == "drift" else orders):
+        sets = read_folder(folder, suite, order) if folder else generate(suite, order)
+        found[order] = {name: score(suite, *rest) for name, *rest in sets}
+    return pd.DataFrame(found)
 
 
-def print_row(name, result):
-    columns = ("ARI", "outlier AUC", "% flagged", "k-means SSE")
-    cells = (f"{key} {result[key]:.3f}" if key in result else "" for key in columns)
-    print(f"{name:28}", *(f"{cell:18}" for cell in cells), flush=True)
+def kmeans_error(points, truth):
+    """Online k-means' squared error over that of scikit-learn's best of ten starts."""
+    k = len(np.unique(truth[truth >= 0]))
+    online = OnlineKMeans(k).partial_fit(points)
+    centers = np.array([cluster.center for cluster in online.clusters()])
+    error = ((points - centers[online.predict(points)]) ** 2).sum()
+    return error / KMeans(k, n_init=10, random_state=0).fit(points).inertia_
+
+
+def print_other_measures(folder):
+    sets = read_folder(folder, "shapes", 0) if folder else generate("shapes", 0)
+    if errors := [kmeans_error(points, truth) for _, points, truth, _ in sets]:
+        print(f"k-means' error on shapes: mean {np.mean(errors):.3f}, worst {max(errors):.3f}")
+    for d in (2, 16, 128):
+        points, truth = blobs(10_000, d, noise=0.05)
+        auc = roc_auc_score(truth < 0, DenStream().learn(points).outlier_score)
+        print(f"outlier AUC, 5% noise in {d} dimensions: {auc:.3f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path)
-    parser.add_argument("--seed", type=int, default=0, help="of the shuffle")
+    parser.add_argument("--orders", type=int, default=3)
+    parser.add_argument("--suites", nargs="+", default=SUITES)
+    parser.add_argument("--ablate", action="store_true", help="switch each term off in turn")
     args = parser.parse_args()
-    suites = defaultdict(lambda: defaultdict(list))
-    for suite, name, points, truth, told in read_folder(args.folder) if args.folder else generate():
-        if suite == "drift":
-            result = score_drift(points, truth, told)
-        else:
-            result = score_shuffled(points, truth, told, args.seed)
-        print_row(f"{suite}/{name}", result)
-        for key, value in result.items():
-            suites[suite][key].append(value)
-    if not suites:
-        parser.error(f"{args.folder} has no subfolder with CSV files whose last column is `label`")
-    for suite, results in suites.items():
-        print_row(f"{suite}, mean", {key: np.mean(values) for key, values in results.items()})
+    if not args.ablate:
+        print_other_measures(args.folder)
+    for name, change in ({"nothing": {}} | ABLATIONS).items() if args.ablate else ():
+        with patch.object(link_by_tree, "__defaults__", (CONSTANTS._replace(**change),)):
+            means = [scores_of(args.folder, s, args.orders).mean(axis=None) for s in args.suites]
+        print(f"without {name:28}", *(f"{mean:.3f}" for mean in means), flush=True)
+    for suite in () if args.ablate else args.suites:
+        if not (table := scores_of(args.folder, suite, args.orders)).empty:
+            sets, orders = table.mean(axis=1), table.mean()
+            print(sets.round(3).to_string())
+            print(
+                f"{suite}: mean {sets.mean():.3f}, orders {orders.min():.3f} to {orders.max():.3f},"
+                f" worst {sets.idxmin()} {sets.min():.3f}\n",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
