@@ -28,8 +28,8 @@ test-unchecked: .venv/has-test  ## Run the models' tests on the kernels as produ
 	$(BIN)/pytest --numprocesses 2 --dist worksteal tests/stream_algos $(ARGS)
 
 # The browser, the proxy, the fuzzer and the crash drills take long, and are left to `make test`.
-LOWEST_TESTS := tests/stream_algos tests/offline tests/shoal tests/service tests/faults/test_format_1.py tests/faults/test_format_2.py
-LOWEST_TESTS += --ignore tests/service/dashboard --ignore tests/service/api/test_openapi.py
+LOWEST_PATHS := tests/stream_algos tests/offline tests/shoal tests/service tests/faults/test_format_1.py tests/faults/test_format_2.py
+LOWEST_TESTS := $(LOWEST_PATHS) --ignore tests/service/dashboard --ignore tests/service/api/test_openapi.py
 # The oldest pyarrow cannot write the Parquet files that these three cases are made of.
 LOWEST_TESTS += -k 'not (v-array2-cells2 or k-array9-cells9 or (past_a_limit and parquet and page))'
 # Old libraries call deprecated parts of newer ones, and scikit-learn 1.7.0 warns of many labels.
@@ -38,7 +38,8 @@ LOWEST_TESTS += -W ignore::DeprecationWarning -W 'ignore:The number of unique cl
 test-lowest: export NUMBA_BOUNDSCHECK = 0
 test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/$(LOWEST)/kernels
 test-lowest: $(LOWEST)/pins.txt  ## Test the lowest versions that pyproject.toml admits, unchecked.
-	$(call pytest,$(LOWEST)/bin) $(LOWEST_TESTS) $(ARGS)
+	$(LOWEST)/bin/python -c 'import stream_algos; stream_algos.warm_up()'
+	$(LOWEST)/bin/pytest --numprocesses 2 --dist worksteal $(LOWEST_TESTS) $(ARGS)
 
 lint: .venv/has-lint  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

@@ -218,7 +218,7 @@ class DenStream(OnlineModel):
         return self._describe(*self._lineage.summary) if self._seen else []
 
     def tree(self) -> list[Branch]:
-        """The groups above the clusters of the last refresh, those clusters, and their parts."""
+        """The clusters of the last refresh, the groups above them and their parts, weighed now."""
         if not size(self._table):
             return []
         merges = link_by_tree(self._table, self._wanted()).merges

@@ -82,15 +82,19 @@ def _sum_up(children: Ints, values: Floats) -> None:
         values[len(children) + 1 + t] = values[children[t, 0]] + values[children[t, 1]]
 
 
-def cut_by_count(tree: Tree, automatic: Splits, count: int) -> Splits:
-    """A cut with `count` clusters, if there is mass for them. It nests with the automatic one."""
-    n, merges = len(automatic) + 1, np.arange(len(automatic))
+def cut_by_count(tree: Tree, automatic: Splits, count: int, least: float) -> Splits:
+    """A cut with `count` clusters of at least this mass, or as many as there can be.
+
+    It nests with the automatic one.
+    """
+    merges = np.arange(len(automatic))
     order = np.concatenate([merges[automatic][::-1], merges[~automatic][::-1]])
-    real = tree.mass[tree.children[order, 0]] >= SMALLEST
-    if real.sum() < count - 1:
-        real[:] = True
-    split = np.zeros(n - 1, bool)
-    split[order[np.cumsum(real) - real < count - 1]] = True
+    lighter = tree.mass[tree.children[order, 0]]
+    if np.count_nonzero(lighter >= max(least, SMALLEST)) >= count - 1:
+        least = max(least, SMALLEST)
+    split = np.zeros(len(automatic), bool)
+    split[order[lighter >= least][: count - 1]] = True
+    _split_above(tree.children, split)
     return split
 
 

@@ -10,7 +10,7 @@ from stream_algos.denstream.tree.constants import CONSTANTS, Constants
 from stream_algos.denstream.tree.cut import best_cut, cut_by_count, cut_by_radius
 from stream_algos.denstream.tree.graph import graph_of
 from stream_algos.denstream.tree.merging import roots, tree_of
-from stream_algos.denstream.tree.nodes import Nodes, nodes_of
+from stream_algos.denstream.tree.nodes import FEW_PLACES, Nodes, nodes_of
 from stream_algos.denstream.tree.noise import noise_levels
 from stream_algos.kernels.pooling import pool
 from stream_algos.validation import Floats, Ints
@@ -49,8 +49,12 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
         graph = graph_of(nodes, constants)
         tree = tree_of(nodes, graph, constants)
         split, merges = best_cut(nodes, graph, tree, wanted.mean_mass, constants), tree.children
+        weights = nodes.info["weight"]
+        if n < FEW_PLACES and weights.min() >= wanted.mu and not nodes.info["radius2"].any():
+            split[:] = True  # a few values that all recur are categories
         if wanted.n_clusters:
-            split = cut_by_count(tree, split, wanted.n_clusters)
+            least = wanted.mu * tree.mass[-1] / weights.sum()
+            split = cut_by_count(tree, split, wanted.n_clusters, float(least))
         if wanted.max_radius:
             split |= cut_by_radius(table, tree, wanted.max_radius)
         labels = np.unique(roots(merges, split), return_inverse=True)[1]
@@ -79,7 +83,7 @@ def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints
     # Old points alone, such as the trail of a cluster that moves, make no new cluster.
     overdue = info["weight"] * (info["age"] * table.state["rate"] - STALE)
     stale, share = (np.bincount(labels + 1, x, count + 1)[1:] for x in (overdue, info["share"]))
-    unfit |= (stale > 0) & (share < 0.5)
+    unfit |= (stale > 0) & (share < 0.5) & share.any()
     if wanted.max_radius:
         radii2 = table.cells["radius2"][: len(info)].copy()
         pooled = pool(table.centers, table.gain, radii2, info["weight"].copy(), labels, count)

@@ -83,3 +83,27 @@ def test_the_sweep_gives_the_silhouette_of_each_level(count):
             outside = min(np.sort(row)[25], *(row[labels == k].mean() for k in set(labels[~own])))
             expected[i] = (outside - inside) / max(outside, inside)
     assert silhouettes(nodes, tree, 5).levels[32 - count] == pytest.approx(expected.mean())
+
+
+def test_a_new_cut_keeps_clusters_that_have_been_quiet():
+    model = DenStream(100)
+    model.learn(POINTS, time=np.linspace(0, 300, len(POINTS)))
+    model.learn(POINTS[:1], time=[450.0], refresh=True)
+    ids = [cluster.id for cluster in model.clusters()]
+    model.reconfigure(n_clusters=6)
+    assert [cluster.id for cluster in model.clusters()] == ids
+    assert len(ids) == 6
+
+
+def test_too_many_clusters_for_the_points_give_as_many_as_there_can_be():
+    model = DenStream(n_clusters=20)
+    assert np.mean(model.learn(blobs(60)[0], refresh=True).cluster < 0) < 0.2
+    assert 3 <= len(model.clusters()) <= 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_few_values_that_recur_are_a_cluster_each(seed):
+    rng = np.random.default_rng(seed)
+    model = DenStream()
+    model.learn(rng.uniform(0, 100, (10, 2))[rng.integers(10, size=1000)], refresh=True)
+    assert len(model.clusters()) == 10
