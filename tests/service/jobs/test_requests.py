@@ -172,7 +172,7 @@ def test_a_job_that_cannot_fit_is_refused_with_its_need(http):
 
 def test_every_algorithm_is_listed_with_a_schema(http):
     listed = {found["name"]: found for found in http.get("/v1/algorithms").json()["algorithms"]}
-    assert len(listed) == 22
+    assert len(listed) == 23
     assert "eps" in listed["dbscan"]["params"]["properties"]
 
 
