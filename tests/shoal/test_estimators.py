@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import shoal
 import stream_algos
@@ -26,7 +26,8 @@ DICTS = [{"a": a, "b": b} for a, b in X.tolist()]
 
 EXCEPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": "It shuffles the rows and gives some a weight "
-    "of zero. An online model depends on the order of its rows, and a weight must be positive."
+    "of zero. An online model depends on the order of its rows, and a weight must be positive.",
+    "check_array_api_input": "The models take NumPy arrays, and this check only ever skips.",
 }
 
 
@@ -39,14 +40,22 @@ def centers(model):
     return np.array([cluster.center for cluster in model.clusters()])
 
 
-@parametrize_with_checks(
+CHECKED = [
+    shoal.DenStream(),
+    shoal.DenStream(n_clusters=3),
+    shoal.DenStream(max_radius=1.0),
+    shoal.OnlineKMeans(3),
+]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "check"),
     [
-        shoal.DenStream(),
-        shoal.DenStream(n_clusters=3),
-        shoal.DenStream(max_radius=1.0),
-        shoal.OnlineKMeans(3),
+        pytest.param(instance, check, id=f"{instance}-{check.func.__name__}")
+        for estimator in CHECKED
+        for instance, check in estimator_checks_generator(estimator)
+        if check.func.__name__ not in EXCEPTIONS
     ],
-    expected_failed_checks=lambda _: EXCEPTIONS,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

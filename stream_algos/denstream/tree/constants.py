@@ -34,7 +34,7 @@ class Constants(NamedTuple):
     size: float = 1.1
     """Against, for each unit of ln(the lighter's mass / 100), so that a faint dip stays one."""
     first_split: float = 1.0
-    """The evidence that some split needs, for there to be more than one cluster."""
+    """The evidence that some split in the plane needs, for there to be more than one cluster."""
 
     # The order of merges, and the cut
     say: float = 4.0

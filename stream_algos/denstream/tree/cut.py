@@ -43,7 +43,9 @@ def best_cut(
 
     Beyond a dozen clusters, those of its level have at least `mean_mass` on average.
     """
+    # Chance makes far weaker evidence in many dimensions than in the plane.
     needed = min(constants.first_split * (1 + YOUNG / tree.mass[-1]), CERTAIN - 1)
+    needed *= math.sqrt(graph.authority)
     n, proven = len(nodes.info), tree.evidence > needed
     split = np.zeros(n - 1, bool)
     if not proven.any():
