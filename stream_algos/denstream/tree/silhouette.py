@@ -18,6 +18,8 @@ from stream_algos.validation import Floats, Ints
 
 MOST_JUDGES = 2000
 """The silhouette is that of this many nodes at most."""
+WHOLE = 10
+"""A node as heavy as this many average ones may be a whole cluster, and is not left out."""
 
 
 class Silhouettes(NamedTuple):
@@ -42,7 +44,10 @@ def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Silhouettes:
     # all the rest would be the best level of any tree.
     furthest2 = np.sort(around, axis=0)[25]
     found = Silhouettes(np.full(n - 1, -np.inf), np.zeros(2 * n - 1))
-    judged = np.stack([mass[judges], radius2[judges], furthest2, mass[judges] / mass[judges].sum()])
+    left_out = np.where(mass < WHOLE * mass.mean(), mass, 0.0)
+    judged = np.stack(
+        [left_out[judges], radius2[judges], furthest2, mass[judges] / mass[judges].sum()]
+    )
     places = np.zeros(2 * n - 1, np.int64)
     places[branches] = np.arange(len(branches))
     clusters = np.stack([branches, np.bincount(labels), np.zeros_like(branches)])
@@ -99,7 +104,7 @@ def _sweep(
                 for other in range(len(sizes)):
                     if sizes[other] and other != k and distances2[other, x] <= least:
                         least, rivals[x] = distances2[other, x], other
-            if sizes[k] > 1:
+            if sizes[k] > 1 or mass[x] == 0:
                 inside = distances2[k, x] * totals[k] - 2 * mass[x] * radius2[x]
                 inside = max(inside / max(totals[k] - mass[x], 1e-9), TINY)
                 outside = min(distances2[rivals[x], x], furthest2[x])

@@ -23,7 +23,19 @@ def forget_trails(table: CFTable, groups: Ints, ages: Floats, mass: Floats, moti
     pooled = pool(table.centers, table.gain, radii2, mass, groups, count)
     offsets = ages - (np.bincount(groups, mass * ages) / pooled.weights)[groups]
     spreads2 = np.bincount(groups, mass * offsets**2) / pooled.weights
-    _fade(table, groups, ages, offsets, spreads2, mass, motion, pooled, np.zeros_like(pooled.means))
+    chance = 4 * np.bincount(groups, mass**2) / pooled.weights**2  # over the effective node count
+    _fade(
+        table,
+        groups,
+        ages,
+        offsets,
+        spreads2,
+        chance,
+        mass,
+        motion,
+        pooled,
+        np.zeros_like(pooled.means),
+    )
 
 
 @lean_kernel
@@ -33,6 +45,7 @@ def _fade(
     ages: Floats,
     offsets: Floats,
     spreads2: Floats,
+    chance: Floats,
     mass: Floats,
     motion: float,
     pooled: Pooled,
@@ -46,7 +59,7 @@ def _fade(
         explained = 0.0  # the share of the group's variance that is its motion
         for value in covariances[k]:
             explained += value * value / (spreads2[k] * pooled.radii2[k] + 1e-300)
-        explained = min(max(explained - 4 / pooled.weights[k], 0.0), 0.99)
+        explained = min(max(explained - chance[k], 0.0), 0.99)
         speed = math.sqrt(explained / (1 - explained) / (spreads2[k] + 1e-300))
         spreads2[k] = min(motion * speed, FASTEST)
     for i, k in enumerate(groups):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_algos import DenStream
-from tests.stream_algos.streams import agreement, topics
+from tests.stream_algos.streams import agreement, blobs, topics, with_noise
 
 UNSCORED = -2
 
@@ -114,3 +114,11 @@ def test_blobs_that_move_their_width_in_a_half_life_stay_apart(along):
     model = DenStream(400).partial_fit(rows)
     assert agreement(truth[-200:], model.predict(rows[-200:])) > 0.9
     assert len(model.clusters()) == 3
+
+
+@pytest.mark.parametrize("d", [16, 128])
+def test_clusters_that_are_one_micro_cluster_each_stay_apart(d):
+    centers = np.random.default_rng(1).random((10, d))
+    points, truth = with_noise(*blobs(12_000, centers, sigma=0.02), 0.05)
+    model = DenStream(3000, epsilon=0.03 * d**0.5, beta=0.5).partial_fit(points)
+    assert agreement(truth, model.predict(points)) > 0.97
