@@ -19,7 +19,7 @@ from stream_algos.validation import Floats, Ints
 MOST_JUDGES = 2000
 """The silhouette is that of this many nodes at most."""
 WHOLE = 10
-"""A node as heavy as this many average ones may be a whole cluster, and is not left out."""
+"""A node as heavy as this many average ones, or a twentieth of all, may be a whole cluster."""
 
 
 class Silhouettes(NamedTuple):
@@ -44,7 +44,8 @@ def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Silhouettes:
     # all the rest would be the best level of any tree.
     furthest2 = np.sort(around, axis=0)[25]
     found = Silhouettes(np.full(n - 1, -np.inf), np.zeros(2 * n - 1))
-    left_out = np.where(mass < WHOLE * mass.mean(), mass, 0.0)
+    heavy = min(WHOLE * mass.mean(), max(mass.sum() / (2 * WHOLE), 5 * WHOLE))
+    left_out = np.where(mass < heavy, mass, 0.0)
     judged = np.stack(
         [left_out[judges], radius2[judges], furthest2, mass[judges] / mass[judges].sum()]
     )
