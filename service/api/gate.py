@@ -25,7 +25,7 @@ from shoal import limits
 
 _INGEST = re.compile(rf"/v1/streams/({NAME_PATTERN.strip('^$')})/points")
 _INGEST_ROUTE = "/v1/streams/{name}/points"
-_BRING_POINTS = ("/points", "/predict", "/v1/preview", "/v1/offline")
+_BRING_POINTS = ("/points", "/predict", "/upload", "/v1/preview", "/v1/offline")
 _WATCHERS = {"/healthz", "/readyz", "/metrics"}
 _METHODS = {"GET", "POST", "PUT", "PATCH", "DELETE"}
 _PREFIX = re.compile(rb"(/[\w.~:@-]+)+")

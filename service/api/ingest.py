@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
+from starlette.requests import ClientDisconnect
 
 from service.api import schemas
 from service.api.access import Headers
@@ -14,6 +15,7 @@ from service.api.context import ServicesArg, StreamArg, StreamName, encode, repl
 from service.models import outputs
 from service.settings import StreamSettings
 from service.stores.base import PRODUCER
+from service.streams import creation
 from service.streams.live import INLINE_BYTES
 from service.streams.read.prediction import predict
 from service.streams.registry import Streams
@@ -28,6 +30,12 @@ from shoal.points.settings import parse
 from shoal.points.table import PointTable, refusal
 
 router = APIRouter(prefix="/v1", tags=["points"])
+
+BadRows = Annotated[
+    Literal["error", "skip"],
+    Query(description="Refuse the whole request, or learn the other rows and list these."),
+]
+NewSettings = Annotated[str, Query(description="A new stream's settings, as JSON.")]
 
 _LABELS = [output.name for output in outputs()]
 _MARKS = {b"idempotency-key", b"shoal-producer", b"shoal-sequence"}
@@ -80,10 +88,7 @@ async def add_points(
     request: Request,
     services: ServicesArg,
     labels: Annotated[bool, Query(description="False leaves the labels out.")] = True,
-    bad_rows: Annotated[
-        Literal["error", "skip"],
-        Query(description="Refuse the whole request, or learn the other rows and list these."),
-    ] = "error",
+    bad_rows: BadRows = "error",
     idempotency_key: Annotated[
         str | None, Header(description="Makes a retry safe: a repeated key stores nothing.")
     ] = None,
@@ -102,6 +107,27 @@ async def add_points(
     return reply(await learn(services.streams, name, body, headers, labels, bad_rows == "skip"))
 
 
+@router.post(
+    "/streams/{name}/upload", response_model=schemas.Learnt, status_code=201, openapi_extra=_BODY
+)
+async def upload_points(
+    name: StreamName,
+    request: Request,
+    services: ServicesArg,
+    settings: NewSettings = "{}",
+    bad_rows: BadRows = "error",
+) -> Response:
+    """Create a stream with its first points. It appears with them or not at all."""
+    body, chosen = await request.body(), _settings(settings)
+    points = await _decode(body, dict(request.headers.raw))
+    submission = Submission(points, len(body), labels=False, skip_bad_rows=bad_rows == "skip")
+    async with creation.uploaded(services.streams, name, chosen, submission) as accepted:
+        if await request.is_disconnected():  # the sender has given up, and may try again
+            raise ClientDisconnect
+    answer = {"seq": accepted.seq, "count": accepted.points, "filled": accepted.filled}
+    return reply(answer | _skipped(points, accepted.skipped), 201)
+
+
 @router.post("/streams/{name}/predict", response_model=schemas.Labels, openapi_extra=_BODY)
 async def predict_points(request: Request, stream: StreamArg) -> Response:
     """Label points without storing or learning them."""
@@ -110,15 +136,16 @@ async def predict_points(request: Request, stream: StreamArg) -> Response:
 
 
 @router.post("/preview", response_model=schemas.Preview, openapi_extra=_BODY)
-async def preview_points(
-    request: Request,
-    settings: Annotated[str, Query(description="A new stream's settings, as JSON.")] = "{}",
-) -> Response:
+async def preview_points(request: Request, settings: NewSettings = "{}") -> Response:
     """Say what a new stream would make of points, and why. Nothing is stored."""
-    preview = Preview(parse(StreamSettings, json_rows.parse(settings.encode())))
+    preview = Preview(_settings(settings))
     points = await _decode(await request.body(), dict(request.headers.raw))
     await asyncio.to_thread(preview.add, as_table(points))
     return reply(preview.result())
+
+
+def _settings(text: str) -> StreamSettings:
+    return parse(StreamSettings, json_rows.parse(text.encode()))
 
 
 async def _decode(body: bytes, headers: Headers) -> OnePoint | PointTable:

@@ -9,8 +9,13 @@ from fastapi import APIRouter, Path, Query, Request, Response
 import offline
 from service.api import schemas
 from service.api.context import Services, ServicesArg, StreamArg, encode, reply
+from service.jobs import records
 from service.jobs.preparing import inline_task, stream_task
 from service.jobs.requests import InlineJob, StreamJob
+from service.settings import NAME_PATTERN
+from service.stores.base import Ref
+from shoal import limits
+from shoal.errors import StreamNotFound
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
@@ -36,7 +41,9 @@ async def cluster_window(
 ) -> Response:
     """Run a batch algorithm on a stream's stored points."""
     prepare = partial(stream_task, stream, job, services.jobs.megabytes)
-    return await _submitted(services, await services.jobs.submit(prepare, stream.ref.name), wait)
+    window = job.window.model_dump(exclude_none=True)
+    job_id = await services.jobs.submit(prepare, stream.ref, window=window)
+    return await _submitted(services, job_id, wait)
 
 
 @router.post(
@@ -46,6 +53,27 @@ async def cluster_inline(request: Request, services: ServicesArg, wait: Wait = 3
     """Run a batch algorithm on the points, distances or similarities in the request."""
     prepare = partial(asyncio.to_thread, inline_task, await request.body())
     return await _submitted(services, await services.jobs.submit(prepare, None), wait)
+
+
+@router.get("/jobs", response_model=schemas.Jobs)
+async def list_jobs(
+    services: ServicesArg,
+    stream: Annotated[
+        str | None, Query(pattern=NAME_PATTERN, description="Only this stream's jobs.")
+    ] = None,
+    limit: Annotated[
+        int, Query(ge=0, le=limits.KEPT_JOBS, description="How many ended jobs, at most.")
+    ] = 50,
+) -> Response:
+    """Every queued or running job and the last that have ended, newest first, without results."""
+    found = await services.store.find(stream) if stream else None
+    if stream and not found:
+        raise StreamNotFound(stream)
+
+    def wanted(ref: Ref | None) -> bool:
+        return found is None or ref == found[0]  # and not an earlier stream of that name
+
+    return reply({"jobs": await records.list_jobs(services.store, limit, wanted)})
 
 
 @router.get("/jobs/{id}", response_model=schemas.Job)

@@ -8,6 +8,7 @@ from service.jobs.records import Status
 from service.models import outputs
 from service.settings import StreamSettings
 from shoal.points.settings import Role
+from shoal.points.table import Kind
 from stream_algos.params import Metric
 
 
@@ -61,8 +62,15 @@ class _Choices(BaseModel):
     columns: list[Column] = Field(description="Every field, with the reason for its role.")
 
 
+class Contents(BaseModel):
+    name: str
+    kind: Kind
+    examples: list[str] = Field(description="Its first few values, as text.")
+
+
 class BadRow(BaseModel):
     row: int
+    sheet_row: int | None = Field(description="Its number in a spreadsheet, for CSV and xlsx.")
     field: str | None
     reason: str
 
@@ -71,6 +79,7 @@ class Preview(_Choices):
     rows: int
     filled: int = Field(description="The blank cells that would be filled.")
     bad: int = Field(description="The rows that would be refused or skipped.")
+    fields: list[Contents] = Field(description="What each column holds, in the body's order.")
     bad_rows: list[BadRow] = Field(description="The first hundred of those.")
 
 
@@ -274,17 +283,25 @@ class PinnedWindows(BaseModel):
     windows: list[PinnedWindow]
 
 
-class Job(BaseModel):
+class JobSummary(BaseModel):
     id: str
     status: Status
     algorithm: str
     stream: str | None
+    window: dict[str, Any] | None = Field(None, description="As the job asked for it.")
     created: float
     progress: float | None = Field(None, description="From 0 to 1.")
     stage: str | None = None
     finished: float | None = None
     error: str | None = None
+
+
+class Job(JobSummary):
     result: dict[str, Any] | None = None
+
+
+class Jobs(BaseModel):
+    jobs: list[JobSummary]
 
 
 class Algorithms(BaseModel):

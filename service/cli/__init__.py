@@ -64,6 +64,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 
 for _command in (
     *(serving.serve, serving.demo, send, streams.clusters, jobs.offline, jobs.algorithms),
+    *(jobs.jobs, jobs.job),
     *(streams.tree, past.outliers, past.incidents, past.history),
     *(streams.streams, streams.show, streams.update, transfer.export, streams.delete),
     *(transfer.backup, transfer.restore, serving.key),

@@ -5,6 +5,8 @@ import io
 import json
 import re
 import signal
+import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.25
 _SHOWN_CLUSTERS = 30
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+Out = Annotated[
+    Path | None, Option(help="Save each point's cluster as CSV, or the whole result as .json.")
+]
 
 
 def offline(
@@ -48,9 +54,7 @@ def offline(
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Any other key of the job, such as seed=1."),
     ] = None,
-    out: Annotated[
-        Path | None, Option(help="Save each point's cluster as CSV, or the whole result as .json.")
-    ] = None,
+    out: Out = None,
     as_json: AsJson = False,
     url: Url = DEFAULT_URL,
 ) -> None:
@@ -65,14 +69,49 @@ def offline(
     request |= given(
         {"features": names(features), "label": label, "metric": metric, "scale": scale}
     )
-    with connect(url) as client, ExitStack() as stack:
-        sink = out and stack.enter_context(output.writing(out))  # a bad path fails before the job
-        job = _run(client.stream(stream), merged(request, nested(more, "--set")))
-        if out and sink:
-            whole = out.suffix.lower() == ".json"
-            sink.write((json.dumps(job) if whole else _labels_csv(job["result"])).encode())
-    if str(out) != "-":
-        (say_json if as_json else _say_job)(job)
+    request = merged(request, nested(more, "--set"))
+    with connect(url) as client:
+        _deliver(lambda: _run(client.stream(stream), request), out, as_json)
+
+
+def jobs(
+    stream: Annotated[str | None, Argument(help="Only this stream's.")] = None,
+    limit: Annotated[int, Option(help="How many ended jobs, at most.")] = 20,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """List the queued, running and recent batch jobs."""
+    with connect(url) as client:
+        found = [job.state for job in client.jobs(stream, limit)]
+    if as_json:
+        say_json({"jobs": found})
+    elif found:
+        say_table(["id", "stream", "algorithm", "created", "status"], map(_job_row, found))
+    else:
+        say("There are no jobs.")
+
+
+def job(
+    job_id: Annotated[str, Argument(metavar="ID", help="One that `shoal jobs` lists.")],
+    cancel: Annotated[bool, Option("--cancel", help="Cancel it, unless it has ended.")] = False,
+    out: Out = None,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """Wait for a batch job and print its result, or cancel it.
+
+    Ctrl-C leaves the job running.
+    """
+    with connect(url) as client:
+        found = client.job(job_id)
+        if not cancel:
+            _deliver(lambda: _follow(found), out, as_json)
+            return
+        found.cancel()
+    if as_json:
+        say_json(found.state)
+    else:
+        say(f"The job's status is {found.state['status']}.")
 
 
 def algorithms(
@@ -96,6 +135,38 @@ def algorithms(
         say_table(["algorithm", "parameters"], listing)
 
 
+def _job_row(job: dict[str, Any]) -> tuple[str, ...]:
+    status = job["status"]
+    if status == "running":
+        status = f"{job['stage']}, {job['progress']:.0%}"
+    created = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(job["created"]))
+    return job["id"], job["stream"] or "", job["algorithm"], created, status
+
+
+def _deliver(finish: Callable[[], dict[str, Any]], out: Path | None, as_json: bool) -> None:
+    with ExitStack() as stack:
+        sink = out and stack.enter_context(output.writing(out))  # a bad path fails before the job
+        job = finish()
+        if out and sink:
+            whole = out.suffix.lower() == ".json"
+            sink.write((json.dumps(job) if whole else _labels_csv(job["result"])).encode())
+    if str(out) != "-":
+        (say_json if as_json else _say_job)(job)
+
+
+def _follow(job: "library.Job", stopping: Callable[[], bool] = lambda: False) -> dict[str, Any]:
+    """Show the job's progress until it is done. It is cancelled once `stopping` says so."""
+    with output.progress(job.state["algorithm"]) as bar:
+        while not job.ended:
+            if stopping():
+                job.cancel()
+                raise Failure("The job is cancelled.", output.INTERRUPTED)
+            bar(job.state.get("progress") or None, job.state.get("stage") or "")
+            job.refresh(_POLL_SECONDS)
+    job.result()  # raises if it failed
+    return job.state
+
+
 def _run(stream: "library.Stream", request: dict[str, Any]) -> dict[str, Any]:
     # A first Ctrl-C is put off until the job's id is known. A second one is not.
     stopping = False
@@ -107,27 +178,19 @@ def _run(stream: "library.Stream", request: dict[str, Any]) -> dict[str, Any]:
 
     usual = signal.signal(signal.SIGINT, stop)
     try:
-        with output.progress(request["algorithm"]) as bar:
-            job = stream.submit_job(request)
-            while not job.ended:
-                if stopping:
-                    job.cancel()
-                    raise Failure("The job is cancelled.", output.INTERRUPTED)
-                bar(job.state.get("progress") or None, job.state.get("stage") or "")
-                job.refresh(_POLL_SECONDS)
+        return _follow(stream.submit_job(request), lambda: stopping)
     finally:
         signal.signal(signal.SIGINT, usual)
-    job.result()  # raises if it failed
-    return job.state
 
 
 def _say_job(job: dict[str, Any]) -> None:
     result, used = job["result"], job["result"]["used"]
     found = sorted(result["clusters"], key=lambda cluster: -cluster["size"])
-    window, noise = result["window"], result["labels"].count(-1)
+    window, noise = result.get("window"), result["labels"].count(-1)
     say(
         f"{job['algorithm']}: {counted(len(found), 'cluster')} in "
-        f"{counted(len(result['labels']), 'point')} (seq {window['from']} up to {window['to']})"
+        f"{counted(len(result['labels']), 'point')}"
+        + (f" (seq {window['from']} up to {window['to']})" if window else "")
         + (f", {noise:,} of them noise" if noise else "")
     )
     say(f"columns:   {listed(used['features'] + used['attributes'])}")

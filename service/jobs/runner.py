@@ -14,7 +14,7 @@ from service.config import Config
 from service.jobs.pool import Pool
 from service.jobs.preparing import JobTooLarge, Task
 from service.jobs.records import SERVER_STOPPED, JobRecord, Status
-from service.stores.base import Store
+from service.stores.base import Ref, Store
 from shoal import limits
 from shoal.errors import JobFailed, Overloaded, StoreUnavailable, Unavailable
 
@@ -37,8 +37,10 @@ class Jobs:
         self._kept: deque[tuple[JobRecord, int]] = deque()
         self._pool.start()
 
-    async def submit(self, prepare: Callable[[], Awaitable[Task]], stream: str | None) -> str:
-        """Queue the job that `prepare` makes, and return its id."""
+    async def submit(
+        self, prepare: Callable[[], Awaitable[Task]], stream: Ref | None, **about: object
+    ) -> str:
+        """Queue the job that `prepare` makes, and return its id. `about` goes in its record."""
         if not self._config.job_workers:
             raise Unavailable("This server runs no jobs: SHOAL_JOB_WORKERS is 0.")
         self._check_room(self._accepted >= limits.QUEUED_JOBS)
@@ -49,7 +51,7 @@ class Jobs:
                 task = await asyncio.ensure_future(prepare())  # its room to read ends with it
             self._check_need(task)
             record = JobRecord(self._store, secrets.token_hex(12))
-            await record.open(algorithm=task.plan.params.name, stream=stream)
+            await record.open(stream, algorithm=task.plan.params.name, **about)
         except BaseException:
             self._count(-1)
             raise

@@ -52,12 +52,12 @@ def _receive(tasks: queue.SimpleQueue[bytes]) -> None:
 
 def _outcome(task: bytes, reply: Callable[..., None]) -> tuple[str, object]:
     plan, context = pickle.loads(task)
-    reported = 0.0
+    reported, reported_stage = 0.0, ""
 
     def progress(fraction: float, stage: str) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > _PROGRESS_SECONDS:
-            reported = time.monotonic()
+        nonlocal reported, reported_stage
+        if stage != reported_stage or time.monotonic() - reported > _PROGRESS_SECONDS:
+            reported, reported_stage = time.monotonic(), stage
             reply("progress", float(fraction), stage)
 
     try:

@@ -233,6 +233,14 @@ class Store(ABC):
     @abstractmethod
     async def remove(self, key: str) -> None: ...
 
+    @abstractmethod
+    async def enrol(self, roster: str, member: str, seconds: float) -> None:
+        """Keep a member on a roster for `seconds` from now. With 0 it leaves at once."""
+
+    @abstractmethod
+    async def enrolled(self, roster: str) -> list[str]:
+        """The members of a roster, sorted."""
+
 
 def draft_lost() -> Unavailable:
     return Unavailable("Part of the window was lost while it was being pinned. Pin it again.")

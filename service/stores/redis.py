@@ -298,3 +298,12 @@ class RedisStore(base.Store):
 
     async def remove(self, key: str) -> None:
         await self._command("UNLINK", f"shoal:item:{key}")
+
+    async def enrol(self, roster: str, member: str, seconds: float) -> None:
+        key, now = f"shoal:roster:{roster}", time.time()  # a member's score is its expiry
+        await self._command("ZADD", key, now + seconds if seconds else 0, member)
+        await self._command("ZREMRANGEBYSCORE", key, "-inf", now)
+
+    async def enrolled(self, roster: str) -> list[str]:
+        found = await self._command("ZRANGEBYSCORE", f"shoal:roster:{roster}", time.time(), "+inf")
+        return sorted(member.decode() for member in found)

@@ -222,6 +222,17 @@ class SqliteStore(base.Store):
     async def remove(self, key: str) -> None:
         await self._call(lambda db: db.execute("DELETE FROM items WHERE key = ?", (key,)))
 
+    async def enrol(self, roster: str, member: str, seconds: float) -> None:
+        key = f"roster:{roster}/{member}"
+        await (self.put(key, b"", seconds) if seconds else self.remove(key))
+
+    async def enrolled(self, roster: str) -> list[str]:
+        first, after = f"roster:{roster}/", f"roster:{roster}0"  # 0 is the character after /
+        query = "SELECT key FROM items WHERE key > ? AND key < ? AND expires > ? ORDER BY key"
+        return [
+            key[len(first) :] for (key,) in await self._select(query, first, after, time.time())
+        ]
+
 
 def peek(folder: Path, key: str) -> bytes | None:
     """Read a stored value while a server may be using the folder."""

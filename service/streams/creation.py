@@ -1,6 +1,7 @@
 """Creating a stream with settings, empty or replayed from another stream's window."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.read.pins import open_window
 from service.streams.registry import NameTaken, Streams
-from service.streams.write.admission import Submission
+from service.streams.write.admission import Accepted, Submission
 from service.streams.write.sizes import check_size
 from shoal.errors import Conflict, InvalidRequest, StreamNotFound
 from shoal.points.array_column import ArrayColumn
@@ -22,7 +23,7 @@ from shoal.points.batch import Batch
 from shoal.points.json_rows import JsonColumn
 from shoal.points.layout import Field, Layout, Roles, metric_of
 from shoal.points.settings import parse
-from shoal.points.table import Column, Names, PointTable
+from shoal.points.table import Column, Names, PointTable, refusal
 
 
 async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple[LiveStream, bool]:
@@ -37,6 +38,24 @@ async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple
             return stream, True
     except NameTaken:
         return await _same(await streams.get(name), settings), False
+
+
+@asynccontextmanager
+async def uploaded(
+    streams: Streams, name: str, settings: StreamSettings, submission: Submission
+) -> AsyncIterator[Accepted]:
+    """A new stream with its first points, which gets its name only if the block ends well."""
+    if settings.source:
+        raise InvalidRequest("An upload brings its own points: leave out source.")
+    if await streams.store.find(name):
+        raise NameTaken(name)
+    check_size(settings, len(settings.features or ()))
+    async with streams.draft(name, settings) as stream:
+        accepted = await stream.submit(submission)
+        if accepted.skipped and not accepted.points:
+            first = refusal(*min(accepted.skipped.items())).detail
+            raise InvalidRequest(f"Every row would be skipped, so no stream was made. {first}")
+        yield accepted
 
 
 async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:

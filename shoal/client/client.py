@@ -33,6 +33,11 @@ class Client(Connection):
         """The batch algorithms, with their parameters as JSON Schema."""
         return list(map(Record, self.request("GET", "/v1/algorithms")["algorithms"]))
 
+    def jobs(self, stream: str | None = None, limit: int = 50) -> list[Job]:
+        """Every queued or running job and the last `limit` that have ended, newest first."""
+        params = {"limit": limit} | ({"stream": stream} if stream else {})
+        return [Job(self, job) for job in self.request("GET", "/v1/jobs", params=params)["jobs"]]
+
     def job(self, job_id: str) -> Job:
         """A job that was submitted earlier, by any client."""
         return Job(self, {"id": job_id}).refresh()

@@ -34,7 +34,8 @@ class Job:
 
     def result(self) -> Record:
         """Wait for its `labels`, `clusters`, `validity` and the rest, or raise JobFailed."""
-        while not self.ended:
+        # A job from a list is done, but has yet to fetch its result.
+        while not self.ended or (self.state["status"] == "done" and "result" not in self.state):
             self.refresh(_WAIT_SECONDS)
         if self.state["status"] != "done":
             raise JobFailed(self.state.get("error") or f"The job was {self.state['status']}.")

@@ -1,16 +1,20 @@
 """Every choice that a layout holds, with its reason, and a preview of what points would give."""
 
 import time
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from shoal.points.batch import Batch
+from shoal.points.json_rows import as_text
 from shoal.points.layout import Layout, Roles, infer_layout, metric_of
 from shoal.points.reading import Reader
 from shoal.points.settings import PointSettings, Role
 from shoal.points.table import Names, PointTable, refusal
 
 SHOWN_BAD_ROWS = 100
+EXAMPLES, EXAMPLE_LENGTH = 4, 60
 NOT_NUMERIC = "the first points had no numbers in it"
 
 _METRICS = {
@@ -70,6 +74,7 @@ class Preview:
         self._layout: Layout | None = None
         self._attributes: dict[str, None] = {}
         self._bad_rows: list[dict[str, Any]] = []
+        self._fields: list[dict[str, Any]] = []
         self._counts = dict.fromkeys(("rows", "filled", "bad"), 0)
 
     def add(self, table: PointTable) -> list[dict[str, Any]]:
@@ -80,10 +85,17 @@ class Preview:
         batch, faults, incomplete, _ = reader.read(table, self._attributes, now, is_first)
         left_out = sorted((incomplete | faults).items())
         shown: list[dict[str, Any]] = [
-            {"row": row, "field": fault.field, "reason": refusal(row, fault, table.line_of).detail}
+            {
+                "row": row,
+                "sheet_row": table.sheet_row_of(row) if table.sheet_row_of else None,
+                "field": fault.field,
+                "reason": refusal(row, fault, table.line_of).detail,
+            }
             for row, fault in left_out[: SHOWN_BAD_ROWS - len(self._bad_rows)]
         ]
         self._bad_rows += [bad | {"row": self._counts["rows"] + bad["row"]} for bad in shown]
+        if is_first:
+            self._fields = _fields(table, layout, batch)
         self._attributes |= dict.fromkeys(batch.attributes)
         gaps = np.delete(np.isnan(batch.features).sum(axis=1), [row for row, _ in left_out])
         for name, count in ("rows", table.rows), ("filled", gaps.sum()), ("bad", len(left_out)):
@@ -92,4 +104,29 @@ class Preview:
 
     def result(self) -> dict[str, Any]:
         about = explain(self._settings, self._layout or Layout(()), list(self._attributes))
-        return self._counts | about | {"bad_rows": self._bad_rows}
+        return self._counts | about | {"fields": self._fields, "bad_rows": self._bad_rows}
+
+
+def _fields(table: PointTable, layout: Layout, batch: Batch) -> list[dict[str, Any]]:
+    """What each column holds, in the table's order, and then any features from within them."""
+    found: dict[str, tuple[str, Any]] = dict.fromkeys(table.columns, ("blank", ()))
+    start = 0
+    for field in layout.fields:  # as they were read: a list of every value would be costly
+        rows = batch.features[:100, start : (start := start + (field.width or 1))]
+        rows = rows[~np.isnan(rows).any(axis=1), :EXAMPLES]
+        cells = [
+            ", ".join(f"{value:.{4 if field.width else 12}g}" for value in row) for row in rows
+        ]
+        found[field.name] = ("vector", cells[:1]) if field.width else ("number", cells)
+    for name, column in table.columns.items():
+        if found[name][0] == "blank":
+            found[name] = column.kind(), batch.attributes.get(name) or column.values()
+    return [
+        {"name": name, "kind": kind, "examples": _examples(cells)}
+        for name, (kind, cells) in found.items()
+    ]
+
+
+def _examples(cells: list[Any]) -> list[str]:
+    given = islice((cell for cell in cells if cell is not None), 100)
+    return list(dict.fromkeys(str(as_text(cell))[:EXAMPLE_LENGTH] for cell in given))[:EXAMPLES]

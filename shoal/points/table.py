@@ -73,6 +73,7 @@ class PointTable:
     rows: int
     bare: bool = False
     line_of: Callable[[int], int] | None = None  # a row's line in a text file, from 1
+    sheet_row_of: Callable[[int], int] | None = None  # its number in a spreadsheet, from 1
     arrived: Floats | None = None  # when the rows first arrived, if they are being replayed
     faults: dict[int, Fault] | None = None  # rows that the decoder could not make out
     day_first: bool | None = None  # the order of dates, if the sender has said

@@ -158,6 +158,8 @@ def test_jobs(client, stream, customers):
     assert adjusted_rand_score(result.labels, customers.label[300:]) == 1
     job = stream.submit("kmeans", k=2, from_=0, to=10)
     assert sum(cluster.size for cluster in client.job(job.id).result().clusters) == 10
+    newest, earlier = client.jobs(stream.name)
+    assert (newest.id, earlier.result().labels) == (job.id, result.labels)
     with pytest.raises(errors.InvalidRequest, match="kk"):
         stream.offline("kmeans", kk=3)
 

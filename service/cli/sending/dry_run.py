@@ -34,6 +34,7 @@ def run(source: Source, values: dict[str, Any], skip_bad_rows: bool, as_json: bo
     found = preview.result()
     for bad, reason in zip(found["bad_rows"], reasons, strict=True):
         bad["reason"] = reason
+        del bad["sheet_row"]  # it counts within one part
     if as_json:
         say_json(found)
     else:

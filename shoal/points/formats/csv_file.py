@@ -1,7 +1,9 @@
 """CSV as Arrow tables, block by block, with one reading of its columns throughout."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -52,7 +54,19 @@ def read(body: bytes, hints: Hints) -> PointTable:
     file = CsvFile(dialect, hints)
     cells = file.cells(body, 1)
     file.learn(cells)
-    return arrow_table.table_of(file.table(cells), cells.line_of)
+    table = arrow_table.table_of(file.table(cells), cells.line_of)
+    inner = cache(lambda: _lines_inside_cells(body, dialect))
+
+    def sheet_row_of(row: int) -> int:
+        return (line := cells.line_of(row)) - bisect(inner(), line)
+
+    return replace(table, sheet_row_of=sheet_row_of)
+
+
+def _lines_inside_cells(body: bytes, dialect: Dialect) -> list[int]:
+    """The lines that start within a quoted cell, and so are no row of a spreadsheet."""
+    rows = records(body.decode(errors="replace"), dialect.delimiter) if b'"' in body else ()
+    return [line for first, last, _ in rows for line in range(first + 1, last + 1)]
 
 
 def whole_records(data: bytes, delimiter: str) -> int:

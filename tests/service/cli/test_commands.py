@@ -147,6 +147,11 @@ def test_offline(shoal, name, path, tmp_path):
     assert "kk" in shoal("offline", name, "kmeans", "-p", "kk=2", code=1).stderr
     assert "min_samples" in shoal("algorithms", "dbscan").stdout
 
+    job_id, *about, _, _, status = shoal("jobs", name).stdout.splitlines()[-1].split()
+    assert (about, status) == ([name, "kmeans"], "done")
+    assert shoal("job", job_id).stdout == printed
+    assert shoal("job", job_id, "--cancel").stdout == "The job's status is done.\n"
+
 
 def test_ctrl_c_cancels_the_job(shoal, name, path, monkeypatch):
     ask, asked = Client.request, []

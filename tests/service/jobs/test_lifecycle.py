@@ -9,6 +9,7 @@ from service.config import Config
 from service.jobs import records
 from service.jobs.pool import Worker
 from service.jobs.records import JobNotFound, JobRecord
+from service.stores.base import Ref
 from shoal import limits
 from tests.service.conftest import serving
 from tests.service.processes import wait_until
@@ -108,3 +109,38 @@ async def test_a_job_whose_server_stops_beating_has_failed_for_good(store, monke
     assert (await JobRecord(store, "j").describe())["status"] == "failed"
     await record.end("done", result=b"{}")
     assert (await record.describe())["status"] == "failed"
+
+
+@pytest.mark.anyio
+async def test_any_replica_lists_every_open_job_and_the_last_that_ended(store):
+    jobs = [JobRecord(store, f"j{i}") for i in range(6)]
+    for i, job in enumerate(jobs):
+        await job.open(Ref("s", "one") if i % 2 else None, algorithm="kmeans")
+    for job in jobs[1:]:
+        await job.end("done", result=b"{}")
+    await jobs[4].remove()
+
+    async def listed(limit, wanted=lambda stream: True):
+        found = await records.list_jobs(store, limit, wanted)
+        assert not any("result" in job for job in found)
+        return [(job["id"], job["status"]) for job in found]
+
+    assert await listed(0) == [("j0", "queued")]
+    assert await listed(2) == [("j5", "done"), ("j3", "done"), ("j0", "queued")]
+    assert await listed(9, lambda stream: stream is None) == [("j2", "done"), ("j0", "queued")]
+
+
+def test_a_streams_list_has_no_job_of_an_earlier_stream_of_its_name(app):
+    def listed():
+        return app.get("/v1/jobs?stream=again").json()
+
+    job = {"algorithm": "kmeans", "params": {"k": 2}, "window": {"last": 3}}
+    Stream(app, "again").post([[0], [1], [10], [11]])
+    done = app.post("/v1/streams/again/offline?wait=60", json=job).json()
+    del done["result"]
+    assert (listed(), done["window"]) == ({"jobs": [done]}, {"last": 3})
+    app.delete("/v1/streams/again")
+    assert listed()["code"] == "stream_not_found"
+    Stream(app, "again").post([0])
+    assert listed() == {"jobs": []}
+    assert done in app.get("/v1/jobs").json()["jobs"]

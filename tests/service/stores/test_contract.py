@@ -274,6 +274,15 @@ async def test_values_expire_and_the_first_writer_can_win(store):
     await store.check()
 
 
+async def test_a_roster_keeps_each_member_for_its_own_time(store):
+    for roster, member in [("r", "b"), ("r", "a é"), ("r", "c"), ("r2", "d"), ("r-", "e")]:
+        await store.enrol(roster, member, 60)
+    await store.enrol("r", "c", 0)
+    await store.enrol("r", "brief", 1e-6)
+    assert await store.enrolled("r") == ["a é", "b"]
+    assert await store.enrolled("none") == []
+
+
 async def test_large_snapshots_come_back_whole_and_leave_nothing_behind(stream, monkeypatch):
     monkeypatch.setattr(redis_store, "PART_BYTES", 4)
     await fill(stream, 9)
