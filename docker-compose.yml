@@ -10,6 +10,8 @@ services:
     environment:
       SHOAL_REDIS_URL: redis://redis:6379
       SHOAL_API_KEY: ${SHOAL_API_KEY:-}
+      SHOAL_WEBHOOK_URL: ${SHOAL_WEBHOOK_URL:-}
+      SHOAL_WEBHOOK_SECRET: ${SHOAL_WEBHOOK_SECRET:-}
       SHOAL_WORKERS: ${SHOAL_WORKERS:-1}
     depends_on:
       redis:

@@ -8,6 +8,8 @@ x-replica: &replica
   environment:
     SHOAL_REDIS_URL: redis://redis:6379
     SHOAL_API_KEY: ${SHOAL_API_KEY:-}
+    SHOAL_WEBHOOK_URL: ${SHOAL_WEBHOOK_URL:-}
+    SHOAL_WEBHOOK_SECRET: ${SHOAL_WEBHOOK_SECRET:-}
   depends_on:
     redis:
       condition: service_healthy

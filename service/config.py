@@ -1,12 +1,19 @@
 """How a server is set up. Each setting is also SHOAL_<NAME> in the environment."""
 
+import base64
 import ipaddress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, SecretStr, field_validator
+import httpx2
+from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_SECRET_FORM = (
+    "must be whsec_ and 16 or more random bytes in base64, as from "
+    "`echo whsec_$(openssl rand -base64 32)`"
+)
 
 
 class Config(BaseSettings):
@@ -38,6 +45,13 @@ class Config(BaseSettings):
         description="Memory for the streams in use, in each server process. By default they "
         "share a quarter of the machine's or container's.",
     )
+    webhook_url: SecretStr | None = Field(
+        None, description="POST each event and incident to this URL."
+    )
+    webhook_secret: SecretStr | None = Field(
+        None,
+        description="Signs what goes to the webhook. SHOAL_WEBHOOK_SECRET keeps it out of `ps`.",
+    )
     log_format: Literal["auto", "text", "json"] = Field(
         "auto", description="Auto writes text to a terminal and JSON lines elsewhere."
     )
@@ -49,6 +63,44 @@ class Config(BaseSettings):
         if str(value).startswith("tcp://"):
             raise PydanticUseDefault
         return value
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _a_web_address(cls, value: SecretStr | None) -> SecretStr | None:
+        if value is not None:
+            try:
+                url = httpx2.URL(value.get_secret_value())
+                sound = url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16
+            except (httpx2.InvalidURL, ValueError):  # whose message may quote a password
+                sound = False
+            if not sound:
+                raise ValueError("must be like https://alerts.example.com/shoal")
+        return value
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _a_signing_secret(cls, value: SecretStr | None) -> SecretStr | None:
+        if value is not None:
+            signing_keys(value.get_secret_value())
+        return value
+
+    @model_validator(mode="after")
+    def _alerts_are_signed(self) -> Self:
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError(f"SHOAL_WEBHOOK_URL needs SHOAL_WEBHOOK_SECRET, which {_SECRET_FORM}")
+        return self
+
+
+def signing_keys(secrets: str) -> list[bytes]:
+    """The bytes of each secret. There are two, with a space between, while one replaces another."""
+    encoded = [secret.removeprefix("whsec_").rstrip("=") for secret in secrets.split()]
+    try:
+        keys = [base64.b64decode(text + "=" * (-len(text) % 4), validate=True) for text in encoded]
+    except ValueError:
+        keys = []
+    if min(map(len, keys), default=0) < 16:
+        raise ValueError(_SECRET_FORM)
+    return keys
 
 
 def is_loopback(host: str) -> bool:

@@ -24,6 +24,18 @@ REFRESHES = Histogram(
 STREAMS = Gauge("shoal_streams_loaded", "Streams in memory", multiprocess_mode="livesum")
 JOBS = Histogram("shoal_job_seconds", "Time from acceptance to end", ["status"], buckets=_SECONDS)
 JOBS_ACTIVE = Gauge("shoal_jobs_active", "Jobs queued or running", multiprocess_mode="livesum")
+INCIDENTS_OPEN = Gauge(
+    "shoal_incidents_open", "Open incidents in the store", multiprocess_mode="livemostrecent"
+)
+WEBHOOKS = Counter("shoal_webhook_messages", "Alerts delivered, failed or dropped", ["outcome"])
+for _outcome in ("delivered", "failed", "dropped"):  # from 0, so that `increase` sees the first
+    WEBHOOKS.labels(_outcome)
+WEBHOOK_BACKLOG = Gauge("shoal_webhook_backlog", "Alerts waiting", multiprocess_mode="livesum")
+WEBHOOK_LAG = Gauge(
+    "shoal_webhook_lag_seconds",
+    "The longest that a stream has had alerts waiting",
+    multiprocess_mode="livemax",
+)
 
 
 def render() -> bytes:

@@ -16,6 +16,9 @@ from fastapi import Depends, FastAPI
 
 import stream_algos
 from service import dashboard, memory, threads
+from service.alerts.open_incidents import OpenIncidents
+from service.alerts.watching import Alerts
+from service.alerts.webhook import Webhook
 from service.api import (
     clusters,
     events,
@@ -93,7 +96,10 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     stack.push_async_callback(services.jobs.close)
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)
+    if config.webhook_url:
+        stack.push_async_callback(Alerts(services.streams, Webhook(config)).close)
     for background in (
+        OpenIncidents(services.streams).run(),
         services.streams.run_housekeeping(),
         services.load.end_stalled(),
         memory.collect_garbage(),

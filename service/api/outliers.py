@@ -2,8 +2,7 @@
 
 import asyncio
 import copy
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
@@ -18,12 +17,12 @@ from service.streams.fold.incidents import Incident
 from service.streams.fold.outliers import KEPT, RecentOutliers
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
+from service.streams.read.incidents import add_nearest, record_of
 from service.streams.read.members import Labeller
 from service.streams.read.pins import open_window
-from service.streams.read.reasons import Why, embedding_reasons, feature_reasons, stored_rows
-from service.streams.read.windows import Rows, open_range
+from service.streams.read.reasons import embedding_reasons, feature_reasons, stored_rows
+from service.streams.read.windows import Rows
 from stream_algos import OUTLIER_THRESHOLD
-from stream_algos.denstream.scoring import FINDING
 
 router = APIRouter(prefix="/v1/streams/{name}", tags=["outliers"])
 
@@ -93,41 +92,16 @@ async def get_incidents(
 async def _incidents(stream: LiveStream, after: str | None, told: int) -> feeds.Page:
     """The page's `latest` is the newest that has ended, so an open one comes again when it does."""
 
-    def since(state: StreamState) -> tuple[feeds.Page, list[Incident], str]:
+    def since(state: StreamState) -> tuple[feeds.Page, list[Incident]]:
         kept = state.observers.incidents.kept
         newest = kept[-1].n if kept else 0
         dropped, latest = newest - len(kept), newest - bool(kept and kept[-1].open)
         cursor = feeds.cursor_of(after, dropped, latest, newest, "incident")
         found = [copy.copy(i) for i in kept[cursor - dropped :] if not (i.open and i.n == told)]
-        metric = state.models.preprocessor.metric if state.models else ""
-        records = [_record(incident, state.features, metric) for incident in found]
-        return feeds.Page(cursor, records, max(latest, cursor)), found, metric
+        cosine = state.models and state.models.preprocessor.metric == "cosine"
+        records = [record_of(incident, state) for incident in found]
+        return feeds.Page(cursor, records, max(latest, cursor)), found if cosine else []
 
-    page, found, metric = await stream.view(since)
-    if metric == "cosine" and found:
-        reasons = await asyncio.create_task(_nearest(stream, found))
-        for record in page.records:
-            record["why"] = reasons.get(record["worst"], [])
+    page, unexplained = await stream.view(since)
+    await add_nearest(stream, unexplained, page.records)
     return page
-
-
-async def _nearest(stream: LiveStream, incidents: list[Incident]) -> Mapping[int, Why]:
-    """Run as a task of its own, so that a feed does not keep the memory that it reserves."""
-    labeller, window = await Labeller.of(stream), await open_range(stream, Window())
-    worst = np.frombuffer(b"".join(incident.worst for incident in incidents), FINDING)
-    return await embedding_reasons(stream, labeller, await stored_rows(window, labeller, worst))
-
-
-def _record(incident: Incident, features: list[str], metric: str) -> dict[str, Any]:
-    worst = np.frombuffer(incident.worst, FINDING)[0]
-    return {
-        "n": incident.n,
-        "from": incident.first,
-        "to": None if incident.open else incident.last + 1,
-        "since": incident.since,
-        "until": None if incident.open else incident.until,
-        "outliers": incident.outliers,
-        "peak": incident.peak,
-        "worst": int(worst["seq"]),
-        "why": feature_reasons(worst, features, metric),
-    }

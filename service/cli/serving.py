@@ -56,6 +56,13 @@ def serve(
             "share a quarter of the machine's or container's."
         ),
     ] = None,
+    webhook_url: Annotated[
+        str | None, Option(help="POST each event and incident to this URL.")
+    ] = None,
+    webhook_secret: Annotated[
+        str | None,
+        Option(help="Signs what goes to the webhook. SHOAL_WEBHOOK_SECRET keeps it out of `ps`."),
+    ] = None,
     log_format: Annotated[
         Literal["auto", "text", "json"] | None,
         Option(help="Auto writes text to a terminal and JSON lines elsewhere. [default: auto]"),

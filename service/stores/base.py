@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from service import metrics
+from service.stores.records.base import Records
 from shoal import limits
 from shoal.errors import LimitReached, StoreUnavailable, Unavailable
 
@@ -116,6 +117,7 @@ class Store(ABC):
     Any method may raise StoreUnavailable, and any that takes a Ref may raise StreamGone.
     """
 
+    records: Records
     _failed_at = -math.inf
 
     def _failed(self, cause: str) -> StoreUnavailable:

@@ -25,6 +25,7 @@ from redis.exceptions import (
 
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
+from service.stores.records.redis import RedisRecords
 from shoal import limits
 
 CONNECTIONS = 64
@@ -92,6 +93,7 @@ class RedisStore(base.Store):
             partial(asyncio.Semaphore, CONNECTIONS)
         )
         self._sharded = isinstance(client, RedisCluster)
+        self.records = RedisRecords(client, self._send, self._run)
 
     async def close(self) -> None:
         await self._client.aclose()

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from service.stores import base, sqlite_pins, sqlite_receipts
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
+from service.stores.records.sqlite import SqliteRecords
 from service.stores.sqlite_folder import FILE, Folder
 from service.stores.sqlite_log import append_to_log, forget_receipts, replace_snapshot, stream_id
 from service.stores.sqlite_thread import SqliteThread
@@ -29,6 +30,7 @@ class SqliteStore(base.Store):
         self._thread = SqliteThread(self._folder.db)
         self._opened = time.time()
         self._large = asyncio.Lock()
+        self.records = SqliteRecords(self._call)
 
     async def close(self) -> None:
         await self._thread.close()

@@ -51,6 +51,7 @@ async def uploaded(
         raise NameTaken(name)
     check_size(settings, len(settings.features or ()))
     async with streams.draft(name, settings) as stream:
+        stream.replica.before_append = streams.before_append  # these points are news, not a past
         accepted = await stream.submit(submission)
         if accepted.skipped and not accepted.points:
             first = refusal(*min(accepted.skipped.items())).detail

@@ -15,7 +15,7 @@ from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
 from service.streams.live import TRIES, KeepsChanging, LiveStream
 from service.streams.read_room import ReadRoom
-from service.streams.replica import Replica
+from service.streams.replica import BeforeAppend, Replica
 from service.streams.write.admission import Accepted, Submission, admit
 from service.streams.write.pacing import RefreshBudget
 from service.threads import in_thread
@@ -46,6 +46,7 @@ class Streams:
         self.cache_bytes = cache_bytes
         self.restores = 0  # under way
         self.restore_queue = asyncio.Lock()  # for room
+        self.before_append: BeforeAppend | None = None  # not of a restore or a replay
         self._live: dict[str, LiveStream] = {}
         self._budget, self.room = RefreshBudget(), ReadRoom()
 
@@ -61,6 +62,14 @@ class Streams:
             else:
                 return stream
         raise KeepsChanging(name)
+
+    def loaded(self) -> list[LiveStream]:
+        return list(self._live.values())
+
+    def in_memory(self, ref: Ref) -> LiveStream | None:
+        """This server's copy as it is, which does not count as a use of it."""
+        stream = self._live.get(ref.name)
+        return stream if stream and stream.ref == ref else None
 
     async def ingest(self, name: str, submission: Submission) -> Accepted:
         """Add points to a stream, creating it if they are valid and it does not exist."""
@@ -102,6 +111,7 @@ class Streams:
         if not await self.store.publish(ref):
             await self.store.drop(ref)
             raise NameTaken(name)
+        replica.before_append = self.before_append
         self._live[name] = stream
         log.info("Created", extra={"stream": name})
 
@@ -164,6 +174,7 @@ class Streams:
                 return None
             with reading_stream(name):
                 replica = Replica(self.store, found[0], decode_definition(found[1]))
+            replica.before_append = self.before_append
             stream = self._live.setdefault(name, LiveStream(replica, self._budget, self.room))
         stream.used_at = time.monotonic()
         return stream

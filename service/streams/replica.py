@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -35,6 +35,9 @@ _INLINE_FEATURES = 64
 _SNAPSHOT_BYTES_PER_SECOND = 50 * limits.MIB  # roughly, from encoding to the store's sync
 
 
+BeforeAppend = Callable[["Replica"], Awaitable[None]]
+
+
 class Gap(DamagedState):
     """The log does not lead from the state to where it should."""
 
@@ -55,6 +58,7 @@ class Replica:
         self.state = StreamState(definition)
         # How far the state has got; None if it must be loaded again before it is used.
         self.cursor: Cursor | None = None
+        self.before_append: BeforeAppend | None = None
         self._note_snapshot(0)
         self._measured: tuple[Cursor | None, int] = (None, 0)
         self._sized: tuple[StreamSettings | None, bool] = (None, False)
@@ -85,6 +89,8 @@ class Replica:
         frees = isinstance(entries[0], Change)
         append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
 
+        if self.before_append:
+            await self.before_append(self)
         began = time.perf_counter()
         after, seq = await self.store.append(self.ref, append)
         metrics.APPENDS.observe(time.perf_counter() - began)

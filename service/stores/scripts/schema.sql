@@ -86,3 +86,16 @@ CREATE TABLE IF NOT EXISTS items (
     value BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS items_by_expiry ON items (expires);
+
+CREATE TABLE IF NOT EXISTS records (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (kind, name)
+) WITHOUT ROWID;
+
+-- How far each stream's alerts have got.
+CREATE TABLE IF NOT EXISTS deliveries (
+    stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    data BLOB NOT NULL
+);

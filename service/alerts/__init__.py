@@ -1,0 +1,1 @@
+"""Events and incidents for the operator: the webhook, and the count of open incidents."""

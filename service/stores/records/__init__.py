@@ -1,0 +1,1 @@
+"""Small records beside the logs: keys, and what is known of alerts."""
