@@ -25,6 +25,8 @@ class Problem:
     max_similarity: float | None = None
     """Given similarities, a distance is this minus the similarity."""
     model: bytes | None = None
+    counts: Ints | None = None
+    """Under `reduce`, how many points each representative stands for."""
 
     def __len__(self) -> int:
         return len(self.space)
@@ -39,7 +41,12 @@ class Problem:
     def take(self, rows: Ints) -> "Problem":
         """The same problem on some of the points."""
         space, features = self.space.take(rows), self.features.take(rows)
-        return replace(self, space=space, features=features, weights=self.weights[rows])
+        weights, counts = self.weights[rows], None if self.counts is None else self.counts[rows]
+        return replace(self, space=space, features=features, weights=weights, counts=counts)
+
+    def size(self, rows: Ints) -> int:
+        """How many of the job's points these rows stand for."""
+        return len(rows) if self.counts is None else int(self.counts[rows].sum())
 
     def sample(self, size: int) -> "Problem":
         """The same problem on at most `size` of the points."""

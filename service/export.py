@@ -2,7 +2,9 @@
 
 import io
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +13,10 @@ import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from shoal.points.batch import Batch
+from shoal.points.batch import Batch, Integers
 from shoal.points.json_rows import as_text
 from shoal.points.layout import Layout
+from shoal.points.table import Floats
 
 CSV = "text/csv"
 ARROW = "application/vnd.apache.arrow.stream"
@@ -21,6 +24,7 @@ PARQUET = "application/vnd.apache.parquet"
 
 _TYPES = {"boolean": pa.bool_(), "integer": pa.int64(), "long": pa.int64(), "number": pa.float64()}
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Columns = dict[str, NDArray[Any] | list[Any]]  # an array of two dimensions is a vector field
 
@@ -55,6 +59,25 @@ def columns_of(
             free += "_"
         columns[free] = values
     return columns
+
+
+def with_names(columns: Columns, clusters: Integers, names: Mapping[int, str]) -> Columns:
+    """Adds each row's `cluster_name`, after its `cluster`. It is null if the cluster has none."""
+    title = "cluster_name"
+    while title in columns:
+        title += "_"
+    named = list(columns.items())
+    place = list(columns).index("cluster") + 1 if "cluster" in columns else len(named)
+    named.insert(place, (title, np.array(list(map(names.get, clusters.tolist())), object)))
+    return dict(named)
+
+
+def written_times(seconds: Floats, zone: ZoneInfo) -> NDArray[Any]:
+    """Unix seconds as text such as 2026-03-01 08:00:00+01:00, which Shoal reads back."""
+    distinct, places = np.unique(seconds, return_inverse=True)
+    moments = (_EPOCH + timedelta(seconds=second) for second in distinct.tolist())
+    texts = [moment.astimezone(zone).isoformat(" ") for moment in moments]
+    return np.array(texts, object)[places]
 
 
 def json_rows_of(columns: Columns) -> list[dict[str, Any]]:
@@ -96,6 +119,8 @@ class Exporter:
         for name, values in columns.items():
             if isinstance(values, list):
                 named.append((name, _attribute(values, self._types[name])))
+            elif values.dtype == object:
+                named.append((name, pa.array(values, pa.string())))
             elif values.ndim == 1:
                 named.append((name, _numbers(values)))
             elif self._media_type == CSV:

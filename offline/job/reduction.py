@@ -1,6 +1,7 @@
 """Summarises many points by few representatives, and carries the answer back to every point."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,8 @@ class Reduction:
             per_point["roles"][labels == NOISE] = "noise"
         if "linkage" in fit.details:
             per_point["leaves"] = self.assignment
+        if "tree" in fit.details:
+            self._expand_tree(fit.details["tree"], np.bincount(labels) if fit.classify else None)
         rows = {name: self.rows[chosen] for name, chosen in fit.rows.items()}
         fit = replace(fit, labels=labels, per_point=per_point, rows=rows)
         if fit.outliers is not None:
@@ -38,6 +41,17 @@ class Reduction:
             cells = members(self.assignment, len(self.rows))
             fit.groups = [np.sort(np.concatenate([cells[i] for i in g])) for g in fit.groups]
         return fit
+
+    def _expand_tree(self, node: dict[str, Any], sizes: Ints | None) -> None:
+        """Give points their own rows. `sizes` are the clusters', if rules labelled the points."""
+        for child in node["children"]:
+            self._expand_tree(child, sizes)
+        if "splinter" in node:
+            node["splinter"] = self.rows[node["splinter"]]
+        if sizes is not None and node["children"]:
+            node["size"] = sum(child["size"] for child in node["children"])
+        elif sizes is not None and "cluster" in node:
+            node["size"] = int(sizes[node["cluster"]])
 
 
 def reduce(problem: Problem, size: int, summary: str) -> Reduction:
@@ -49,14 +63,15 @@ def reduce(problem: Problem, size: int, summary: str) -> Reduction:
         rows = np.empty(count, np.int64)
         rows[assignment] = np.arange(len(problem))
         space = replace(problem.space, points=centres)
-        return Reduction(replace(problem.take(rows), space=space, weights=mass), assignment, rows)
+        cells = replace(problem.take(rows), space=space, weights=mass)
+        return Reduction(replace(cells, counts=np.bincount(assignment)), assignment, rows)
     rows = sample_rows(len(problem), size, problem.seed)
     sample = problem.take(rows)
     dists, assignment = neighbours.closest(sample.space, problem.points)
     assignment[rows] = np.arange(size)
     if summary == "weighted sample":
         sample = replace(sample, weights=np.bincount(assignment, problem.weights).astype(float))
-    return Reduction(sample, assignment, rows, dists)
+    return Reduction(replace(sample, counts=np.bincount(assignment)), assignment, rows, dists)
 
 
 def _cells(problem: Problem, size: int) -> Ints:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc
@@ -27,6 +27,14 @@ _SILHOUETTE_POINTS = 1500
 _NULL_POINTS = 500
 
 Partition = Callable[[int], Ints]
+
+
+class Choice(NamedTuple):
+    """A number of clusters, the reason for it in a sentence, and the curves behind that."""
+
+    k: int
+    reason: str
+    curves: dict[str, list[Any]]
 
 
 @dataclass
@@ -111,7 +119,7 @@ def largest_k(problem: Problem, params: WithK) -> int:
     return min(params.max_k, max(len(problem) // 3, min(len(problem) - 1, 3), 1))
 
 
-def _by_indices(curves: Curves) -> int:
+def _by_indices(curves: Curves) -> tuple[int, str]:
     """The k of best silhouette, unless a larger one is a clear elbow with a better variance ratio.
 
     The silhouette alone would stop at groups of clusters that lie far from each other.
@@ -121,21 +129,35 @@ def _by_indices(curves: Curves) -> int:
             for k in sorted(missing):
                 curves.add(k)
     curves.table()
-    best = curves.best("silhouette")
+    best = peak = curves.best("silhouette")
     if best.silhouette is None or best.silhouette <= 0:
-        return 1
+        return 1, "No split has a silhouette above 0."
     finer = [
         step
         for step in curves.steps.values()
         if step.k > best.k and step.significant and (step.silhouette or 0) > 0.6 * best.silhouette
     ]
     best = max([best, *finer], key=lambda step: step.calinski_harabasz or 0)
+    why = f"The silhouette is highest at {peak.k}"
+    if best is not peak:
+        why += (
+            f", but {best.k} keeps most of it, with a significant drop in SSE and a higher "
+            "Calinski-Harabasz index"
+        )
     # Take the first of the best few whose silhouette beats that of a uniform scatter.
     others = sorted(curves.steps.values(), key=lambda step: -(step.silhouette or 0))
     for step in [best, *others[:4]]:
         if step.silhouette and step.silhouette > _null_silhouette(curves.problem, step.k):
-            return step.k
-    return 1
+            if step is not best:
+                why += (
+                    f". At {best.k} it is no higher than evenly scattered points would give, and "
+                    f"{step.k} is the best at which it is"
+                )
+            return step.k, f"{why}."
+    return 1, (
+        f"The silhouette is highest at {peak.k}, but its best values are no higher than evenly "
+        "scattered points would give."
+    )
 
 
 def _is_elbow(curves: Curves, k: int) -> bool:
@@ -168,10 +190,16 @@ def _null_silhouette(problem: Problem, k: int) -> float:
     return float(np.mean(widths)) + 0.01 + 0.2 / math.sqrt(len(problem))
 
 
+def shape_reason(k: int) -> str:
+    return (
+        f"The merges have a clear gap at {k}. It outweighs the curves, which favour round shapes."
+    )
+
+
 def choose(
     problem: Problem, params: WithK, partition: Partition, own_choice: int | None = None
-) -> tuple[int, dict[str, list[Any]]]:
-    """The best k and the curves.
+) -> Choice:
+    """The best k.
 
     The indices favour round clusters, so a method that follows shapes brings its `own_choice`,
     which stands unless they show a clear elbow at a larger k.
@@ -180,16 +208,16 @@ def choose(
     for k in candidate_ks(curves.top):
         problem.report(min(k / curves.top, 1))
         curves.add(min(k, curves.top))
-    chosen = _by_indices(curves)
+    chosen, reason = _by_indices(curves)
     if own_choice and not (chosen > own_choice and _is_elbow(curves, chosen)):
-        chosen = own_choice
+        chosen, reason = own_choice, reason if chosen == own_choice else shape_reason(own_choice)
         curves.add(min(chosen, curves.top))
-    return chosen, curves.table()
+    return Choice(chosen, reason, curves.table())
 
 
-def with_curves(fit: Fit, k: int, curves: dict[str, list[Any]], points: int) -> Fit:
+def with_curves(fit: Fit, choice: Choice, points: int) -> Fit:
     """Record a chosen k in the fit of `points` points."""
-    fit.estimated["k"], fit.details["curves"] = k, curves
+    fit.estimated["k"], fit.details["k_reason"], fit.details["curves"] = choice
     if points > _SILHOUETTE_POINTS:
         fit.sampled["curves.silhouette"] = _SILHOUETTE_POINTS
     if points > CURVE_POINTS:
@@ -208,8 +236,8 @@ def fit_flat(
     if params.k != "auto":
         return fit(problem, params.k)
     sample = problem.stage(0, 0.7).sample(trial_points)
-    k, curves = choose(sample, params, trial(sample.stage(0, 0)))
-    chosen = with_curves(fit(problem.stage(0.7, 1), k), k, curves, len(problem))
+    choice = choose(sample, params, trial(sample.stage(0, 0)))
+    chosen = with_curves(fit(problem.stage(0.7, 1), choice.k), choice, len(problem))
     if len(sample) < len(problem):
         chosen.sampled["curves"] = len(sample)
     return chosen
@@ -221,5 +249,5 @@ def fit_nested(
     """Cut a hierarchy that is already built."""
     if params.k != "auto":
         return Fit(partition(params.k))
-    k, curves = choose(problem.stage(0.9, 1), params, partition, own_choice)
-    return with_curves(Fit(partition(k)), k, curves, len(problem))
+    choice = choose(problem.stage(0.9, 1), params, partition, own_choice)
+    return with_curves(Fit(partition(choice.k)), choice, len(problem))

@@ -1,8 +1,10 @@
 """Reading stored points back: a window's rows, or a cluster's typical members."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import cache
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
@@ -13,10 +15,11 @@ from service.api import schemas
 from service.api.context import StreamArg, StreamName, download, reply_with_rows
 from service.models import MAIN
 from service.settings import ModelName, Name, Window
+from service.streams.live import LiveStream
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
 from service.streams.read.windows import dropped
-from shoal.errors import InvalidRequest
+from shoal.errors import InvalidRequest, quoted
 from shoal.points.settings import parse
 from stream_algos.schema import Frozen
 
@@ -28,6 +31,8 @@ CENTRAL_ROWS = 10
 
 _FILES = {export.CSV: "csv", export.ARROW: "arrow", export.PARQUET: "parquet"}
 _Seq = Annotated[int, Field(ge=0, le=2**53)]
+_Shape = Callable[[Members], export.Columns]
+_zones = cache(available_timezones)
 
 
 class WindowQuery(Frozen):
@@ -49,6 +54,10 @@ class PointsQuery(WindowQuery):
     order: Literal["seq", "central"] = Field("seq", description="Central needs `cluster`.")
     limit: _Seq | None = Field(None, ge=1, description=f"A JSON page has {PAGE_ROWS:,} at most.")
     fields: str | None = Field(None, description="Only these, separated by commas.")
+    names: bool = Field(False, description="Adds `cluster_name`.")
+    zone: str | None = Field(
+        None, description="Writes times as text in this zone, such as UTC or Europe/Berlin."
+    )
     start: _Seq = Field(0, description="Where in the window this page starts; `next` sets it.")
 
 
@@ -65,7 +74,7 @@ async def get_points(
     if 0 < query.start < window.dropped and not query.window:
         raise dropped(window.dropped)
     labeller = await Labeller.of(stream, query.model)
-    fields = [field.strip() for field in query.fields.split(",")] if query.fields else None
+    columns = await _columns_for(query, stream, labeller)
     accept = request.headers.get("accept", "")
     file_type = min((t for t in _FILES if t in accept), key=accept.find, default=None)
     page = min(PAGE_ROWS, 1 + PAGE_VALUES // (1 + len(labeller.layout.features)))
@@ -82,7 +91,7 @@ async def get_points(
         parts = labeller.in_order(window, query.cluster, query.start, most)
 
     if file_type:
-        file = _file(labeller, parts, fields, file_type)
+        file = _file(labeller, parts, columns, file_type)
         response = await download(file, file_type, f"{name}.{_FILES[file_type]}")
         response.headers.update({f"Shoal-{k}": str(v) for k, v in window.extent.items()})
         return response
@@ -97,14 +106,31 @@ async def get_points(
         members, following = members.take(np.arange(limit)), f"{url.path}?{url.query}"
 
     about = {"window": window.extent, "next": following}
-    return await reply_with_rows(about, "points", labeller.columns(members, fields))
+    return await reply_with_rows(about, "points", columns(members))
+
+
+async def _columns_for(query: PointsQuery, stream: LiveStream, labeller: Labeller) -> _Shape:
+    """What turns members into the columns that the query asks for."""
+    fields = [field.strip() for field in query.fields.split(",")] if query.fields else None
+    if query.zone is not None and query.zone not in await asyncio.to_thread(_zones):
+        raise InvalidRequest(f"{quoted(query.zone)} is not a time zone such as Europe/Berlin.")
+    names = await stream.view(lambda s: dict(s.facts.names[query.model])) if query.names else {}
+    _seq, _cluster, time, *_ = labeller.columns(labeller.nothing())
+
+    def shape(members: Members) -> export.Columns:
+        columns = labeller.columns(members, fields)
+        if query.zone and time in columns:
+            columns[time] = export.written_times(members.rows.batch.time, ZoneInfo(query.zone))
+        return export.with_names(columns, members.cluster, names) if query.names else columns
+
+    return shape
 
 
 async def _file(
-    labeller: Labeller, parts: AsyncIterator[Members], fields: list[str] | None, media_type: str
+    labeller: Labeller, parts: AsyncIterator[Members], columns: _Shape, media_type: str
 ) -> AsyncIterator[bytes]:
     exporter = export.Exporter(media_type, labeller.types())
-    yield exporter.write(labeller.columns(labeller.nothing(), fields))
+    yield exporter.write(columns(labeller.nothing()))
     async for members in parts:
-        yield await asyncio.to_thread(exporter.write, labeller.columns(members, fields))
+        yield await asyncio.to_thread(exporter.write, await asyncio.to_thread(columns, members))
     yield exporter.finish()

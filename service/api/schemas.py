@@ -76,6 +76,7 @@ class BadRow(BaseModel):
 
 
 class Preview(_Choices):
+    half_life: float | str | None
     rows: int
     filled: int = Field(description="The blank cells that would be filled.")
     bad: int = Field(description="The rows that would be refused or skipped.")
@@ -277,6 +278,8 @@ class PinnedWindow(Extent):
     name: str
     count: int
     bytes: int
+    earliest: float | None = Field(None, description="The least time among its points.")
+    latest: float | None = None
 
 
 class PinnedWindows(BaseModel):

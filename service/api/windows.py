@@ -50,4 +50,5 @@ async def unpin_window(window: WindowName, stream: StreamArg) -> None:
 
 def _described(name: str, pin: pins.Pin) -> dict[str, Any]:
     extent = {"from": pin.first, "to": pin.to, "dropped": pin.dropped}
-    return {"name": name, **extent, "count": pin.points, "bytes": pin.size}
+    times = {"earliest": pin.times[0], "latest": pin.times[1]} if pin.times else {}
+    return {"name": name, **extent, "count": pin.points, "bytes": pin.size, **times}

@@ -217,12 +217,11 @@ def _labels_csv(result: dict[str, Any]) -> str:
             for row in rows:
                 groups[row].append(str(number))
         columns["groups"] = list(map(" ".join, groups))
-    if columns["id"]:
-        columns["id"] = list(map(_as_plain_text, columns["id"]))
+    named = [*given(columns).items(), *result.get("keys", {}).items()]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(columns := given(columns))
-    writer.writerows(zip(*columns.values(), strict=True))
+    cells = (map(_as_plain_text, [name, *column]) for name, column in named)
+    writer.writerows(zip(*cells, strict=True))
     return text.getvalue()
 
 

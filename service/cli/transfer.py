@@ -31,6 +31,10 @@ def export(
     cluster: Annotated[int | None, Option(help="Only its members; -1 is noise.")] = None,
     fields: Annotated[str | None, Option(help="Only these, separated by commas.")] = None,
     model: Model = None,
+    names: Annotated[bool, Option("--names", help="Add each cluster's name.")] = False,
+    zone: Annotated[
+        str | None, Option(help="Write times as text in this zone, such as UTC or Europe/Berlin.")
+    ] = None,
     kind: Annotated[
         Literal["csv", "arrow", "parquet"] | None,
         Option("--format", help="Omitted: by the file's name, and CSV for a pipe."),
@@ -50,6 +54,7 @@ def export(
         raise Failure("Name the file .csv, .arrows or .parquet, or give --format.", USAGE)
     query = {"last": last, "from": first, "to": to, "since": since, "until": until}
     query |= {"window": pinned, "cluster": cluster, "fields": fields, "model": model}
+    query |= {"names": names or None, "zone": zone}
     request: dict[str, Any] = {"params": given(query), "headers": {"Accept": accept}}
     with (
         connect(url) as client,

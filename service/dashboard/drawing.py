@@ -47,9 +47,17 @@ async def thinned(window: OpenWindow, labeller: Labeller) -> Rows:
     A fixed stride would miss whole sources that take turns. Steps of the golden ratio do not.
     """
     most = min(DRAWN_POINTS, DRAWN_VALUES // max(len(labeller.layout.features), 1))
-    share = most / max(window.to - window.first, 1)
-    parts = [rows.where(rows.seq * GOLDEN % 1 < share) async for rows in window.rows()]
-    return Rows.join([labeller.nothing().rows, *parts])
+    parts, count = [labeller.nothing().rows], 0  # a span of time may leave out most of its range
+
+    def kept(rows: Rows) -> Rows:
+        return rows.where(rows.seq * GOLDEN % 1 * count < most)
+
+    async for rows in window.rows():
+        count += len(rows.seq)
+        parts.append(kept(rows))
+        if sum(len(part.seq) for part in parts) > 2 * most:
+            parts = [kept(Rows.join(parts))]
+    return kept(Rows.join(parts))
 
 
 @dataclass

@@ -104,7 +104,9 @@ class Preview:
 
     def result(self) -> dict[str, Any]:
         about = explain(self._settings, self._layout or Layout(()), list(self._attributes))
-        return self._counts | about | {"fields": self._fields, "bad_rows": self._bad_rows}
+        found = {"fields": self._fields, "bad_rows": self._bad_rows}
+        about["half_life"] = self._settings.half_life
+        return self._counts | about | found
 
 
 def _fields(table: PointTable, layout: Layout, batch: Batch) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from shoal.points.batch import Batch
 from shoal.points.frames import read_tables
 from shoal.points.json_rows import as_text
 from shoal.points.layout import Layout, Roles, metric_of, stream_params
+from shoal.points.roles.names import is_key
 from shoal.points.settings import FieldName, PointSettings, parse
 from shoal.points.table import Fault, Floats, Names, PointTable, refusal
 from stream_algos.preprocess.stage import Preprocessor
@@ -116,7 +117,11 @@ class JobInputs:
             model=model,
         )
         ids = self.batch.attributes.get(self.roles.field("id", self.names) or "")
-        return data, {"ids": ids, "label": label if isinstance(label, str) else None}
+        context: dict[str, Any] = {"ids": ids, "label": label if isinstance(label, str) else None}
+        if ids is None:  # a key that repeats, or came in a small first batch, is no id
+            keys = {name: cells for name, cells in self.batch.attributes.items() if is_key(name)}
+            context |= {"keys": keys} if keys else {}
+        return data, context
 
     def factors(self, job: JobOptions) -> dict[str, float] | None:
         """Feature weights under the columns' own names. A vector's goes to each of its values."""

@@ -5,7 +5,7 @@ the spread of its own column, so that no unit of measurement is special and no f
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +16,7 @@ from offline.arrays import Floats, Ints, chunks
 from offline.methods.centres import kmeans
 from offline.methods.centres.kmeans import KMeans
 from offline.problem import Fit, Problem, soft_fit
-from offline.selection.cluster_count import CURVE_POINTS, Curves, with_curves
+from offline.selection.cluster_count import CURVE_POINTS, Choice, Curves, with_curves
 from offline.selection.distinct import distinct
 
 _REPORTED_ENTRIES = 100_000
@@ -81,8 +81,12 @@ class GaussianMixture(WithK):
 
     def fit(self, problem: Problem) -> Fit:
         shape = self.shape(*problem.points.shape)
-        k, curves = (self.k, None) if self.k != "auto" else _choose(problem, self, shape)
-        solution = _solve(problem.stage(0.7 if curves else 0, 1), k, self, shape, KMeans())
+        if self.k == "auto":
+            choice = _choose(problem, self, shape)
+            k = choice.k
+        else:
+            choice, k = None, self.k
+        solution = _solve(problem.stage(0.7 if choice else 0, 1), k, self, shape, KMeans())
         result, order = soft_fit(solution.memberships)
         result.estimated = {"covariance_type": shape}
         result.per_cluster = {"share": solution.mixture.shares[order].tolist()}
@@ -94,10 +98,10 @@ class GaussianMixture(WithK):
             "log_likelihood": solution.log_likelihood,
             "bic": solution.bic,
         }
-        return with_curves(result, k, curves, len(problem)) if curves else result
+        return with_curves(result, choice, len(problem)) if choice else result
 
 
-def _choose(problem: Problem, params: GaussianMixture, shape: str) -> tuple[int, dict[str, Any]]:
+def _choose(problem: Problem, params: GaussianMixture, shape: str) -> Choice:
     """The k of least BIC, trying each in turn until several more have not helped."""
     points = distinct(problem.sample(CURVE_POINTS).stage(0, 0))
     sample, start = points.counted_once, KMeans(n_init=1, tol=1e-3)
@@ -122,12 +126,21 @@ def _choose(problem: Problem, params: GaussianMixture, shape: str) -> tuple[int,
     likelihoods = np.array([solution.log_likelihood for solution in solutions])
     ratios = np.maximum(2 * np.diff(likelihoods), 0)
     freedom = np.maximum(np.diff([solution.free_parameters for solution in solutions]), 1)
-    return best, curves.table() | {
-        "bic": [solution.bic for solution in solutions],
+    bics = [solution.bic for solution in solutions]
+    if (lowest := 1 + int(np.argmin(bics))) == best:
+        reason = f"BIC is lowest at {best}. The other curves do not decide a mixture's k."
+    else:
+        reason = (
+            f"BIC is lowest at {lowest}, but that has a component of too few points to trust. "
+            f"{best} is the best without one."
+        )
+    table = curves.table() | {
+        "bic": bics,
         "log_likelihood": likelihoods.tolist(),
         "likelihood_ratio": [None, *ratios],
         "likelihood_ratio_p_value": [None, *chdtrc(freedom, ratios)],
     }
+    return Choice(best, reason, table)
 
 
 def _solve(

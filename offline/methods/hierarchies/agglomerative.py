@@ -15,7 +15,7 @@ from offline.errors import BadRequest
 from offline.geometry.space import ROUNDING, Space
 from offline.inputs.options import EUCLIDEAN_METRICS
 from offline.problem import Fit, Problem
-from offline.selection.cluster_count import fit_nested
+from offline.selection.cluster_count import fit_nested, shape_reason
 from offline.selection.distinct import distinct
 from offline.selection.radius import plateau, widest_plateau
 from offline.trees.centre_linkage import centre_linkage
@@ -112,8 +112,9 @@ class Agglomerative(WithK):
                 has_copies = len(points) != len(problem)
                 end = (plateau(points) if has_copies else widest_plateau(tree, points.weights)).end
                 k = 1 + int(np.count_nonzero(tree.heights[splits] >= end))
-                if k > 1:
+                if k > 1 and k != result.estimated["k"]:
                     result.labels, result.estimated["k"] = partition(k), k
+                    result.details["k_reason"] = shape_reason(k)
         else:
             # Centroid heights can fall, and a merge is made only if all those below it are.
             too_high = np.maximum.accumulate(tree.heights) > self.height * ROUNDING

@@ -37,17 +37,26 @@ class Diana(WithK):
         )
 
     def fit(self, problem: Problem) -> Fit:
+        measured = 0
+
+        def measure(pairs: int) -> None:
+            """Even splits take about 3 n² distances in all, and lopsided ones many more."""
+            nonlocal measured
+            measured += pairs
+            problem.report(0.9 * measured / (measured + 2 * len(problem) ** 2))
+
         def propose(rows: Ints) -> tuple[float, Callable[[], Split]]:
             space, weights = problem.space.take(rows), problem.weights[rows]
             totals, farthest = np.empty((2, len(rows)))
             for part, block in space.blocks():
                 totals[part], farthest[part] = block @ weights, block.max(axis=1)
+                measure(block.size)
 
             def split() -> Split:
                 if self.split == "farthest":
                     from_one = space.row(int(farthest.argmax()))
                     return Split(from_one <= space.row(int(from_one.argmax())))
-                moved = _splinter(space, weights, totals)
+                moved = _splinter(space, weights, totals, measure)
                 leaving = np.zeros(len(rows), np.bool_)
                 leaving[moved] = True
                 return Split(leaving, {"splinter": rows[moved[:_LISTED]]})
@@ -57,7 +66,9 @@ class Diana(WithK):
         return divide(problem, self, propose)
 
 
-def _splinter(space: Space, weights: Floats, to_rest: Floats) -> list[int]:
+def _splinter(
+    space: Space, weights: Floats, to_rest: Floats, measure: Callable[[int], None]
+) -> list[int]:
     """The points that leave, in order. `to_rest` is each one's weighted sum of distances."""
     rest, splinter, to_splinter = weights.sum(), 0.0, np.zeros(len(space))
     moved: list[int] = []
@@ -70,4 +81,5 @@ def _splinter(space: Space, weights: Floats, to_rest: Floats) -> list[int]:
         to_rest, to_splinter = to_rest - row, to_splinter + row
         rest, splinter, gone[point] = rest - weights[point], splinter + weights[point], -np.inf
         moved.append(point)
+        measure(len(row))
     return moved

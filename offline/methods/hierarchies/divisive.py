@@ -55,7 +55,7 @@ def divide(problem: Problem, params: WithK, propose: ProposeSplit) -> Fit:
         leaf[rows] = len(nodes)
         if height > 0:
             waiting[len(nodes)] = rows, split
-        nodes.append(_Node(len(rows), int(rows[0]), parent, rules, height))
+        nodes.append(_Node(problem.size(rows), int(rows[0]), parent, rules, height))
 
     add(np.arange(len(problem)), 0, ())
     while waiting and len(nodes) < 2 * target - 1:

@@ -29,6 +29,7 @@ class Pin(msgspec.Struct, frozen=True):
     points: int
     size: int
     chunks: list[tuple[int, int]]
+    times: tuple[float, float] | None = None  # the least and the greatest
 
 
 class PinNotFound(NotFound):
@@ -68,6 +69,7 @@ async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin
     if name not in (others := await list_pins(stream)):
         await stream.reserve()
         opened, ranges, points = await open_window(stream, window), [], 0
+        times: list[float] = []
         room = limits.PINNED_BYTES - sum(other.size for other in others.values())
         async with PinDraft(stream.replica.store, stream.ref) as draft:
             async for rows in opened.rows():
@@ -77,7 +79,10 @@ async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin
                 await draft.add(chunk)
                 ranges.append((int(rows.seq[0]), int(rows.seq[-1]) + 1))
                 points += len(rows.seq)
-            pin = Pin(asked, opened.first, opened.to, opened.dropped, points, draft.size, ranges)
+                times += float(rows.batch.time.min()), float(rows.batch.time.max())
+            span = (min(times), max(times)) if times else None
+            extent = opened.first, opened.to, opened.dropped
+            pin = Pin(asked, *extent, points, draft.size, ranges, span)
             if await draft.publish(name, pack({"pin": pin}, {})):
                 return pin, True
     if (pin := await find_pin(stream, name)).window != asked:

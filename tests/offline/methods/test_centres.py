@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 
 from offline import cluster
 from offline.geometry.lloyd import lloyd
-from tests.offline.samples import ari, blobs
+from tests.offline.samples import ari, blobs, rings
 
 
 def test_lloyd_follows_scikit_learn_from_the_same_start():
@@ -177,3 +177,21 @@ def test_auto_k_looks_inside_groups_of_clusters():
     X, y = blobs(300)
     X[::2] += 200
     assert ari(cluster(X, "kmeans").labels, 2 * y + np.arange(300) % 2) == 1
+
+
+def test_the_reason_for_k_agrees_with_the_curves():
+    rng = np.random.default_rng(0)
+    pairs = rng.normal(0, 0.3, (400, 2)) + np.tile([[0, 0], [0, 4], [40, 0], [40, 4]], (100, 1))
+    for points, k, then in [
+        (blobs()[0], 3, "."),
+        (pairs, 4, ", but 4 keeps most of it"),
+        (rng.normal(size=(400, 2)), 1, ", but its best values are no higher than evenly scattered"),
+    ]:
+        result = cluster(points, "kmeans")
+        curves = result.details["curves"]
+        peak = curves["k"][np.nanargmax(np.array(curves["silhouette"], float))]
+        assert result.estimated["k"] == k
+        assert result.details["k_reason"].startswith(f"The silhouette is highest at {peak}{then}")
+    assert cluster(pairs, "gaussian_mixture").details["k_reason"].startswith("BIC is lowest at 4.")
+    by_shape = cluster(rings()[0], "agglomerative", linkage="single")
+    assert by_shape.details["k_reason"].startswith("The merges have a clear gap at 2.")

@@ -174,3 +174,29 @@ def test_bisection_of_a_hub_is_balanced():
     weights = np.zeros((400, 400))
     weights[0, 1:] = weights[1:, 0] = 1
     assert 100 <= bisect(csr_array(weights), np.random.default_rng(0)).sum() <= 300
+
+
+@pytest.mark.parametrize("algorithm", ["bisecting_kmeans", "diana", "monothetic", "cobweb"])
+def test_a_tree_counts_points_after_reduce(algorithm):
+    X = np.random.default_rng(0).random((900, 2))
+    result = cluster(X, algorithm, reduce=40, **({} if algorithm == "cobweb" else {"k": 3}))
+
+    def sizes(node):
+        if "cluster" in node:
+            return {node["cluster"]: node["size"]}
+        assert node["size"] == sum(child["size"] for child in node["children"])
+        return {c: size for child in node["children"] for c, size in sizes(child).items()}
+
+    assert sizes(result.details["tree"]) == dict(enumerate(np.bincount(result.labels)))
+
+
+def test_diana_names_the_rows_that_leave_after_reduce():
+    result = cluster(blobs(900, k=2)[0], "diana", k=2, reduce=40)
+    tree = result.details["tree"]
+    assert set(result.labels[tree["splinter"]]) == {tree["children"][0]["cluster"]}
+
+
+def test_diana_reports_progress_within_its_first_split():
+    told = []
+    cluster(blobs(1500)[0], "diana", k=2, progress=lambda share, _: told.append(share))
+    assert len([share for share in told if 0.05 < share < 0.9]) > 5

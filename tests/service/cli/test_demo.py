@@ -1,16 +1,16 @@
 import numpy as np
 
-from service.cli import demo_feed
+from service import demo
 from tests.service.processes import ShoalServer, wait_until
 
 
 def test_a_round_of_the_scene_has_every_kind_of_event(http, name):
     path, rng = f"/v1/streams/{name}", np.random.default_rng(0)
-    http.put(path, json=demo_feed.SETTINGS)
+    http.put(path, json=demo.SETTINGS)
     counts = []
-    for second in range(demo_feed.ROUND_SECONDS):
-        moments = np.arange(second, second + 0.99, demo_feed.STEP_SECONDS)
-        points = [p for at in moments for p in demo_feed.scene(at, demo_feed.STEP_POINTS, rng)]
+    for second in range(demo.ROUND_SECONDS):
+        moments = np.arange(second, second + 0.99, demo.STEP_SECONDS)
+        points = [p for at in moments for p in demo.scene(at, demo.STEP_POINTS, rng)]
         http.post(f"{path}/points?labels=false", json=points)
         counts.append(len(http.get(f"{path}/clusters").json()["clusters"]))
     events = http.get(f"{path}/events").json()["events"]

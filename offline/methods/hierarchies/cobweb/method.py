@@ -97,7 +97,9 @@ def _describe(problem: Problem, levels: list[Ints], labels: Ints) -> dict[str, A
             ids, inner = np.unique(concepts[rows], return_inverse=True)
             if 1 < len(ids) <= room or (level == 1 and len(ids) > 1):
                 room -= len(ids)
-                for inside in sorted(members(inner, len(ids)), key=len, reverse=True):
+                for inside in sorted(
+                    members(inner, len(ids)), key=lambda i: -problem.size(rows[i])
+                ):
                     below.append((_concept(problem, rows[inside]), rows[inside]))
                     record["children"].append(below[-1][0])
         for record, rows in frontier + below:
@@ -115,7 +117,7 @@ def _concept(problem: Problem, rows: Ints) -> dict[str, Any]:
         commonest = np.argsort(-mass, kind="stable")[: min(_SHOWN_VALUES, np.count_nonzero(mass))]
         shares[name] = [{"value": levels[code], "share": mass[code]} for code in commonest]
     return {
-        "size": len(rows),
+        "size": problem.size(rows),
         "mean": weights @ features.raw / weights.sum(),
         "std": deviations(features.raw, weights),
         "values": shares,
