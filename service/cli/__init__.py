@@ -10,6 +10,7 @@ import typer
 
 from service.cli import jobs, past, serving, streams, transfer
 from service.cli.output import FAILED, Failure, failure_of, say, tell
+from service.cli.piping.command import pipe
 from service.cli.sending.command import send
 from shoal.errors import ShoalError
 
@@ -65,6 +66,7 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
 for _command in (
     *(serving.serve, serving.demo, send, streams.clusters, jobs.offline, jobs.algorithms),
     *(jobs.jobs, jobs.job),
+    pipe,
     *(streams.tree, past.outliers, past.incidents, past.history),
     *(streams.streams, streams.show, streams.update, transfer.export, streams.delete),
     *(transfer.backup, transfer.restore, serving.key),

@@ -1,6 +1,8 @@
 """Arguments and options that several commands share."""
 
 import json
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
@@ -54,6 +56,11 @@ def nested(pairs: list[str] | None, option: str) -> dict[str, Any]:
             value = {name: value}
         whole = merged(whole, value)
     return whole
+
+
+def state_folder() -> Path:
+    """Where commands keep what outlasts them."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "shoal"
 
 
 def connect(url: str, **options: Any) -> "Client":

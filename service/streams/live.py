@@ -179,7 +179,7 @@ class LiveStream:
                     if submission.misreadings >= TRIES:
                         _answer(submission, KeepsChanging(self.ref.name))
             except Duplicates as duplicates:  # which answers at least one
-                _answer_duplicates(group, duplicates)
+                _answer_duplicates(admission, duplicates)
                 release(duplicates)
         except Exception as error:
             for submission in group:
@@ -238,9 +238,9 @@ def _answer(submission: Submission, outcome: Accepted | Exception) -> None:
         submission.answer.set_result(outcome)
 
 
-def _answer_duplicates(group: list[Submission], duplicates: Duplicates) -> None:
+def _answer_duplicates(admission: Admission, duplicates: Duplicates) -> None:
     receipts = {receipt.key: receipt for receipt in duplicates.receipts}
-    for submission in group:
+    for submission, _, skipped, _ in admission.admitted:
         if submission.key is None or (receipt := receipts.get(submission.key)) is None:
             continue
         if receipt.sequence > submission.sequence:
@@ -250,7 +250,7 @@ def _answer_duplicates(group: list[Submission], duplicates: Duplicates) -> None:
             )
             _answer(submission, StaleSequence(detail, sequence=receipt.sequence))
         elif receipt.digest == submission.digest:
-            _answer(submission, Accepted(receipt.seq, receipt.points, duplicate=True))
+            _answer(submission, Accepted(receipt.seq, receipt.points, None, skipped, True))
         else:
             what = "Idempotency-Key" if receipt.sequence < 0 else "sequence"
             detail = f"This {what} came before with another body. Use a new one."

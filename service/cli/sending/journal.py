@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from service.cli.options import state_folder
 from service.cli.output import Failure, tell, writing
 
 
@@ -44,9 +45,8 @@ class Journal:
         self.server = server
         self._path = None
         if file:
-            state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
             name = hashlib.sha256(os.fsencode(f"{stream}\n{file.resolve()}")).hexdigest()[:32]
-            self._path = state / "shoal" / "sends" / f"{name}.json"
+            self._path = state_folder() / "sends" / f"{name}.json"
 
     @property
     def is_kept(self) -> bool:

@@ -1,0 +1,1 @@
+"""`shoal pipe`: messages from a broker into a stream, and labelled points out."""

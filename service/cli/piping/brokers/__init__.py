@@ -1,0 +1,1 @@
+"""Each broker's source and sink. A module is imported only when an address names it."""
