@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 COPY . /src
 RUN python -m venv /opt/shoal \
- && /opt/shoal/bin/pip install --no-cache-dir --constraint /src/constraints.txt /src
+ && /opt/shoal/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[kafka,mqtt]'
 # The kernels are cached beside their modules, for the CPU that builds the image.
 RUN /opt/shoal/bin/python -I -c "import offline, stream_algos; stream_algos.warm_up(); offline.warm_up()"
 

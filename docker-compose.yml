@@ -1,5 +1,6 @@
 # docker compose up --detach --wait
 # docker compose exec shoal shoal key      prints the key, unless you set SHOAL_API_KEY
+# SHOAL_API_KEY=... docker compose --profile pipe up --detach      adds an MQTT broker and a pipe
 name: shoal
 
 services:
@@ -39,5 +40,41 @@ services:
       start_period: 5m
     restart: unless-stopped
 
+  # With --profile pipe. It reads the broker below, unless you set SHOAL_PIPE_SOURCE.
+  pipe:
+    profiles: [pipe]
+    build: .
+    command: [shoal, pipe, "${SHOAL_PIPE_STREAM:-readings}"]
+    environment:
+      SHOAL_URL: http://shoal:8000
+      SHOAL_API_KEY: ${SHOAL_API_KEY:-}
+      SHOAL_PIPE_SOURCE: ${SHOAL_PIPE_SOURCE:-mqtt://mosquitto/readings/#}
+      SHOAL_PIPE_TO: ${SHOAL_PIPE_TO:-}
+      SHOAL_PIPE_REJECTS: ${SHOAL_PIPE_REJECTS:-}
+      XDG_STATE_HOME: /data
+    volumes:
+      - pipe:/data
+    healthcheck:
+      disable: true
+    depends_on:
+      shoal:
+        condition: service_healthy
+      mosquitto:
+        condition: service_started
+    restart: unless-stopped
+    stop_grace_period: 40s
+
+  mosquitto:
+    profiles: [pipe]
+    image: eclipse-mosquitto:2.0
+    ports:
+      - "127.0.0.1:${MQTT_PORT:-1883}:1883"
+    volumes:
+      - ./deploy/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
+      - mosquitto:/mosquitto/data
+    restart: unless-stopped
+
 volumes:
+  mosquitto:
+  pipe:
   redis:

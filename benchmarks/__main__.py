@@ -1,7 +1,7 @@
 """Runs the comparisons with peers, each in a process of its own.
 
 python -m benchmarks              online, serving, batch and files
-python -m benchmarks online       some of them; also quality, endless and crowd
+python -m benchmarks online       some of them; also quality, endless, crowd and pipes
 """
 
 import subprocess

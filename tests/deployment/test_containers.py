@@ -27,7 +27,15 @@ class ComposeRedis(RedisServer):
 
 
 def test_only_the_front_door_is_published():
-    assert [name for name, service in SINGLE.items() if "ports" in service] == ["shoal"]
+    assert [name for name, service in SINGLE.items() if "ports" in service] == [
+        "shoal",
+        "mosquitto",
+    ]
+    assert all(port.startswith("127.0.0.1:") for port in SINGLE["mosquitto"]["ports"])
+    assert [name for name, service in SINGLE.items() if "profiles" not in service] == [
+        "shoal",
+        "redis",
+    ]
     assert [name for name, service in REPLICAS.items() if "ports" in service] == ["nginx"]
 
 

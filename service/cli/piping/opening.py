@@ -1,8 +1,10 @@
 """A stream's first request fixes its features, so a stray message must not lead it."""
 
 import json
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+from service.cli.piping.ends import ROWS
 from service.cli.piping.parts import Part, Point, fields_of
 from service.cli.piping.storing import REFUSALS, reason_in
 from shoal.client import Stream
@@ -16,33 +18,40 @@ _UNLIKE = "It came before the stream had features, and is unlike the messages th
 _NO_FEATURES = "It has no measurements to be the stream's first features."
 
 
+class _Verdict(NamedTuple):
+    features: set[str]  # the fields that a stream would take from some points
+    flaw: str | None = None  # why they could not begin a stream that has models
+
+
 def arrange(stream: Stream, settings: dict[str, Any], batches: list[list[Part]]) -> None:
     """Have a point of the commonest usable shape sent first, and set aside what cannot wait."""
-    shapes: dict[object, list[Point]] = {}
+    judge, shapes = partial(_judge, stream, settings), dict[object, list[Point]]()
     for point in (point for parts in batches for part in parts for point in part.points):
         shapes.setdefault(_shape(point.row), []).append(point)
-    flaws: dict[object, str] = {}
+    usual, wanted, flaws = None, set[str](), {}
     for shape in sorted(shapes, key=lambda shape: -len(shapes[shape]))[:_TRIED_SHAPES]:
-        if not (flaw := _flaw(stream, settings, shapes[shape][:ENOUGH])):
+        wanted, flaws[shape] = judge(shapes[shape])
+        if wanted:
+            usual = shape
             break
-        flaws[shape] = flaw
-    else:
-        shape = None
 
-    def typical(part: Part) -> list[int]:
-        return [i for i, point in enumerate(part.points) if _shape(point.row) == shape]
-
-    batches.sort(key=lambda parts: -sum(len(typical(part)) for part in parts))
-    for part in (part for parts in batches for part in parts):
-        if found := typical(part):
-            part.points.insert(0, part.points.pop(found[0]))
-            if not _flaw(stream, settings, part.points):
-                return
-        # The parts of a batch go in order, so these cannot be sent after a typical one.
+    def others(part: Part) -> dict[int, str]:
         own = enumerate(_shape(point.row) for point in part.points)
-        part.reject({i: flaws.get(other, _UNLIKE) for i, other in own if other != shape})
-        if found:
-            return
+        return {i: flaws.get(shape) or _UNLIKE for i, shape in own if shape != usual}
+
+    batches.sort(key=lambda parts: sum(len(others(part)) - len(part.points) for part in parts))
+    for part in (part for parts in batches for part in parts):
+        # The parts of a batch go in order, so these cannot wait until the stream has features.
+        if len(unusual := others(part)) == len(part.points):
+            part.reject(unusual)
+            continue
+        first = next(i for i in range(len(part.points)) if i not in unusual)
+        part.points.insert(0, part.points.pop(first))
+        # Other shapes may add features, as optional fields do, but may not displace the usual.
+        if unusual and not wanted <= (found := judge(part.points).features):
+            rows = {i: fields_of(part.points[i].row) for i in others(part)}
+            part.reject({i: _UNLIKE for i in rows if not found or (found - wanted) & {*rows[i]}})
+        return
 
 
 def _shape(row: Any) -> object:
@@ -53,20 +62,18 @@ def _shape(row: Any) -> object:
     )
 
 
-def _flaw(stream: Stream, settings: dict[str, Any], points: list[Point]) -> str | None:
-    """Why these points could not begin a stream that has models, if they could not."""
+def _judge(stream: Stream, settings: dict[str, Any], points: list[Point]) -> _Verdict:
     try:
         preview = stream.connection.request(
             "POST",
             "/v1/preview",
             params={"settings": json.dumps(settings)},
             headers={"Content-Type": media.JSON},
-            content=Part("", points=points).body(),
+            content=Part("", points=points[:ROWS]).body(),
         )
     except REFUSALS as error:
-        return reason_in(error.detail)
-    if not preview["features"]:
-        return _NO_FEATURES
+        return _Verdict(set(), reason_in(error.detail))
     if preview["bad"] == preview["rows"]:
-        return reason_in(preview["bad_rows"][0]["reason"])
-    return None
+        return _Verdict(set(), reason_in(preview["bad_rows"][0]["reason"]))
+    features = {column["name"] for column in preview["columns"] if column["role"] == "feature"}
+    return _Verdict(features, None if features else _NO_FEATURES)

@@ -44,10 +44,10 @@ class Redis(RedisServer):
 class Mosquitto(Process):
     def __init__(self, folder, *lines):
         super().__init__(folder)
-        self.lines = lines or ["allow_anonymous true"]
+        self.lines = lines or ["allow_anonymous true", "max_queued_messages 0", "persistence true"]
 
     def start(self):
-        lines = ["user root", "max_queued_messages 0", "set_tcp_nodelay true", "persistence true"]
+        lines = ["user root", "set_tcp_nodelay true"]  # as root, it would become another user
         lines += [f"listener {self.port} 127.0.0.1", *self.lines, ""]
         (self.folder / "mosquitto.conf").write_text("\n".join(lines))
         self.launch([program("mosquitto"), "-c", "mosquitto.conf"])
@@ -87,7 +87,7 @@ class Mosquitto(Process):
 class Kafka:
     """The mock cluster, through its C interface, which can also take a broker down."""
 
-    partitions = 4  # of each topic, which the mock makes when it is first named
+    partitions = 4  # of each topic
 
     def __enter__(self):
         path = next(f for f in files("confluent-kafka") if f.name.startswith("librdkafka"))
@@ -117,10 +117,12 @@ class Kafka:
 
     def address(self, topic):
         """The mock holds each rebalance for the session's length, less a second."""
+        self.mock("topic_create", topic.encode(), self.partitions, 1)
         quick = "session.timeout.ms=1200&heartbeat.interval.ms=100&fetch.wait.max.ms=20"
         return f"kafka://{self.servers}/{topic}?{quick}&reconnect.backoff.max.ms=200"
 
     def publish(self, topic, messages, partition=None, key=None):
+        self.address(topic)  # which makes it
         for i, message in enumerate(messages):
             own = i % self.partitions if partition is None else partition
             self._producer.produce(topic, encoded(message), key, partition=own)

@@ -1,11 +1,14 @@
 """`shoal pipe`: its options, credentials and TLS."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
 from service.cli.piping.address import parse
 from service.cli.piping.brokers import kafka as kafka_ends
@@ -27,13 +30,13 @@ def certificate(tmp_path_factory):
 
 
 def test_it_creates_the_stream_prints_labels_and_keeps_rejects(shoal, redis, name, http, tmp_path):
-    redis.publish(name, [*readings(0, 5), b"\x1b[2J"])
+    redis.publish(name, [*readings(0, 5), b"[\x1b[2J"])
     options = ("--drain", "--to", "-", "--features", "b", "--set", "half_life=500")
     result = shoal("pipe", name, *options, env={"SHOAL_PIPE_SOURCE": redis.address(name)})
     assert [json.loads(line)["id"] for line in result.stdout.splitlines()] == list(range(5))
     assert result.stderr.endswith(f"Stored 5 points in {name} and set aside 1 message.\n")
     (reject,) = lines(tmp_path / "state" / "shoal" / "rejects" / f"{name}.ndjson")
-    assert reject["message"] == "\x1b[2J"
+    assert reject["message"] == "[\x1b[2J"
     about = http.get(f"/v1/streams/{name}").json()
     assert (about["features"], about["settings"]["half_life"]) == (["b"], 500)
 
@@ -45,6 +48,26 @@ def test_latest_leaves_what_came_before_and_a_new_group_reads_it(shoal, redis, n
     shoal("pipe", name, redis.address(name), "--drain")
     shoal("pipe", name, f"{redis.url}/0/{name}", "--drain", "--group", "again")
     assert stored("id") == [5, 6, *range(7)]
+
+
+def test_the_pipe_and_the_broker_work_as_compose_runs_them(shoal, stored, name, tmp_path):
+    root = Path(__file__).parents[4]
+    service = yaml.safe_load((root / "docker-compose.yml").read_text())["services"]["pipe"]
+    settings = (root / "deploy" / "mosquitto.conf").read_text().splitlines()
+    own = [line for line in settings if not line.startswith(("listener", "persistence_location"))]
+    with Mosquitto(tmp_path, *own) as broker:
+        env = {
+            variable: re.sub(r"\$\{\w+:-(.*)\}", r"\1", value).replace(
+                "mosquitto", f"127.0.0.1:{broker.port}"
+            )
+            for variable, value in service["environment"].items()
+            if variable.startswith("SHOAL_PIPE")
+        }
+        command = (*service["command"][1:-1], name, "--drain")
+        shoal(*command, env=env)
+        broker.publish("readings/hall", readings(0, 3))
+        shoal(*command, env=env)
+    assert stored("id") == [0, 1, 2]
 
 
 def test_a_cluster_is_followed_to_the_keys_node(shoal, redis_cluster, name, stored):

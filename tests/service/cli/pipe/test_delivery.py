@@ -143,7 +143,7 @@ def test_kafka_is_left_with_no_lag(kafka, pipes, name):
 @pytest.mark.parametrize("version", ["5", "3.1.1"])
 def test_mqtt_loses_nothing_and_repeats_only_the_batch_in_hand(mqtt, pipes, name, version):
     source = f"{mqtt.address(name)}?version={version}"
-    mqtt.publish(name, readings(-1, 0), retain=True)
+    mqtt.publish(name, readings(99, 100), retain=True)
     pipes.drain(source)  # which begins the session
     mqtt.publish(name, readings(0, 30))
     pipes.drain(source)
@@ -230,6 +230,6 @@ def test_kill_9_of_either_side_and_then_sigterm(redis, name, tmp_path):
             assert pipe.process.wait(30) == 0
         assert Pipes(server.url, name, tmp_path).ids() == list(range(sent))
     assert {point["id"] for point in lines(out)} == set(range(sent))
-    assert redis.call("XINFO", "GROUPS", name)[0][5] == 0  # pending
+    assert redis.call("XINFO", "GROUPS", name)[0]["pending"] == 0
     assert "Trying again" in pipe.log.read_text()
     assert pipe.log.read_text().endswith("set aside 0 messages.\n")

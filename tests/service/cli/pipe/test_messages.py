@@ -45,6 +45,14 @@ def test_a_stray_message_is_set_aside_when_first_and_later(redis, pipes, name, h
     assert len(pipes.rejects()) == 2
 
 
+def test_optional_fields_are_no_strays(redis, pipes, name, http):
+    extras = [{"note": "hi"}, {}, {"c": 1.5}, {"c": 2.5, "note": "ho"}, {"b": None, "c": 0.5}]
+    redis.publish(name, [row | extras[row["id"] % 5] for row in readings(0, 20)])
+    pipes.drain(redis.address(name))
+    assert http.get(f"/v1/streams/{name}").json()["features"] == ["a", "b", "c"]
+    assert pipes.ids() == list(range(20))
+
+
 def test_messages_without_measurements_never_begin_a_stream(redis, pipes, name):
     redis.publish(name, [{"status": "online"}] * 3)
     pipes.drain(redis.address(name))
