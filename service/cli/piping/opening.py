@@ -1,7 +1,8 @@
 """A stream's first request fixes its features, so a stray message must not lead it."""
 
 import json
-from functools import partial
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from service.cli.piping.ends import ROWS
@@ -23,35 +24,72 @@ class _Verdict(NamedTuple):
     flaw: str | None = None  # why they could not begin a stream that has models
 
 
-def arrange(stream: Stream, settings: dict[str, Any], batches: list[list[Part]]) -> None:
-    """Have a point of the commonest usable shape sent first, and set aside what cannot wait."""
-    judge, shapes = partial(_judge, stream, settings), dict[object, list[Point]]()
-    for point in (point for parts in batches for part in parts for point in part.points):
-        shapes.setdefault(_shape(point.row), []).append(point)
-    usual, wanted, flaws = None, set[str](), {}
-    for shape in sorted(shapes, key=lambda shape: -len(shapes[shape]))[:_TRIED_SHAPES]:
-        wanted, flaws[shape] = judge(shapes[shape])
-        if wanted:
-            usual = shape
-            break
+class Opening:
+    """Judges points by the server's preview of a stream with these settings."""
 
-    def others(part: Part) -> dict[int, str]:
-        own = enumerate(_shape(point.row) for point in part.points)
-        return {i: flaws.get(shape) or _UNLIKE for i, shape in own if shape != usual}
+    def __init__(self, stream: Stream, settings: dict[str, Any]) -> None:
+        self._connection, self._settings = stream.connection, json.dumps(settings)
 
-    batches.sort(key=lambda parts: sum(len(others(part)) - len(part.points) for part in parts))
-    for part in (part for parts in batches for part in parts):
-        # The parts of a batch go in order, so these cannot wait until the stream has features.
-        if len(unusual := others(part)) == len(part.points):
-            part.reject(unusual)
-            continue
-        first = next(i for i in range(len(part.points)) if i not in unusual)
+    def arrange(self, batches: list[list[Part]]) -> None:
+        """Have a point of the commonest usable shape sent first, and set aside what cannot wait."""
+        points = (point for parts in batches for part in parts for point in part.points)
+        usual, flaws = None, {}
+        for shape, alike in _commonest(points):
+            features, flaws[shape] = self._judge(alike)
+            if features:
+                usual = shape
+                break
+
+        def count(part: Part) -> int:
+            return sum(_shape(point.row) == usual for point in part.points)
+
+        batches.sort(key=lambda parts: -sum(map(count, parts)))
+        for part in (part for parts in batches for part in parts):
+            if count(part):
+                return self._lead(part, usual)
+            # The parts of a batch go in order, so this cannot wait until the stream has features.
+            own = (flaws.get(_shape(point.row)) or _UNLIKE for point in part.points)
+            part.reject(dict(enumerate(own)))
+
+    def forms(self, part: Part) -> Iterator[Part]:
+        """Each form in which a part may have been sent, if it was a stream's first."""
+        for shape, _ in _commonest(part.points):
+            self._lead(form := replace(part, points=part.points[:], rejects=part.rejects[:]), shape)
+            yield form
+
+    def _lead(self, part: Part, usual: object) -> None:
+        """Other shapes may add features, as optional fields do, but may not displace the usual."""
+        first = next(i for i, point in enumerate(part.points) if _shape(point.row) == usual)
         part.points.insert(0, part.points.pop(first))
-        # Other shapes may add features, as optional fields do, but may not displace the usual.
-        if unusual and not wanted <= (found := judge(part.points).features):
-            rows = {i: fields_of(part.points[i].row) for i in others(part)}
-            part.reject({i: _UNLIKE for i in rows if not found or (found - wanted) & {*rows[i]}})
-        return
+        others = {i: p.row for i, p in enumerate(part.points) if _shape(p.row) != usual}
+        if others:
+            wanted = self._judge([p for i, p in enumerate(part.points) if i not in others]).features
+            if not wanted <= (found := self._judge(part.points).features):
+                intruding = [i for i in others if (found - wanted) & fields_of(others[i]).keys()]
+                part.reject(dict.fromkeys(intruding or others, _UNLIKE))
+
+    def _judge(self, points: list[Point]) -> _Verdict:
+        try:
+            preview = self._connection.request(
+                "POST",
+                "/v1/preview",
+                params={"settings": self._settings},
+                headers={"Content-Type": media.JSON},
+                content=Part("", points=points[:ROWS]).body(),
+            )
+        except REFUSALS as error:
+            return _Verdict(set(), reason_in(error.detail))
+        if preview["bad"] == preview["rows"]:
+            return _Verdict(set(), reason_in(preview["bad_rows"][0]["reason"]))
+        features = {column["name"] for column in preview["columns"] if column["role"] == "feature"}
+        return _Verdict(features, None if features else _NO_FEATURES)
+
+
+def _commonest(points: Iterable[Point]) -> list[tuple[object, list[Point]]]:
+    shapes: dict[object, list[Point]] = {}
+    for point in points:
+        shapes.setdefault(_shape(point.row), []).append(point)
+    return sorted(shapes.items(), key=lambda item: -len(item[1]))[:_TRIED_SHAPES]
 
 
 def _shape(row: Any) -> object:
@@ -60,20 +98,3 @@ def _shape(row: Any) -> object:
         (name, len(value) if type(value) is list else str(type(value) in (int, float)))
         for name, value in fields_of(row).items()
     )
-
-
-def _judge(stream: Stream, settings: dict[str, Any], points: list[Point]) -> _Verdict:
-    try:
-        preview = stream.connection.request(
-            "POST",
-            "/v1/preview",
-            params={"settings": json.dumps(settings)},
-            headers={"Content-Type": media.JSON},
-            content=Part("", points=points[:ROWS]).body(),
-        )
-    except REFUSALS as error:
-        return _Verdict(set(), reason_in(error.detail))
-    if preview["bad"] == preview["rows"]:
-        return _Verdict(set(), reason_in(preview["bad_rows"][0]["reason"]))
-    features = {column["name"] for column in preview["columns"] if column["role"] == "feature"}
-    return _Verdict(features, None if features else _NO_FEATURES)

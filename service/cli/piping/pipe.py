@@ -13,9 +13,9 @@ from service.cli.output import counted, tell
 from service.cli.piping import opening
 from service.cli.piping.ends import ROWS, Outage, Output, Sink, Source
 from service.cli.piping.parts import Part, parts_of
-from service.cli.piping.storing import labelled, rejected, store
+from service.cli.piping.storing import Stored, labelled, rejected, store, stored_before
 from shoal.client import Stream
-from shoal.errors import ShoalError, StreamNotFound
+from shoal.errors import KeyReused, ShoalError, StreamNotFound
 
 T = TypeVar("T")
 
@@ -23,6 +23,10 @@ REPORT_SECONDS = 60
 _SHOWN_REJECTS = 10  # between reports
 _LONGEST_PAUSE = 2.0
 _GRACE_SECONDS = 5  # for a sink, once the pipe is told to stop
+_IN_DOUBT = (
+    "It may or may not be stored. Its batch was interrupted, and the broker has since dropped "
+    "part of it."
+)
 
 
 class _Stopped(Exception):
@@ -93,11 +97,11 @@ class Pipe:
 
     def _open(self, parts: list[list[Part]]) -> bool:
         if (settings := self._new_settings()) is not None:
-            opening.arrange(self.stream, settings, parts)
+            opening.Opening(self.stream, settings).arrange(parts)
         return settings is not None
 
     def _deliver(self, part: Part) -> None:
-        stored = self._patiently(partial(store, self.stream, part, self.sink is not None))
+        part, stored = self._patiently(partial(self._store, part))
         self.counts["before" if stored.before else "stored"] += len(part.points)
         if self.sink and stored.labels:
             self._write(self.sink, labelled(part, stored))
@@ -106,6 +110,19 @@ class Pipe:
         for _, fields in rejects[: _SHOWN_REJECTS - self._shown]:
             tell(f"Set aside {fields['source']}. {fields['reason']}")
             self._shown += 1
+
+    def _store(self, part: Part) -> tuple[Part, Stored]:
+        labels = self.sink is not None
+        with suppress(KeyReused):
+            return part, store(self.stream, part, labels)
+        # Only the very same request completes one that reached some of a fleet's members.
+        settings = self.stream.describe()["settings"]
+        for form in opening.Opening(self.stream, settings).forms(part):
+            with suppress(KeyReused):
+                return form, store(self.stream, form, labels)
+        if settings.get("by"):
+            part.reject(dict.fromkeys(range(len(part.points)), _IN_DOUBT))
+        return part, stored_before(self.stream, part, labels)
 
     def _write(self, sink: Sink, outputs: Sequence[Output]) -> None:
         for start in range(0, len(outputs), ROWS):

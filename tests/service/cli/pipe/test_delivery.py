@@ -112,6 +112,17 @@ def test_entries_trimmed_while_pending_bring_no_repeat(redis, pipes, name):
     assert [point["id"] for point in pipes.labelled()] == list(range(20, 40))
 
 
+def test_a_first_batch_that_was_rearranged_is_sent_again_as_it_was(redis, pipes, name):
+    stray = {"id": "stray", "a": 1, "b": 2, "embedding": [i / 100 for i in range(64)]}
+    redis.publish(name, [stray, *readings(0, 30)])
+    with pipes.open(redis.address(name)) as pipe:
+        die_at(pipe, "write")
+    pipes.drain(redis.address(name))
+    assert pipes.ids() == [point["id"] for point in pipes.labelled()] == list(range(30))
+    assert all(point["replayed"] for point in pipes.labelled())
+    assert len(pipes.rejects()) == 1
+
+
 def test_a_key_that_is_deleted_and_made_again_is_all_new(redis, pipes, name):
     with pipes.running(redis.address(name)):
         for end in (20, 40):
