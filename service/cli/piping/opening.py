@@ -46,7 +46,8 @@ class Opening:
         batches.sort(key=lambda parts: -sum(map(count, parts)))
         for part in (part for parts in batches for part in parts):
             if count(part):
-                return self._lead(part, usual)
+                self._lead(part, usual)
+                return
             # The parts of a batch go in order, so this cannot wait until the stream has features.
             own = (flaws.get(_shape(point.row)) or _UNLIKE for point in part.points)
             part.reject(dict(enumerate(own)))

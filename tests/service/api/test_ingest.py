@@ -157,3 +157,10 @@ def test_concurrent_clients_lose_nothing_and_a_bad_one_fails_alone(client):
         assert (np.sort(statuses[:, :, n]) == expected).all()
     stored = {r.json()["seq"]: point for point, r in answers if r.is_success}
     assert stream.rows(fields="who,n") == [stored[seq] for seq in range(len(stored))]
+
+
+def test_a_repeat_lists_the_skipped_rows_again(client):
+    path, headers = "/v1/streams/s/points?bad_rows=skip", {"Idempotency-Key": "k"}
+    first, again = (client.post(path, json=[[1], ["x"], [2]], headers=headers) for _ in range(2))
+    assert first.json()["skipped"] == again.json()["skipped"] == [1]
+    assert again.json()["duplicate"]

@@ -241,6 +241,7 @@ def test_kill_9_of_either_side_and_then_sigterm(redis, name, tmp_path):
             assert pipe.process.wait(30) == 0
         assert Pipes(server.url, name, tmp_path).ids() == list(range(sent))
     assert {point["id"] for point in lines(out)} == set(range(sent))
-    assert redis.call("XINFO", "GROUPS", name)[0]["pending"] == 0
+    with redis.client() as client:
+        assert client.xpending(name, f"shoal-{name}")["pending"] == 0
     assert "Trying again" in pipe.log.read_text()
     assert pipe.log.read_text().endswith("set aside 0 messages.\n")
