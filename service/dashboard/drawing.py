@@ -1,26 +1,26 @@
 """Stored points as a plot needs them: a bounded sample, two coordinates and a caption each."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
+from service.dashboard.captions import best_caption, captions
+from service.dashboard.islands import WIDTH, Archipelago, Island, settle
 from service.dashboard.projection import Plane, steady_plane
-from service.streams.read.members import Labeller
+from service.dashboard.space import measured, measured_centres
+from service.streams.read.members import Labeller, Members
 from service.streams.read.sample import GOLDEN
 from service.streams.read.windows import OpenWindow, Rows
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.batch import Batch
-from shoal.points.json_rows import as_text
+from shoal.points.batch import Integers
 from shoal.points.table import Floats
-from stream_algos import MAX_MAGNITUDE
+from stream_algos import MAX_MAGNITUDE, Cluster
 from stream_algos.schema import Frozen
 
 DRAWN_POINTS = 5000
 DRAWN_VALUES = 2_000_000
-CAPTION_LENGTH = 160
 ARRIVAL = -1
 """The axis that shows seq, in place of a feature."""
 
@@ -29,16 +29,20 @@ _Vector = Annotated[
     list[Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]],
     Field(max_length=limits.DIMENSIONS),
 ]
+_Length = Annotated[float, Field(ge=0, le=WIDTH)]
 
 
 class Viewpoint(Frozen):
-    """Two features by position or, with no `axes`, the principal plane.
+    """Two features by position or, with no `axes`, the principal plane or `islands`.
 
-    The page sends back the plane that it was given, so any replica can keep the view steady.
+    The page sends back the plane and islands that it was given, so
+    any replica can keep the view steady.
     """
 
     axes: tuple[_Axis, _Axis] | None = None
     plane: tuple[_Vector, _Vector, _Vector] | None = None  # the origin and the two axes
+    islands: list[tuple[int, _Length, _Length, _Length]] | None = Field(None, max_length=100_000)
+    caption: str | None = None  # an attribute, or null for the most telling one
 
 
 async def thinned(window: OpenWindow, labeller: Labeller) -> Rows:
@@ -60,69 +64,91 @@ async def thinned(window: OpenWindow, labeller: Labeller) -> Rows:
     return kept(Rows.join(parts))
 
 
-@dataclass
 class Canvas:
-    """Places a stream's points and centres, as seen from one viewpoint."""
+    """Places a stream's points and centres, as seen from one viewpoint.
 
-    labeller: Labeller
-    sample: Rows
-    viewpoint: Viewpoint
+    `about` is what the page must know of the view.
+    """
 
-    def __post_init__(self) -> None:
-        width, asked = len(self.labeller.layout.features), self.viewpoint
-        self._caption, self._prose = _wordiest(self.sample.batch)
+    def __init__(self, labeller: Labeller, sample: Rows, viewpoint: Viewpoint) -> None:
+        self._labeller, self._axes = labeller, viewpoint.axes
+        self._stage = stage = labeller.models.preprocessor if labeller.models else None
+        self._newest = sample.seq.max(initial=0)
         self._plane: Plane | None = None
-        self.about: dict[str, Any] = {"prose": self._prose}
-        if not (self.labeller.models and len(self.sample.seq)):
-            return
-        if max(asked.axes or (1,)) >= width:
+        self._islands: Archipelago | None = None
+        self._caption, telling = viewpoint.caption, True
+        if self._caption is None:
+            points = measured(stage, sample.batch.features) if stage else None
+            self._caption, telling = best_caption(sample.batch.attributes, points)
+        self.about: dict[str, Any] = {"caption": self._caption, "telling": telling}
+        width = len(labeller.layout.features)
+        if stage and max(self._axes or (1,)) >= width:
             raise InvalidRequest(f"That view needs more features than the stream's {width}.")
-        if asked.axes is None:
-            fits = asked.plane and all(len(vector) == width for vector in asked.plane)
-            given = np.array(asked.plane) if fits else None
-            old = None if given is None else Plane(given[0], given[1:])
-            scaling = self.labeller.models.preprocessor.scaling
-            self._plane, self.about["share"] = steady_plane(
-                self._features(self.sample), np.ones(width) if scaling is None else scaling, old
-            )
-            if self._plane is not old:
-                self.about["plane"] = np.vstack(self._plane)
+        if stage and self._axes is None:
+            self._choose_plane(sample, viewpoint)
 
-    def points(self, rows: Rows) -> dict[str, Any]:
-        cells = rows.batch.attributes.get(self._caption or "")
-        name = "" if self._prose else f"{self._caption}: "
-        captions = cells and [
-            None if cell is None else f"{name}{as_text(cell)}"[:CAPTION_LENGTH] for cell in cells
-        ]
-        return {"seq": rows.seq, "caption": captions, **self._place(self._features(rows), rows.seq)}
+    def lay_out(self, members: Members, old: list[Island]) -> None:
+        """From now on, draw the clusters as islands, if there are any."""
+        clusters, stage = self._clusters(), self._stage
+        if not (clusters and stage and self._plane) or stage.metric == "haversine":
+            return
+        ids, centres, weights, _ = zip(*clusters, strict=True)
+        means = measured_centres(stage, np.array(centres))
+        self.about["islands"] = islands = settle(ids, means, np.array(weights), old)
+        points = measured(stage, members.rows.batch.features)
+        axes = self._plane.axes / stage.gain
+        self._islands = Archipelago(islands, means, axes, points, members.cluster)
+
+    def points(self, rows: Rows, labels: Integers | None = None) -> dict[str, Any]:
+        """On islands, the rows need their labels."""
+        if self._islands and self._stage and labels is not None:
+            x, y = self._islands.place(measured(self._stage, rows.batch.features), labels).T
+            place = {"x": x.round(3), "y": y.round(3)}
+        else:
+            place = self._place(self._features(rows), rows.seq)
+        return {"seq": rows.seq, "caption": captions(self._caption, rows.batch.attributes), **place}
 
     def centres(self, centres: Floats) -> dict[str, Any]:
         """Along the arrival axis, a centre is where the newest point is."""
-        return self._place(centres, np.full(len(centres), self.sample.seq.max(initial=0)))
+        return self._place(centres, np.full(len(centres), self._newest))
+
+    def clusters(self) -> dict[str, Any]:
+        """The places of the labeller's clusters."""
+        if islands := self.about.get("islands"):
+            return {"x": [i.x for i in islands], "y": [i.y for i in islands]}
+        return self.centres(np.array([cluster.center for cluster in self._clusters()]))
+
+    def _clusters(self) -> list[Cluster]:
+        models = self._labeller.models
+        return models[self._labeller.model].clusters() if models else []
+
+    def _choose_plane(self, sample: Rows, asked: Viewpoint) -> None:
+        """Where no point is stored, as far back in time, the centres must do."""
+        assert self._stage
+        width, scaling = self._stage.width, self._stage.scaling
+        points = self._features(sample)
+        if not len(points):
+            points = np.array([c.center for c in self._clusters()] or np.zeros((1, width)), float)
+        fits = asked.plane and all(len(vector) == width for vector in asked.plane)
+        given = np.array(asked.plane) if fits else None
+        old = None if given is None else Plane(given[0], given[1:])
+        self._plane, self.about["share"] = steady_plane(
+            points, np.ones(width) if scaling is None else scaling, old
+        )
+        if self._plane is not old:
+            self.about["plane"] = np.vstack(self._plane)
 
     def _features(self, rows: Rows) -> Floats:
-        if not (models := self.labeller.models):
+        if not (stage := self._stage):
             return rows.batch.features
-        stage = models.preprocessor
         # Under cosine the centres are means of directions, so the points are drawn as directions.
         return (stage.transform if stage.metric == "cosine" else stage.fill)(rows.batch.features)
 
     def _place(self, features: Floats, seq: Any) -> dict[str, Any]:
-        if not (features.size and len(self.sample.seq)):
+        if not features.size:
             return {"x": [], "y": []}
         if self._plane:
             x, y = self._plane.project(features).T
         else:
-            x, y = (seq if i == ARRIVAL else features[:, i] for i in self.viewpoint.axes or ())
+            x, y = (seq if i == ARRIVAL else features[:, i] for i in self._axes or ())
         return {"x": x, "y": y}
-
-
-def _wordiest(batch: Batch) -> tuple[str | None, bool]:
-    """The attribute with the most words, then letters, and whether it holds phrases."""
-
-    def wordiness(name: str) -> tuple[int, int]:
-        texts = [cell for cell in batch.attributes[name][-100:] if type(cell) is str]
-        return sum(text.count(" ") for text in texts), sum(map(len, texts))
-
-    best = max(batch.attributes, key=wordiness, default=None)
-    return best, best is not None and wordiness(best)[0] > 0

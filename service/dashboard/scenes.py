@@ -1,43 +1,65 @@
 """What the dashboard draws, in two coordinates and at a bounded cost, whatever the stream's size.
 
-These routes serve the page alone, and are no part of the API.
+These routes serve the page alone, and are no part of the API. None of them changes the stream.
 """
 
 import asyncio
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-import numpy as np
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from service import geojson
 from service.api.context import StreamArg, encode, reply
+from service.dashboard import past
 from service.dashboard.drawing import DRAWN_VALUES, Canvas, Viewpoint, thinned
+from service.dashboard.islands import Island
+from service.dashboard.news import News
+from service.dashboard.portraits import portraits
 from service.models import MAIN, MODELS
-from service.settings import ModelName, Window
-from service.streams.fold.models import Models
-from service.streams.fold.state import Event, NoModels, StreamState
+from service.settings import Count, ModelName, SettingsChange, Window
+from service.streams.fold.history import Frame
+from service.streams.fold.state import NoModels, StreamState
+from service.streams.live import LiveStream
+from service.streams.read.frames import NoFrame
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
-from service.streams.read.sample import typical_rows
-from service.streams.read.windows import Rows, open_range
-from stream_algos import OUTLIER_THRESHOLD
+from service.streams.read.windows import OpenWindow, Rows, open_range
+from shoal.points.settings import parse
+from stream_algos import Cluster, MicroClusters
+from stream_algos.schema import Frozen
 
 router = APIRouter(prefix="/dashboard/streams/{name}")
 
 READ_SEGMENTS = 128
-EVENTS = 100
-OUTLIERS = 10
-SPELT_OUT_FEATURES = 4
+SPELT_OUT_FEATURES = 24
 
 
 class SampleRequest(Viewpoint):
     window: Window = Window()
 
 
+class Cut(Frozen):
+    """Another cut of the tree, as `PATCH` would make it."""
+
+    n_clusters: int | None = None
+    max_radius: float | None = None
+
+
 class SceneRequest(Viewpoint):
     last: int = Field(5000, ge=1, le=100_000)
     model: ModelName = MAIN
+    cut: Cut | None = None  # of the main model
+    at: Count | None = None  # the main model's first frame that covers this many points
+    describe: bool = False
+
+
+@router.get("/revision")
+async def get_revision(stream: StreamArg) -> Response:
+    """`incarnation` changes when the stream is made anew, and `revision` when anything does."""
+    revision = await stream.view(lambda _: str(stream.replica.cursor))
+    return reply({"incarnation": stream.ref.incarnation, "revision": revision})
 
 
 @router.post("/sample")
@@ -53,70 +75,127 @@ async def get_sample(asked: SampleRequest, stream: StreamArg) -> Response:
     return reply(await asyncio.to_thread(answer))
 
 
+@router.get("/weights")
+async def get_weights(
+    stream: StreamArg,
+    seconds: Annotated[float | None, Query(gt=0)] = None,
+    cluster: Annotated[int | None, Query(ge=0, le=2**53)] = None,
+) -> Response:
+    """The history, or its last `seconds`, as a few bands of which `cluster` is one."""
+    frames, names = await stream.view(
+        lambda s: (list(s.observers.history.frames), dict(s.facts.names[MAIN]))
+    )
+    if seconds:  # with the frame that was in force when they began
+        frames = frames[max(sum(f.time < frames[-1].time - seconds for f in frames) - 1, 0) :]
+    return reply(await asyncio.to_thread(lambda: encode(past.weights(frames, names, cluster))))
+
+
 @router.post("/scene")
 async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
     """One frame of the live view. It works on a copy of the models, so ingest does not wait."""
-    labeller = await Labeller.of(stream, asked.model)
-    if not (models := labeller.models):
+    model = MAIN if asked.cut or asked.at is not None else asked.model
+    labeller, names, frame = await _clustering(stream, model, asked)
+    news = await stream.view(News.of, refresh=model != MAIN)
+    stored = await open_range(stream, Window())
+    window = _up_to(stored, frame.seen) if frame else stored
+    recent = _last(window, min(asked.last, DRAWN_VALUES // len(labeller.layout.features)))
+    sample = await thinned(recent, labeller)
+    odd = Rows.join([labeller.nothing().rows, *await stored.at(news.seqs)])
+
+    def draw() -> dict[str, Any]:
+        canvas, members = Canvas(labeller, sample, asked), labeller.label(sample)
+        if asked.islands is not None:
+            canvas.lay_out(members, [Island(*island) for island in asked.islands])
+        drawn = _drawn(canvas, labeller, members, names)
+        return canvas.about | drawn | news.drawn(canvas, labeller.label(odd))
+
+    scene = await asyncio.to_thread(draw) | {
+        "model": model,
+        "models": [(name, each.title) for name, each in MODELS.items()],
+        "moment": frame and {"seen": frame.seen, "time": frame.time},
+        "window": recent.extent,
+    }
+    if asked.describe:
+        scene["portraits"] = await portraits(window, labeller, scene["caption"])
+    return reply(await asyncio.to_thread(encode, scene))
+
+
+async def _clustering(
+    stream: LiveStream, model: str, asked: SceneRequest
+) -> tuple[Labeller, dict[int, str], Frame | None]:
+    """What labels the scene, the names of its clusters, and its frame if it is of the past."""
+    labeller = await Labeller.of(stream, model)
+    if not labeller.models:
         raise NoModels
 
-    def recent(state: StreamState) -> tuple[dict[int, str], list[Event], dict[int, float]]:
-        facts = state.facts
-        outliers = state.observers.outliers
-        first = max(facts.index.first, outliers.recent_from(facts.seen))
-        worst = dict(outliers.worst(first, facts.seen)[["seq", "score"]][:OUTLIERS].tolist())
-        return dict(facts.names[asked.model]), facts.events[-EVENTS:], worst
+    def read(state: StreamState) -> tuple[dict[int, str], Frame | None]:
+        if asked.cut:  # is refused as the change would be
+            parse(SettingsChange, {MAIN: dict(asked.cut)}).applied_to(state.settings)
+        names, frames = dict(state.facts.names[model]), state.observers.history.frames
+        if asked.at is None:
+            return names, None
+        if not frames:
+            raise NoFrame("This stream has no history yet.")
+        frame = next((frame for frame in frames if frame.seen >= asked.at), frames[-1])
+        return names | frame.names, frame
 
-    names, events, scores = await stream.view(recent, refresh=asked.model != MAIN)
-    stored = await open_range(stream, Window())
-    last = min(asked.last, DRAWN_VALUES // len(labeller.layout.features))
-    first = max(stored.first, stored.to - last, stored.parts[-READ_SEGMENTS:][0].first)
-    sample = await thinned(replace(stored, first=first), labeller)
-    outliers = Rows.join([labeller.nothing().rows, *await stored.at(list(scores))])
-
-    def answer() -> bytes:
-        canvas, members = Canvas(labeller, sample, asked), labeller.label(sample)
-        return encode(
-            {
-                **canvas.about,
-                "model": asked.model,
-                "models": [(name, model.title) for name, model in MODELS.items()],
-                "seen": models.preprocessor.seen,
-                "ready": models[asked.model].ready,
-                "covered": stored.to - first,
-                "points": canvas.points(sample) | {"cluster": members.cluster},
-                "clusters": _clusters(canvas, models, members, names),
-                "micro": _micro_clusters(canvas, models) if asked.model == MAIN else None,
-                "events": [event.record() | {"center": None} for event in events],
-                "threshold": OUTLIER_THRESHOLD,
-                "outliers": canvas.points(outliers)
-                | {
-                    "score": [scores[seq] for seq in outliers.seq.tolist()],
-                    "values": outliers.batch.features[:, :SPELT_OUT_FEATURES],
-                },
-            }
-        )
-
-    return reply(await asyncio.to_thread(answer))
+    names, frame = await stream.view(read)
+    if frame:
+        labeller = past.as_it_was(labeller, frame)
+    elif asked.cut:
+        await asyncio.to_thread(labeller.models.main.reconfigure, **dict(asked.cut))
+    return labeller, names, frame
 
 
-def _clusters(
-    canvas: Canvas, models: Models, members: Members, names: dict[int, str]
+def _up_to(window: OpenWindow, to: int) -> OpenWindow:
+    parts = [part for part in window.parts if part.first < to]
+    return replace(window, to=max(min(to, window.to), window.first), parts=parts)
+
+
+def _last(window: OpenWindow, count: int) -> OpenWindow:
+    starts = [part.first for part in window.parts[-READ_SEGMENTS:][:1]]
+    return replace(window, first=max(window.first, window.to - count, *starts))
+
+
+def _drawn(
+    canvas: Canvas, labeller: Labeller, members: Members, names: dict[int, str]
 ) -> dict[str, Any]:
-    clusters = models[canvas.labeller.model].clusters()
-    typical = typical_rows(canvas.labeller, members)
+    assert labeller.models
+    models, stage = labeller.models, labeller.models.preprocessor
+    clusters, places = models[labeller.model].clusters(), canvas.clusters()
+    micro = models.main.micro_clusters() if labeller.model == MAIN else None
+    spelt = stage.width <= SPELT_OUT_FEATURES and stage.metric != "cosine"
+    outlines = _outlines(clusters, micro) if stage.metric == "haversine" else {}
     return {
-        "id": [c.id for c in clusters],
-        "name": [names.get(c.id) for c in clusters],
-        "weight": [c.weight for c in clusters],
-        "radius": [c.radius for c in clusters],
-        "values": [c.center[:SPELT_OUT_FEATURES] for c in clusters],
-        "typical": [typical.get(c.id) for c in clusters],  # a row of the points
-        **canvas.centres(np.array([c.center for c in clusters])),
+        "ready": models[labeller.model].ready,
+        "points": canvas.points(members.rows, members.cluster) | {"cluster": members.cluster},
+        "clusters": [
+            cluster._asdict()
+            | {
+                "name": names.get(cluster.id),
+                "center": cluster.center if spelt else None,
+                "outline": outlines.get(cluster.id),
+                "x": float(x),
+                "y": float(y),
+            }
+            for cluster, x, y in zip(clusters, places["x"], places["y"], strict=True)
+        ],
+        "micro": _micro_clusters(canvas, micro)
+        if micro and "islands" not in canvas.about
+        else None,
     }
 
 
-def _micro_clusters(canvas: Canvas, models: Models) -> dict[str, Any]:
-    micro = models.main.micro_clusters()
+def _micro_clusters(canvas: Canvas, micro: MicroClusters) -> dict[str, Any]:
     kept = {name: getattr(micro, name) for name in ("cluster", "weight", "radius", "potential")}
     return kept | canvas.centres(micro.center)
+
+
+def _outlines(clusters: list[Cluster], micro: MicroClusters | None) -> dict[int, Any]:
+    """By id, the geometry that `GET /clusters` gives as GeoJSON."""
+    features = geojson.collection({"clusters": [c._asdict() for c in clusters]}, micro)["features"]
+    return {
+        f["properties"]["id"]: f["geometry"]
+        for f in features
+        if f["properties"]["kind"] == "outline"
+    }

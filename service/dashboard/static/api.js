@@ -34,7 +34,7 @@ export async function call(method, path, value, signal) {
 
 /** An integer that a number would round, such as a long id, stays as its digits. */
 async function jsonOf(response) {
-  const text = await response.text();
+  const text = await response.text().catch(unreachable);
   const exactly = (_, value, { source } = {}) =>
     !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? source : value;
   return JSON.parse(text, /[:,[]-?\d{16,}[,\]}]/.test(text) ? exactly : undefined);
@@ -47,10 +47,10 @@ async function send(path, options, key) {
   // A header holds bytes, and the server compares them with the key's UTF-8.
   if (key)
     headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
-  try {
-    return await fetch(path, { ...options, headers, cache: "no-store" });
-  } catch (error) {
-    if (error.name === "AbortError") throw error;
-    throw new Problem(0, { code: "unreachable", detail: "The server does not answer." });
-  }
+  return fetch(path, { ...options, headers, cache: "no-store" }).catch(unreachable);
+}
+
+function unreachable(error) {
+  if (error.name === "AbortError") throw error;
+  throw new Problem(0, { code: "unreachable", detail: "The server does not answer." });
 }

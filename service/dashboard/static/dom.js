@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text nodes, so users' text cannot become markup.
 
+const keys = new WeakMap();
+
 /** `h("td.number", {title}, "3")`: a tag with classes, optional properties, then children. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -21,6 +23,13 @@ export function fill(element, ...children) {
   const kept = children.flat(Infinity).filter((child) => child != null && child !== false);
   element.replaceChildren(...kept);
   return element;
+}
+
+/** Fills an element only when `key` has changed, so that a selection or the focus in it stays. */
+export function refill(element, key, content) {
+  const text = JSON.stringify(key);
+  if (keys.get(element) !== text) fill(element, content());
+  keys.set(element, text);
 }
 
 /** Puts these children in this order, moving as few as it can, so that the focus stays. */

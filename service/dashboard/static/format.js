@@ -10,6 +10,7 @@ export const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const clusterName = (id, name) => name ?? (id < 0 ? "Noise" : `Cluster ${id}`);
 
+/** A measure, to a few digits. For a value that a user stored, see `value`. */
 export function number(value, digits = 4) {
   if (value == null) return "–";
   const size = Math.abs(value);
@@ -17,17 +18,53 @@ export function number(value, digits = 4) {
   return size >= 1000 ? count(value) : String(Number(value.toPrecision(digits)));
 }
 
-/** A field's value of any JSON type, cut short if it is long. */
+/** A field's value of any JSON type: a number with all its digits, and long text cut short. */
 export function value(cell) {
-  if (cell == null || typeof cell === "number") return number(cell, 6);
+  if (cell == null) return "–";
+  if (typeof cell === "number") return exact(cell);
   const text = typeof cell === "string" ? cell : JSON.stringify(cell);
   return text.length > 400 ? `${text.slice(0, 400)}…` : text;
 }
 
-/** A distance, which is in metres on the globe. */
-export function length(distance, metric) {
-  if (metric !== "haversine") return number(distance, 3);
-  return distance < 1000 ? `${number(distance, 3)} m` : `${number(distance / 1000, 3)} km`;
+/** Without the noise that arithmetic, or a passage through 32 bits, leaves in the last digits. */
+function exact(x) {
+  if (Number.isInteger(x)) return String(x);
+  const short = Number(x.toPrecision(12));
+  const single = Number(x.toPrecision(7));
+  return String(short !== x && Math.fround(single) === x ? single : Number(x.toPrecision(15)));
+}
+
+/**
+ * Writes numbers like these with the digits that tell them apart: at least four, and down to
+ * `step` if that is finer.
+ */
+export function apart(values, step = Infinity) {
+  const sorted = Float64Array.from(values).sort();
+  const least = 1e-12 * Math.max(-sorted[0], sorted.at(-1));
+  const gaps = sorted.slice(1).map((v, i) => v - sorted[i]);
+  const range = (sorted.at(-1) - sorted[0]) / 20;
+  const finest = [...gaps, range].reduce((a, b) => (b > least && b < a ? b : a), step);
+  const power = (x) => Math.floor(Math.log10(Math.abs(x)));
+  return (x) => {
+    const digits = Math.max(4, power(x) + 1, power(x) + 1 - power(finest) || 0);
+    return String(Number(x.toPrecision(Math.min(digits, 13))));
+  };
+}
+
+/** To about a metre. */
+export function place([latitude, longitude]) {
+  const degrees = (x, sides) => `${Math.abs(x).toFixed(5)}°\u00a0${sides[Number(x < 0)]}`;
+  return `${degrees(latitude, "NS")}, ${degrees(longitude, "EW")}`;
+}
+
+export const metres = (n) =>
+  n < 999.5 ? `${number(n, 3)}\u00a0m` : `${number(n / 1000, 3)}\u00a0km`;
+
+/** A distance, in the unit that the stream measures it in. */
+export function length(distance, { metric, scaling }) {
+  if (metric === "haversine") return metres(distance);
+  const unit = { standard: " standard deviations", minmax: " of the range" }[scaling.method];
+  return `${number(distance, 3)}${unit ?? ""}`;
 }
 
 /** Unix seconds in the browser's zone, as "2026-03-01 08:00:00.000". */
@@ -39,5 +76,14 @@ export function localTime(seconds) {
 /** The time of day if it is today, and otherwise the date too. */
 export function moment(seconds) {
   const [day, time] = localTime(seconds).slice(0, -4).split(" ");
-  return localTime(Date.now() / 1000).startsWith(day) ? time : `${day} ${time.slice(0, 5)}`;
+  return localTime(Date.now() / 1000).startsWith(day) ? time : `${day} ${time}`;
+}
+
+/** The date and the time, to the second. */
+export const instant = (seconds) => localTime(seconds).slice(0, -4);
+
+export function duration(seconds) {
+  const units = { day: 86_400, hour: 3600, minute: 60, second: 1 };
+  const [name, size] = Object.entries(units).find(([, size]) => seconds >= 2 * size || size === 1);
+  return plural(Math.round(seconds / size), name);
 }

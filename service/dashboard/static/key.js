@@ -4,6 +4,7 @@ import { dialog, field, h } from "./dom.js";
 
 let asking = null;
 
+export const isAskingForKey = () => asking !== null;
 export const storedKey = () => sessionStorage.getItem("shoal-key");
 
 /** Resolves once the user has given a key that `accepts`. All callers share one dialog. */

@@ -11,8 +11,17 @@ const main = document.querySelector("main");
 const themeButton = document.getElementById("theme");
 let shown = null;
 
+/** Mail and chat programs write the : and @ of a link as %3A and %40. */
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
 function route() {
-  const [, name = "", tab] = location.hash.split("/");
+  const [, name = "", tab] = location.hash.split("/").map(decoded);
   if (shown?.name !== name) {
     shown?.leaving.abort();
     const leaving = new AbortController();

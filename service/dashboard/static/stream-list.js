@@ -1,8 +1,8 @@
 // The list of streams with their rates. Its requests also tell whether the server is there.
 
-import { get } from "./api.js";
-import { arrange, h } from "./dom.js";
-import { compact, count } from "./format.js";
+import { get, Problem } from "./api.js";
+import { arrange, button, h } from "./dom.js";
+import { compact, count, plural } from "./format.js";
 import { poll } from "./polling.js";
 
 const LISTED = 200;
@@ -25,7 +25,12 @@ export function streamList(root, onListed) {
   let [streams, items, selected] = [[], new Map(), ""];
   filter.oninput = draw;
   filter.hidden = true;
-  root.append(h("h2", "Streams"), filter, list, note);
+  // On a phone the list is folded away behind this.
+  const toggle = button("Streams", () => unfold(toggle.ariaExpanded !== "true"));
+  const unfold = (open) => (toggle.ariaExpanded = open);
+  unfold(false);
+  list.onclick = ({ target }) => target.closest("a") && unfold(false);
+  root.append(h("h2", "Streams"), toggle, filter, h("div.scroll", list, note));
 
   function measure() {
     const now = performance.now() / 1000;
@@ -48,22 +53,20 @@ export function streamList(root, onListed) {
       list,
       [...items.values()].map(({ element }) => element),
     );
+    toggle.textContent = plural(streams.length, "stream");
     filter.hidden = streams.length < FILTER_FROM && !wanted;
     const more = found.length - listed.length;
     note.textContent = more ? `and ${count(more)} more` : found.length ? "" : "None found";
     if (!streams.length) note.textContent = "None yet";
   }
 
-  poll(async () => {
-    const offline = document.getElementById("offline");
+  poll(async (signal) => {
     try {
-      ({ streams } = await get("v1/streams"));
+      ({ streams } = await get("v1/streams", signal));
     } catch (error) {
-      offline.textContent = `${error.message} Trying again…`;
-      offline.hidden = false;
-      return;
+      if (!error.status) throw error;
+      throw new Problem(0, { detail: error.message }); // with no list, nothing else works either
     }
-    offline.hidden = true;
     measure();
     draw();
     onListed(streams);
@@ -72,6 +75,7 @@ export function streamList(root, onListed) {
   return {
     select(name) {
       selected = name;
+      unfold(false);
       draw();
       items.get(name)?.element.scrollIntoView({ block: "nearest", inline: "nearest" });
     },
@@ -80,7 +84,7 @@ export function streamList(root, onListed) {
 
 function item(name) {
   const [size, rate] = [h("span"), h("span.rate")];
-  const link = h("a", { href: `#/${name}`, title: name }, h("b", name), size, rate);
+  const link = h("a", { href: `#/${name}` }, h("b", name), size, rate);
   return {
     element: h("li", link),
     update(seen, selected) {

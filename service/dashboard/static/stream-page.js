@@ -1,6 +1,6 @@
 // One stream: its heading, and the live view or the workbench beneath it.
 
-import { get, request, streamPath } from "./api.js";
+import { drawingPath, get, request, streamPath } from "./api.js";
 import { firstPoint } from "./commands.js";
 import { button, dialog, download, fill, h, notice } from "./dom.js";
 import { count, plural } from "./format.js";
@@ -9,6 +9,8 @@ import { liveView } from "./live/view.js";
 import { poll } from "./polling.js";
 import { rateOf } from "./stream-list.js";
 import { workbench } from "./workbench/view.js";
+
+const PATIENCE_MS = 20_000; // a frame may wait its turn behind a large upload
 
 export function streamPage(name, signal) {
   const facts = h("p.facts");
@@ -43,18 +45,22 @@ export function streamPage(name, signal) {
     return views[tab];
   }
 
-  async function step() {
+  async function step(limited) {
     try {
-      const latest = await get(streamPath(name), signal);
+      const revision = await get(`${drawingPath(name)}/revision`, limited);
+      const known = revision.revision === stream?.revision;
+      const latest = known ? stream : { ...(await get(streamPath(name), limited)), ...revision };
       if (stream && (latest.seen < stream.seen || shapeOf(latest) !== shapeOf(stream))) reset();
       if (!latest.seen && !stream) reset(empty("Waiting for the first point", name));
       stream = latest;
       tools.hidden = false;
+      const pace = h("span.rate", rateOf(name));
       fill(
         facts,
         factsOf(stream).map((fact) => h("span", fact)),
+        rateOf(name) ? pace : null,
       );
-      if (stream.seen) await currentView().update(stream);
+      if (stream.seen) await currentView().update(stream, limited);
       fill(problem);
     } catch (error) {
       if (error.code === "stream_not_found") {
@@ -63,11 +69,11 @@ export function streamPage(name, signal) {
         tools.hidden = true;
         fill(facts);
       } else if (error.status) fill(problem, notice(error.message));
-      else if (error.status !== 0) throw error; // the frame says so when the server is down
+      else throw error;
     }
   }
 
-  const hurry = poll(step, signal);
+  const hurry = poll(step, signal, PATIENCE_MS);
   return {
     element: h("div", heading, problem, body),
     open(wanted) {
@@ -80,13 +86,13 @@ export function streamPage(name, signal) {
   };
 }
 
-const shapeOf = (stream) => JSON.stringify([stream.features, stream.metric]);
+const shapeOf = (stream) => JSON.stringify([stream.incarnation, stream.features, stream.metric]);
 
-function factsOf({ name, seen, features, metric, settings: { half_life: halfLife } }) {
+function factsOf({ seen, features, metric, settings: { half_life: halfLife } }) {
   const span = typeof halfLife === "number" ? plural(halfLife, "point") : halfLife;
   const fading = span ? `half-life ${span}` : "no fading";
   const model = features.length ? [plural(features.length, "feature"), metric, fading] : [];
-  return [plural(seen, "point"), ...model, rateOf(name)].filter(Boolean);
+  return [plural(seen, "point"), ...model];
 }
 
 const empty = (title, name) =>

@@ -28,12 +28,14 @@ async def describe_clusters(stream: LiveStream, labeller: Labeller) -> dict[int,
         return {}
     ids = [cluster.id for cluster in labeller.models[labeller.model].clusters()]
     sample = await sample_members(await open_range(stream, Window()), labeller)
-    found = await asyncio.to_thread(_describe, labeller, sample) if len(sample.weights) else {}
+    found = (
+        await asyncio.to_thread(describe_sample, labeller, sample) if len(sample.weights) else {}
+    )
     blank = {"sampled": 0, "features": [], "categories": [], "words": [], "typical": None}
     return {cluster: found.get(cluster, blank) for cluster in ids}
 
 
-def _describe(labeller: Labeller, sample: Sample) -> dict[int, Description]:
+def describe_sample(labeller: Labeller, sample: Sample) -> dict[int, Description]:
     from service.streams.read.contrast import Contrast  # scikit-learn is slow to import
 
     batch = sample.members.rows.batch

@@ -14,8 +14,11 @@ export function markCanvas() {
   const tip = h("div.tip", { role: "tooltip", hidden: true });
   let [marks, toPixels] = [[], null];
 
-  /** Paints over the element `area`, which spans these ranges. */
-  function paint(latest, area, [across, up]) {
+  /**
+   * Paints over the element `area`, which spans these ranges, after `backdrop(pen, view)`.
+   * Returns the view: its `box` in the parent, its `ranges`, and `toPixels`.
+   */
+  function paint(latest, area, [across, up], backdrop) {
     const { left, top, width, height } = area.getBoundingClientRect();
     const frame = canvas.parentNode.getBoundingClientRect();
     const box = { left: left - frame.left, top: top - frame.top, width, height };
@@ -28,7 +31,10 @@ export function markCanvas() {
     ];
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
+    const view = { box, ranges: [across, up], toPixels };
+    backdrop(pen, view);
     for (const mark of marks) stamp(pen, mark, ...toPixels(mark));
+    return view;
   }
 
   function markAt({ clientX, clientY }, wanted = () => true) {

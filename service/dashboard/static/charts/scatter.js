@@ -3,10 +3,12 @@
 import { colourOf } from "../colours.js";
 import { button, h } from "../dom.js";
 import { clusterName, count } from "../format.js";
+import { paintBackdrop } from "./backdrop.js";
+import { loadLand, scaleBar } from "./map.js";
 import { markCanvas } from "./marks.js";
 import { chart } from "./plot.js";
 import { extent, moved, steady, wholeExtent } from "./ranges.js";
-import { tags } from "./tags.js";
+import { tagLayer } from "./tags.js";
 
 const AXES = ["xaxis", "yaxis"];
 const CLICK_PX = 4;
@@ -23,23 +25,24 @@ const touch = matchMedia("(pointer: coarse)");
 
 /**
  * `show` takes `frame` (from the axes picker), `points` (columns x, y, seq, cluster, caption),
- * `clusters` (id, name, x, y; heaviest first) and perhaps `selected` and `layers()`, more marks.
+ * `clusters` (id, name, x, y, and perhaps `keywords` and `outline`; heaviest first) and perhaps
+ * `selected`, `colour(id)` and `layers()`, more marks.
  */
 export function scatter(signal, onSelect) {
   let [shown, marks, fitted, zoomed, pressed] = [null, [], [], null, null];
   const canvas = markCanvas();
   const visible = () => AXES.map((axis) => [...plot.element.layout[axis].range]);
-  const paint = (ranges) => canvas.paint(marks, plot.element.querySelector(".nsewdrag"), ranges);
+  const [tags, scale] = [tagLayer(onSelect), scaleBar()];
   const inView = (...place) =>
     visible().every(([low, high], i) => low <= place[i] && place[i] <= high);
 
   const plot = chart("Points by cluster", signal, {
     drawn() {
-      paint(visible());
       const { x, y } = shown.points;
       const beyond = zoomed ? 0 : x.filter((_, i) => !inView(x[i], y[i])).length;
       [reset.hidden, widen.hidden] = [!zoomed, !beyond];
       widen.textContent = `${count(beyond)} out of view`;
+      paint(visible());
     },
     relayouting(change) {
       if (!zoomed) return; // a box is being dragged out, and nothing moves yet
@@ -49,7 +52,6 @@ export function scatter(signal, onSelect) {
     },
     relayout: (change) =>
       zoom(change["xaxis.autorange"] || change["yaxis.autorange"] ? null : visible()),
-    clickannotation: ({ annotation }) => onSelect(Number(annotation.name)),
   });
 
   const step = ([scale, ...shifts]) =>
@@ -59,12 +61,22 @@ export function scatter(signal, onSelect) {
   const reset = button("Reset", () => zoom(null), { hidden: true });
   const showAll = () => zoom([shown.points.x, shown.points.y].map((axis) => wholeExtent(axis)));
   const widen = button("", showAll, { hidden: true, title: "Show them all" });
+  const buttons = h("div.zoom", widen, reset, zoomIn, zoomOut);
   const element = h(
     "div.scatter",
     plot.element,
     canvas.elements,
-    h("div.zoom", widen, reset, zoomIn, zoomOut),
+    tags.element,
+    scale.element,
+    buttons,
   );
+
+  function paint(ranges) {
+    const area = plot.element.querySelector(".nsewdrag");
+    const view = canvas.paint(marks, area, ranges, (...both) => paintBackdrop(shown, ...both));
+    scale.show(shown.frame.aspect === "map" && view);
+    tags.show(shown, view, [buttons, scale.element]);
+  }
 
   element.onkeydown = (event) => {
     if (!KEYS[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -96,16 +108,20 @@ export function scatter(signal, onSelect) {
     const { frame, layers } = shown;
     marks = [...dots(shown), ...(layers?.() ?? [])];
     const [x, y] = (zoomed ?? fitted).map((range, i) => ({
-      title: frame.titles[i],
+      title: frame.aspect === "map" ? null : frame.titles[i],
       range: [...range],
       type: "linear",
       fixedrange: false,
       exponentformat: "SI",
+      ticksuffix: frame.aspect === "map" ? "°" : "",
+      showgrid: frame.aspect !== "map" && !frame.islands,
+      showticklabels: !frame.islands,
     }));
     const layout = {
       xaxis: x,
       yaxis: { ...y, ...aspect(frame.aspect, y.range) },
-      annotations: tags(shown, [x.range, y.range], plot.element),
+      ...(frame.aspect === "map" && { margin: { l: 8, r: 0, t: 0, b: 20 } }),
+      ...(frame.islands && { margin: { l: 0, r: 0, t: 0, b: 0 } }),
       dragmode: zoomed ? "pan" : touch.matches ? false : "zoom",
     };
     return { data: [{ x: [], y: [] }], layout };
@@ -115,9 +131,12 @@ export function scatter(signal, onSelect) {
     element,
     async show(latest) {
       if (latest.frame.key !== shown?.frame.key) [fitted, zoomed] = [[], null];
-      shown = latest;
+      shown = { colour: colourOf, ...latest };
+      if (latest.frame.aspect === "map") loadLand(() => plot.draw());
       fitted = ["x", "y"].map((axis, i) => {
         const values = [...latest.points[axis], ...latest.clusters.map((cluster) => cluster[axis])];
+        for (const island of latest.frame.islands ?? [])
+          values.push(island[1 + i] - island[3], island[1 + i] + island[3]);
         return latest.frame.moving?.[i] ? extent(values) : steady(fitted[i], values);
       });
       if (!pressed) await plot.draw(figure); // a redraw would end the drag
@@ -139,7 +158,7 @@ function aspect(kind, [low, high]) {
 }
 
 /** Noise at the bottom, and the chosen cluster on top. */
-function dots({ points: { x, y, seq, cluster, caption }, clusters, selected }) {
+function dots({ points: { x, y, seq, cluster, caption }, clusters, selected, colour }) {
   const size = seq.length < 300 ? 8 : seq.length < 1500 ? 5.5 : 4;
   const nameOf = (id) => clusterName(id, clusters.find((found) => found.id === id)?.name);
   const levels = [[], [], []];
@@ -150,7 +169,7 @@ function dots({ points: { x, y, seq, cluster, caption }, clusters, selected }) {
       y: y[i],
       shape: "dot",
       size: id < 0 ? 0.85 * size : size,
-      colour: colourOf(id),
+      colour: colour(id),
       opacity: selected != null && level < 2 ? 0.14 : [0.55, 0.72, 0.95][level],
       cluster: id,
       lines: () => [`${nameOf(id)} · point ${seq[i]}`, caption?.[i]],

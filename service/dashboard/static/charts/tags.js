@@ -1,67 +1,144 @@
-// Labels on a scatter's clusters: the chosen, the named, then the heaviest, none covering another.
+// Labels on a scatter's clusters: the chosen, the named, then the heaviest. Each lies on its own
+// cluster or next to it, and one that would cover another cluster is shortened or left out.
 
-import { colourOf } from "../colours.js";
-import { plain, themeColour } from "./plot.js";
+import { arrange, h } from "../dom.js";
 
-const TAGS = 24;
-const LETTERS = 24;
-const HEIGHT_PX = 24;
-const LETTER_PX = 8;
+const TAGS = 80;
+const COVER = 0.15; // the share of the plot that labels may hide
+const LETTERS = 28;
+const HEIGHT_PX = 19;
+const PADDING_PX = 14;
+const BESIDE_PX = 14;
+const TRIED_MEMBERS = 8;
+const MINGLED = 0.1; // where clusters overlap, this share of the dots under a label may be others'
 
-export function tags(
-  { points, clusters, selected, frame },
-  [across, up],
-  { clientWidth, clientHeight },
-) {
-  const pixel = [(across[1] - across[0]) / clientWidth, (up[1] - up[0]) / clientHeight];
-  if (frame.aspect !== "free") pixel.fill(Math.max(...pixel));
-  const members = Map.groupBy(points.cluster.keys(), (i) => points.cluster[i]);
-  const first = [clusters.filter(({ id }) => id === selected), clusters.filter(({ name }) => name)];
-  const placed = [];
-  for (const cluster of new Set([...first.flat(), ...clusters])) {
-    if (placed.length === TAGS) break;
-    const { id, name } = cluster;
-    const own = (members.get(id) ?? []).map((i) => ({ x: points.x[i], y: points.y[i] }));
-    const { x, y, lift } = anchor(cluster, frame.moving?.includes(true) ? [] : own, pixel);
-    if (!(x >= across[0] && x <= across[1] && y >= up[0] && y <= up[1])) continue;
-    const text = name?.length > LETTERS ? `${name.slice(0, LETTERS - 1)}…` : (name ?? String(id));
-    const box = {
-      left: x / pixel[0],
-      top: y / pixel[1] + lift,
-      width: LETTER_PX * (text.length + 2),
+const ruler = new OffscreenCanvas(0, 0).getContext("2d");
+
+export function tagLayer(onSelect) {
+  const element = h("div.tags", { ariaHidden: true });
+  let tags = new Map();
+
+  /** `obstacles` are elements that lie over the plot. */
+  function show({ points, clusters, selected, colour }, { box, toPixels }, obstacles) {
+    ruler.font = `600 11px ${getComputedStyle(document.body).fontFamily}`;
+    const origin = element.parentNode.getBoundingClientRect();
+    const taken = obstacles.map((obstacle) => {
+      const { x, y, width, height } = obstacle.getBoundingClientRect();
+      const [left, top] = [x - origin.x - box.left, y - origin.y - box.top];
+      return { x: left + width / 2, y: top + height / 2, width, height };
+    });
+    const dot = (id, place) => {
+      const [x, y] = toPixels(place);
+      return { id, x, y };
     };
-    const covers = (other) =>
-      2 * Math.abs(other.left - box.left) < other.width + box.width &&
-      Math.abs(other.top - box.top) < HEIGHT_PX;
-    if (!placed.some(covers)) placed.push({ id, text, x, y, lift, ...box });
+    const inView = ({ id, x, y }) =>
+      id >= 0 && x >= 0 && x <= box.width && y >= 0 && y <= box.height;
+    const dots = points.cluster
+      .map((id, i) => dot(id, { x: points.x[i], y: points.y[i] }))
+      .filter(inView);
+    const members = Map.groupBy(dots, ({ id }) => id);
+    const first = [
+      clusters.filter(({ id }) => id === selected),
+      clusters.filter(({ name }) => name),
+    ];
+    const wanted = [...new Set([...first.flat(), ...clusters])]
+      .map((cluster) => [
+        cluster,
+        members.get(cluster.id) ?? [dot(cluster.id, cluster)].filter(inView),
+      ])
+      .filter(([, own]) => own.length)
+      .slice(0, TAGS);
+
+    const placed = new Map();
+    let room = COVER * box.width * box.height;
+    for (const [cluster, own] of wanted) {
+      const { id } = cluster;
+      const others = selected === id ? [] : dots.filter((other) => other.id !== id); // which are faint
+      const texts = wordings(cluster).filter(
+        (text) => cluster.name || !taken.some((tag) => tag.text === text),
+      );
+      const found = room > 0 && placeOf(texts, own, others, taken, box, tags.get(id)?.choice);
+      if (!found) continue;
+      room -= found.width * found.height;
+      taken.push(found);
+      const tag = tags.get(id)?.tag ?? h("span.annotation", { onclick: () => onSelect(id) });
+      tag.textContent = found.text;
+      tag.style.setProperty("--colour", colour(id));
+      tag.style.opacity = selected == null || selected === id ? "" : 0.45;
+      Object.assign(tag.style, { left: `${box.left + found.x}px`, top: `${box.top + found.y}px` });
+      placed.set(id, { tag, choice: found.choice });
+    }
+    tags = placed;
+    arrange(
+      element,
+      [...tags.values()].map(({ tag }) => tag),
+    );
   }
-  const [bgcolor, color] = ["surface", "text"].map(themeColour);
-  return placed.map(({ id, text, x, y, lift }) => ({
-    x,
-    y,
-    yshift: lift,
-    name: String(id),
-    text: `\u2009${plain(text)}\u2009`,
-    showarrow: false,
-    captureevents: true,
-    bgcolor,
-    bordercolor: colourOf(id),
-    borderwidth: 1.5,
-    borderpad: 1.5,
-    opacity: selected == null || selected === id ? 0.94 : 0.45,
-    font: { color, size: 11, weight: 600 },
-  }));
+
+  return { element, show };
 }
 
-/** The centre; but above a cluster that a label would hide, and on top of one that is hollow. */
-function anchor({ x, y }, members, pixel) {
-  const gap = (point) => Math.hypot((point.x - x) / pixel[0], (point.y - y) / pixel[1]);
-  const gaps = Float64Array.from(members, gap).sort();
-  const reach = gaps[Math.floor(0.9 * gaps.length)] ?? Infinity;
-  if (reach < 1.5 * HEIGHT_PX) return { x, y, lift: 1.3 * reach + 0.6 * HEIGHT_PX };
-  if (!(gaps[0] > HEIGHT_PX)) return { x, y, lift: 0 };
-  const highest = members.sort((a, b) => b.y - a.y).slice(0, Math.ceil(members.length / 10));
-  return { ...middle(highest), lift: 0 };
+/** What a label may say, longest first. */
+function wordings({ id, name, keywords = [] }) {
+  const cut = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+  const texts = name ? [name] : [keywords.slice(0, 2).join(" "), keywords[0]].filter(Boolean);
+  const short = texts.slice(-1).map((text) => cut(text, LETTERS / 2));
+  return texts.length
+    ? [...new Set([...texts.map((text) => cut(text, LETTERS)), ...short])]
+    : [String(id)];
+}
+
+/** The first wording and place that fit. The place that it had is tried first, so it holds still. */
+function placeOf(texts, own, others, taken, frame, before = 0) {
+  const trials = [0, MINGLED].flatMap((tolerance) => texts.map((text) => [text, tolerance]));
+  for (const [text, tolerance] of trials) {
+    const size = { width: ruler.measureText(text).width + PADDING_PX, height: HEIGHT_PX };
+    const places = candidates(own, size);
+    for (const choice of [before, ...places.keys()]) {
+      const box = { ...places[choice], ...size };
+      const inside = ["x", "y"].every((axis, i) => {
+        const side = i ? "height" : "width";
+        return box[axis] >= box[side] / 2 && box[axis] <= frame[side] - box[side] / 2;
+      });
+      const free = inside && taken.every((other) => gap(box, other) > 1);
+      if (free && belongs(box, own, others, tolerance)) return { ...box, text, choice };
+    }
+  }
+  return null;
+}
+
+/** On the cluster and around it; around first if a label would hide it. */
+function candidates(own, { width, height }) {
+  const [[left, x, right], [top, y, bottom]] = ["x", "y"].map((axis) => {
+    const sorted = Float64Array.from(own, (dot) => dot[axis]).sort();
+    return [0.02, 0.5, 0.98].map((share) => sorted[Math.floor(share * sorted.length)]);
+  });
+  const [across, up] = [width / 2 + 5, height / 2 + 5];
+  const around = [
+    { x, y: top - up },
+    { x, y: bottom + up },
+    { x: right + across, y },
+    { x: left - across, y },
+  ];
+  const step = Math.ceil(own.length / TRIED_MEMBERS);
+  const on = [{ x, y }, ...own.filter((_, i) => i % step === 0)];
+  const small = bottom - top < 1.5 * height || right - left < 0.6 * width;
+  return small ? [...around, ...on] : [...on, ...around];
+}
+
+/** Whether a label is nearer to its own cluster than to any other, but for a share of the dots. */
+function belongs(box, own, others, tolerance) {
+  const nearest = own.reduce((least, dot) => Math.min(least, gap(box, dot)), Infinity);
+  if (nearest > BESIDE_PX) return false;
+  const near = (dot) => gap(box, dot) <= nearest + 2;
+  return others.filter(near).length <= tolerance * own.filter(near).length;
+}
+
+/** Between two boxes or dots, given by their middles. */
+function gap(a, b) {
+  const across = Math.abs(a.x - b.x) - (a.width + (b.width ?? 0)) / 2;
+  const up = Math.abs(a.y - b.y) - (a.height + (b.height ?? 0)) / 2;
+  return Math.max(across, up, 0);
 }
 
 export function middle(points) {

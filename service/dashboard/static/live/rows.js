@@ -6,23 +6,27 @@ import { count, moment, value } from "../format.js";
 
 const COLUMNS = 12;
 const READABLE_FEATURES = 50;
+const READABLE_VECTOR = 6;
 const RECENT = 50;
 
-/** Text first. Vectors, and features by the dozen, tell a reader nothing and are left out. */
-export function rowTable({ features, roles }, points) {
-  const time = roles.time ?? "time";
+/** The caption first. Vectors, and features by the dozen, tell a reader nothing and are left out. */
+export function fieldsOf({ features, roles }, points, caption) {
   const numeric = new Set(features);
-  const isWordy = (name) => points.some((point) => String(point[name]).includes(" "));
   const isWide = (name) =>
     (numeric.has(name) && numeric.size > READABLE_FEATURES) ||
-    (points[0][name]?.length > 4 && Array.isArray(points[0][name]));
-  const own = Object.keys(points[0])
-    .filter((name) => !["seq", "cluster", time].includes(name) && !isWide(name))
-    .sort((a, b) => isWordy(b) - isWordy(a) || numeric.has(a) - numeric.has(b))
-    .slice(0, COLUMNS);
+    (points[0][name]?.length > READABLE_VECTOR && Array.isArray(points[0][name]));
+  const rank = (name) => (name === caption ? 0 : numeric.has(name) ? 2 : 1);
+  return Object.keys(points[0])
+    .filter((name) => !["seq", "cluster", roles.time ?? "time"].includes(name) && !isWide(name))
+    .sort((a, b) => rank(a) - rank(b));
+}
+
+export function rowTable(stream, points, caption) {
+  const time = stream.roles.time ?? "time";
+  const own = fieldsOf(stream, points, caption).slice(0, COLUMNS);
   const cell = (content) =>
     h(
-      String(content).includes(" ") ? "td.prose" : "td",
+      String(content).length > 30 ? "td.prose" : "td",
       Array.isArray(content) ? content.map(value).join(", ") : value(content),
     );
   return table(
@@ -35,7 +39,7 @@ export function rowTable({ features, roles }, points) {
   );
 }
 
-export function recentRows({ name }, signal) {
+export function recentRows({ name }) {
   const rows = h("div.rows");
   const link = h("a", { href: `#/${name}/workbench` }, "workbench");
   const why = "This stream has no numeric feature, so it has no live clusters. The ";
@@ -45,14 +49,14 @@ export function recentRows({ name }, signal) {
     link,
     " clusters its attributes with cobweb, k-medoids and others.",
   );
-  let seen = 0;
+  let shown = null;
   return {
     element: card("Latest points", null, about, rows),
-    async update(stream) {
-      if (stream.seen === seen) return;
+    async update(stream, signal) {
+      if (stream.revision === shown) return;
       const { points } = await get(`${streamPath(name)}/points?last=${RECENT}`, signal);
       fill(rows, points.length > 0 && rowTable(stream, points.reverse()));
-      seen = stream.seen;
+      shown = stream.revision;
     },
   };
 }

@@ -1,123 +1,169 @@
 // The live view of a stream: asks for a scene when something has changed, and hands out its parts.
 
-import { call, drawingPath } from "../api.js";
-import { axesPicker } from "../charts/axes.js";
 import { scatter } from "../charts/scatter.js";
-import { button, card, h, select } from "../dom.js";
+import { palette } from "../colours.js";
+import { card, h } from "../dom.js";
 import { count, plural } from "../format.js";
-import { clusterTable } from "./clusters.js";
-import { eventFeed } from "./events.js";
+import { banner } from "./banner.js";
+import { confirmCut, cutControls } from "./clusters/cut.js";
+import { clusterList } from "./clusters/list.js";
+import { viewControls } from "./controls.js";
 import { microMarks, outlierMarks } from "./layers.js";
-import { outlierList } from "./outliers.js";
+import { openIncident, openOutlier } from "./news/details.js";
+import { eventFeed } from "./news/events.js";
+import { incidentList, outlierList } from "./news/outliers.js";
+import { sceneSource } from "./scenes.js";
 import { weightChart } from "./weights.js";
 
-const STALE_MS = 15_000; // an idle stream is still asked about, for names given elsewhere
-const SPANS = [500, 2000, 5000, 20_000, 100_000];
-
 export function liveView(stream, signal, hurry) {
-  let [scene, selected, marked, paused, askedAt] = [null, null, null, false, null];
-  const refresh = () => {
-    askedAt = null;
-    hurry();
-  };
-  const axes = axesPicker(stream, refresh);
-  const model = select([], { ariaLabel: "Model" });
-  model.onchange = () => {
-    selected = null;
-    refresh();
-  };
-  const spans = SPANS.map((n) => [n, `Last ${count(n)}`]);
-  const span = select(spans, {
-    ariaLabel: "Points shown",
-    value: firstSpan(stream),
-    onchange: refresh,
-  });
-  const micro = h("input", { type: "checkbox", checked: true, onchange: () => draw() });
-  const microLabel = h("label.check", micro, "Micro-clusters");
-  const pause = button("Pause", () => {
-    paused = !paused;
-    pause.textContent = paused ? "Resume" : "Pause";
-    hurry();
-  });
-  const note = h("p.note", "Loading…");
+  let [scene, selected, marked, revealing] = [null, null, null, false];
+  let aside = {}; // a `cut` that is previewed or a moment `at`, in place of the present
+  let [wishes, granted] = [0, -1]; // count the user's choices, and those that the scene reflects
+  const palettes = new Map(); // by model
 
-  function choose(id) {
-    selected = id === selected ? null : id;
-    draw();
+  function refetch() {
+    wishes++;
+    element.ariaBusy = true;
+    hurry();
   }
 
+  function look(elsewhere) {
+    aside = elsewhere;
+    if (aside.at != null && controls.model.selectedIndex)
+      [controls.model.selectedIndex, selected] = [0, null];
+    refetch();
+  }
+
+  function choose(id) {
+    [selected, marked] = [id === selected ? null : id, null];
+    draw();
+    hurry(); // for its band among the weights
+  }
+
+  /** Marks a point, and goes back to its moment if it is not among those shown. */
+  function find(seq) {
+    [marked, revealing, selected] = [seq, true, null];
+    points.scrollIntoView({ block: "nearest" });
+    if (seq >= scene.window.from && seq < scene.window.to) draw();
+    else look({ at: seq + 1 });
+  }
+
+  function renamed(model, id, name) {
+    const cluster = model === scene.model && scene.clusters.find((each) => each.id === id);
+    if (cluster) cluster.name = name;
+    draw();
+    hurry();
+  }
+
+  const goBack = (at) => look(at === null ? {} : { at });
+  const context = () => ({ stream, scene, signal, show: find });
+  const controls = viewControls(stream, refetch, draw);
+  controls.model.onchange = () => {
+    selected = null;
+    look({});
+  };
+  const source = sceneSource(controls.axes);
   const plot = scatter(signal, choose);
-  const clusters = clusterTable(signal, choose, refresh);
-  const weights = weightChart(signal);
-  const events = eventFeed();
-  const outliers = outlierList(async (outlier) => {
-    marked = outlier.seq === marked?.seq ? null : outlier;
-    await draw();
-    if (marked) plot.reveal(marked.x, marked.y);
+  const note = h("p.note", "Loading…");
+  const points = card("Points", controls.element, plot.element, note);
+  const cuts = cutControls((cut) => look(cut ? { cut } : {}));
+  const clusters = clusterList(controls.model, cuts.element, choose, renamed);
+  const weights = weightChart(signal, goBack, hurry);
+  const incidents = incidentList((incident) => openIncident(incident, context()));
+  const outliers = outlierList((outlier) => openOutlier(outlier, context()));
+  const events = eventFeed(goBack);
+  const line = banner({
+    leave: () => look({}),
+    apply: () =>
+      confirmCut(stream, scene, () => {
+        source.forget();
+        look({});
+      }),
+    open: (incident) => openIncident(incident, context()),
   });
-  const tools = h("div.tools", microLabel, model, span, axes.element, pause);
-  const parts = [clusters, weights, events, outliers].map((part) => part.element);
+  points.classList.add("points");
+  const news = h("div.news", incidents.element, outliers.element, events.element);
+  const stage = h("div.stage", line.element, points, clusters.element, weights.element);
+  const element = h("div.live", stage, news);
+
+  function coloursOf(model, ids) {
+    if (!palettes.has(model)) palettes.set(model, palette());
+    palettes.get(model).share(ids);
+    return palettes.get(model).colour;
+  }
 
   async function draw() {
     if (!scene) return;
-    if (!scene.clusters.some(({ id }) => id === selected)) selected = null;
-    marked = scene.outliers.find(({ seq }) => seq === marked?.seq);
-    microLabel.hidden = !scene.micro;
+    const ids = scene.clusters.map(({ id }) => id);
+    if (!ids.includes(selected)) selected = null;
+    const [[main]] = scene.models;
+    const own = scene.model === main;
+    const mainColour = coloursOf(main, [...(own ? ids : []), ...weights.ids()]);
+    const colour = own ? mainColour : coloursOf(scene.model, ids);
+    const shown = { ...scene, colour, selected };
+    const target = pointOf(scene, marked);
     note.textContent = describe(scene);
-    clusters.show(stream, scene, selected);
-    events.show(scene);
-    outliers.show(stream, scene, marked);
+    for (const part of [controls, line, cuts, incidents, outliers]) part.show(stream, scene);
+    clusters.show(stream, shown, selected);
+    events.show(scene, mainColour);
     const layers = () => [
-      ...(micro.checked && scene.micro ? microMarks(scene.micro, selected, stream) : []),
-      ...outlierMarks(scene, marked),
+      ...(controls.micro() && shown.micro ? microMarks(shown.micro, selected, stream, colour) : []),
+      ...outlierMarks(shown, target),
     ];
-    await Promise.all([plot.show({ ...scene, selected, layers }), weights.show(scene, selected)]);
+    await Promise.all([
+      plot.show({ ...shown, layers }),
+      weights.show({ ...shown, selected: own && !scene.cut ? selected : null }, mainColour),
+    ]);
+    if (revealing && target && wishes === granted) {
+      revealing = false;
+      plot.reveal(target.x, target.y);
+    }
   }
 
   return {
-    element: h("div.live", card("Points", tools, plot.element, note), parts),
-    async update(latest) {
+    element,
+    model: () => scene?.model,
+    async update(latest, limited) {
       stream = latest;
-      const changed = stream.seen !== scene?.seen || performance.now() - askedAt > STALE_MS;
-      if (scene && askedAt !== null && (paused || !changed)) return;
-      askedAt = performance.now();
-      const chosen = model.value || undefined; // the first scene brings the menu
-      const asked = { ...axes.viewpoint(), last: Number(span.value), model: chosen };
-      const answer = await call("POST", `${drawingPath(stream.name)}/scene`, asked, signal);
-      if (!model.length) model.append(...answer.models.map(([id, name]) => new Option(name, id)));
-      scene = {
-        ...answer,
-        clock: stream.clock,
-        frame: axes.frame(asked, answer),
-        clusters: records(answer.clusters).sort((a, b) => b.weight - a.weight),
-        outliers: records(answer.outliers).sort((a, b) => b.score - a.score || b.seq - a.seq),
-      };
-      setTimeout(draw); // so that the time it takes is not counted as the server's
+      const [wanted, view] = [wishes, { ...controls.view(stream), ...aside }];
+      const paused = scene && controls.paused();
+      const following = !paused && !aside.cut && aside.at == null;
+      const due = wanted !== granted || (following && source.behind(stream, view));
+      if (due) {
+        try {
+          const fetched = await source.fetch(stream, view, limited);
+          if (!scene) hurry(); // for the descriptions
+          [scene, granted] = [fetched, wanted];
+        } finally {
+          element.ariaBusy = wishes !== wanted;
+        }
+      }
+      const own = scene.model === scene.models[0][0];
+      const loaded =
+        (due || !paused) && (await weights.load(stream, own ? selected : null, limited));
+      if (due || loaded) setTimeout(draw); // so that the time it takes is not counted as the server's
     },
   };
 }
 
-/** About as many points as the model remembers, so that few of them belong to the past. */
-function firstSpan({ settings: { half_life: halfLife } }) {
-  if (typeof halfLife === "string") return 2000;
-  return SPANS.slice(0, -1).find((n) => n >= (halfLife ?? Infinity)) ?? SPANS.at(-2);
+/** The outlier, or the incident's worst point, that has this seq. */
+function pointOf({ outliers, incidents }, seq) {
+  const worst = incidents.map(({ point, peak }) => point && { ...point, score: peak });
+  return [...outliers, ...worst].find((point) => point?.seq === seq);
 }
 
-function records(columns) {
-  const names = Object.keys(columns);
-  return columns.x.map((_, i) =>
-    Object.fromEntries(names.map((name) => [name, columns[name]?.[i]])),
-  );
-}
-
-function describe({ ready, covered, points, micro, frame }) {
-  const drawn = points.seq.length;
+function describe({ ready, window, points, frame, moment }) {
+  const [drawn, covered] = [points.seq.length, window.to - window.from];
+  const which = `${drawn < covered ? `${count(drawn)} of the` : "The"} last ${plural(covered, "point")}`;
+  const then = `${which} before then, coloured by the nearest centre`;
   return [
     !ready && "Warming up",
-    `${drawn < covered ? `${count(drawn)} of the` : "The"} last ${plural(covered, "point")}; grey is noise`,
-    micro && plural(micro.x.length, "micro-cluster"),
+    covered
+      ? `${moment ? then : which}; grey is noise`
+      : "The points of that time are no longer stored",
     frame.note,
   ]
     .filter(Boolean)
-    .join(" · ");
+    .map((sentence) => `${sentence}.`)
+    .join(" ");
 }

@@ -1,109 +1,159 @@
-// Cluster weights over time. The server keeps no history of them, so the page records what it
-// sees. Until it has seen the stream move, it shows how the recent arrivals divide among clusters.
+// The clusters' weights over the stream's history. A click or the slider goes back to a moment.
 
-import { chart, plain } from "../charts/plot.js";
-import { colourOf } from "../colours.js";
-import { card, h, select } from "../dom.js";
-import { clusterName, localTime } from "../format.js";
+import { drawingPath, get } from "../api.js";
+import { chart, themeColour } from "../charts/plot.js";
+import { card, fill, h, select } from "../dom.js";
+import { clusterName, count, instant, localTime, number, plural } from "../format.js";
 
-const FRAMES = 300;
-const BANDS = 20;
-const BINS = 40;
-const OTHERS = -1;
+const BY_POINT = "points";
+const SPANS = [
+  ["", "All time"],
+  [86_400, "Last day"],
+  [3600, "Last hour"],
+  [300, "Last 5 minutes"],
+  [BY_POINT, "By point"],
+];
 
-export function weightChart(signal) {
+/** `onMoment` gets the count of points at the chosen frame, or null for now. */
+export function weightChart(signal, onMoment, hurry) {
   const plot = chart("Cluster weights over time", signal);
-  const modes = [
-    ["weights", "Weights, as watched"],
-    ["arrivals", "Share of arrivals"],
-  ];
-  let [frames, shown, chosen] = [[], [], false];
-  const mode = select(modes, { ariaLabel: "Measure" });
-  mode.onchange = () => {
+  const tip = h("div.tip", { role: "tooltip", hidden: true });
+  let [history, bands, loaded, chosen] = [null, [], null, false];
+  const span = select(SPANS, { ariaLabel: "Span of time" });
+  span.onchange = () => {
     chosen = true;
-    show(...shown);
+    hurry();
+  };
+  const go = (frame) => onMoment(frame < history.seen.length - 1 ? history.seen[frame] : null);
+  const slider = h("input", { type: "range", max: 0, oninput: () => go(slider.valueAsNumber) });
+  const source = h("span.muted");
+  const key = h("span.muted.incident-key", { hidden: true }, "incident");
+  const timed = () => span.value !== BY_POINT;
+  const position = (seen, time) => (timed() ? localTime(time) : seen);
+  const positions = () => history.seen.map((seen, i) => position(seen, history.time[i]));
+
+  /** The frame nearest to a pointer, and the band under it. */
+  function under({ clientX, clientY }) {
+    const area = plot.element.querySelector(".nsewdrag")?.getBoundingClientRect();
+    if (!area) return null;
+    const xs = positions().map((x) => (timed() ? Date.parse(`${x.replace(" ", "T")}Z`) : x));
+    const wanted = xs[0] + ((clientX - area.left) / area.width) * (xs.at(-1) - xs[0]);
+    const gaps = xs.map((x) => Math.abs(x - wanted));
+    const frame = gaps.lastIndexOf(Math.min(...gaps));
+    let height = ((area.bottom - clientY) / area.height) * plot.element.layout.yaxis.range[1];
+    return { frame, band: bands.find(({ weights }) => (height -= weights[frame]) < 0) };
+  }
+
+  plot.element.onclick = (event) => under(event) && go(under(event).frame);
+  plot.element.onpointerleave = () => (tip.hidden = true);
+  plot.element.onpointermove = (event) => {
+    const { frame, band } = under(event) ?? {};
+    tip.hidden = frame == null || event.pointerType === "touch";
+    if (tip.hidden) return;
+    const when = `${instant(history.time[frame])} · ${plural(history.seen[frame], "point")}`;
+    fill(tip, band && h("b", `${band.title}: ${number(band.weights[frame], 3)}`), h("div", when));
+    const { left, top, width } = element.getBoundingClientRect();
+    const x = Math.min(event.clientX - left + 12, width - tip.offsetWidth);
+    Object.assign(tip.style, {
+      left: `${x}px`,
+      top: `${event.clientY - top - tip.offsetHeight - 8}px`,
+    });
   };
 
-  function show(scene, selected) {
-    if (scene.model !== shown[0]?.model) frames = [];
-    shown = [scene, selected];
-    if (scene.seen !== frames.at(-1)?.seen) {
-      const weights = new Map(scene.clusters.map(({ id, weight }) => [id, weight]));
-      frames = [...frames.slice(1 - FRAMES), { seen: scene.seen, clock: scene.clock, weights }];
-    }
-    mode.options[0].disabled = frames.length < 3;
-    if (!chosen || frames.length < 3) mode.value = frames.length < 3 ? "arrivals" : "weights";
-    const { x, series, layout } =
-      mode.value === "weights" ? watched(frames) : arrivals(scene.points);
-    return plot.draw(() => ({ data: bands(x, series, scene.clusters, selected), layout }));
+  /** From the bottom up. A chosen cluster is drawn alone, since among many it would be a sliver. */
+  function bandsOf({ selected, clusters, cut, model, models: [[main]] }) {
+    const words = new Map(
+      model === main && !cut ? clusters.map(({ id, keywords }) => [id, keywords]) : [],
+    );
+    const own = history.bands.map((band) => {
+      const title =
+        band.name ?? (words.get(band.id)?.slice(0, 2).join(" ") || clusterName(band.id));
+      return { ...band, title };
+    });
+    const { count, weights } = history.others;
+    const rest = count ? [{ id: -1, title: plural(count, "other cluster"), weights }] : [];
+    const alone = own.filter(({ id }) => id === selected);
+    return alone.length ? alone : [...own, ...rest];
   }
 
-  return { element: card("Weights over time", h("div.tools", mode), plot.element), show };
-}
-
-function watched(frames) {
-  const seconds = frames.at(-1).clock - frames[0].clock;
-  const timed = seconds > 0;
-  const tickformat = seconds > 1 && seconds < 86_400 ? "%H:%M:%S" : "";
-  return {
-    x: frames.map(({ seen, clock }) => (timed ? localTime(clock) : seen)),
-    series: frames.map(({ weights }) => weights),
-    layout: {
-      xaxis: { type: timed ? "date" : "linear", tickformat, nticks: 5, showgrid: false },
-      yaxis: { tickformat: "~s", hoverformat: ",.1f" },
-    },
-  };
-}
-
-function arrivals({ seq, cluster }) {
-  const size = Math.ceil(seq.length / Math.min(BINS, Math.max(2, seq.length / 50)));
-  const [x, series] = [[], []];
-  for (let start = 0; start < seq.length; start += size) {
-    const [ids, shares] = [cluster.slice(start, start + size), new Map()];
-    for (const id of ids) shares.set(id, (shares.get(id) ?? 0) + 1 / ids.length);
-    x.push(seq[start + (ids.length >> 1)]);
-    series.push(shares);
-  }
-  const xaxis = { type: "linear", title: "arrival order (seq)", nticks: 5, showgrid: false };
-  return { x, series, layout: { xaxis, yaxis: { tickformat: ".0%", range: [0, 1] } } };
-}
-
-/** A stacked band for each of the clusters that were ever heaviest, and one for all the rest. */
-function bands(x, series, clusters, selected) {
-  const peaks = new Map();
-  for (const values of series) {
-    for (const [id, value] of values)
-      if (id >= 0) peaks.set(id, Math.max(peaks.get(id) ?? 0, value));
-  }
-  const heaviest = [...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a));
-  const own = new Set(heaviest.filter((id, rank) => rank < BANDS || id === selected));
-  const rest = series.map((values) =>
-    [...values].reduce((sum, [id, v]) => sum + (own.has(id) ? 0 : v), 0),
-  );
-  const names = new Map(clusters.map(({ id, name }) => [id, name]));
-  if (peaks.size > own.size) names.set(OTHERS, "All others");
-  const band = (id, y) => {
-    const faint = id < 0 || (selected != null && id !== selected);
-    return {
+  function figure({ incidents, moment }, colour) {
+    const x = positions();
+    const data = bands.map(({ id, weights }) => ({
       x,
-      y,
-      name: plain(clusterName(id, names.get(id))),
+      y: weights,
       mode: "lines",
       stackgroup: "all",
-      line: { width: faint ? 0 : 1, color: colourOf(id) },
-      fillcolor: colourOf(id) + (faint ? "38" : "b8"),
-      hoverinfo: "name+y",
-      hoverlabel: { namelength: -1 },
+      line: { width: 0 },
+      fillcolor: colour(id) + (id < 0 ? "38" : "d8"),
+      hoverinfo: "skip",
+    }));
+    const upright = (x0, x1, y0, color) => ({
+      type: "rect",
+      yref: "paper",
+      x0,
+      x1,
+      y0,
+      y1: 1,
+      fillcolor: color,
+      line: { color, width: 2 },
+    });
+    const shapes = incidents.map(({ from, to, since, until }) => {
+      const end = to == null ? x.at(-1) : position(to, until);
+      return upright(position(from, since), end, 0.98, themeColour("danger"));
+    });
+    const then = moment && position(moment.seen, moment.time);
+    if (moment) shapes.push(upright(then, then, 0, themeColour("text")));
+    const xaxis = {
+      type: timed() ? "date" : "linear",
+      range: x[0] === x.at(-1) ? undefined : [x[0], x.at(-1)],
+      ticksuffix: timed() ? "" : " points",
+      showticksuffix: "last",
+      nticks: Math.ceil(plot.element.clientWidth / 110),
+      showgrid: false,
     };
+    const yaxis = { tickformat: "~s" };
+    return { data, layout: { xaxis, yaxis, shapes, margin: { l: 40, r: 16, t: 4, b: 22 } } };
+  }
+
+  const back = h("label.check.slider", "Go back", slider);
+  const element = card("Weights over time", [source, key, back, span], plot.element, tip);
+  element.classList.add("weights");
+  return {
+    element,
+    ids: () => history?.bands.map(({ id }) => id) ?? [],
+
+    /** Fetches the history if it may have changed, and tells whether it did so. */
+    async load(stream, selected, limited) {
+      const query = new URLSearchParams(selected == null ? {} : { cluster: selected });
+      if (Number(span.value)) query.set("seconds", span.value);
+      const wanted = [stream.revision, query, span.value].join();
+      if (wanted === loaded) return false;
+      history = await get(`${drawingPath(stream.name)}/weights?${query}`, limited);
+      // A file with no times arrives all at once, and has a history only by point.
+      if (!chosen)
+        span.value = 2 * new Set(history.time).size > history.time.length ? "" : BY_POINT;
+      loaded = wanted;
+      return true;
+    },
+
+    show(scene, colour) {
+      if (!history?.seen.length) return;
+      const {
+        moment,
+        model,
+        models: [[main, title]],
+      } = scene;
+      source.textContent = model !== main ? `of ${title}` : "";
+      bands = bandsOf(scene);
+      key.hidden = !scene.incidents.length;
+      const frame = moment ? history.seen.findIndex((seen) => seen >= moment.seen) : -1;
+      slider.max = history.seen.length - 1;
+      if (!moment || document.activeElement !== slider)
+        slider.value = frame < 0 ? slider.max : frame;
+      slider.ariaValueText = moment
+        ? `${instant(moment.time)}, point ${count(moment.seen)}`
+        : "now";
+      return plot.draw(() => figure(scene, colour));
+    },
   };
-  const ids = [...own].sort((a, b) => a - b);
-  return [
-    ...ids.map((id) =>
-      band(
-        id,
-        series.map((values) => values.get(id) ?? 0),
-      ),
-    ),
-    band(OTHERS, rest),
-  ];
 }
