@@ -28,7 +28,7 @@ class Merit(NamedTuple):
     textual: bool
     telling: bool  # neighbours agree in it, as in a place's name and not in its driver's
     prose: bool
-    amount: float  # how well they agree if that decides, or else how varied its words are
+    amount: float  # how well they agree if that decides, or else how many words it has
 
 
 def best_caption(attributes: dict[str, list[Any]], points: Floats | None) -> Caption:
@@ -56,7 +56,7 @@ def best_caption(attributes: dict[str, list[Any]], points: Floats | None) -> Cap
         telling = bool(gain.mean() > SIGNIFICANT * gain.std() / np.sqrt(len(gain)))
         textual = any(type(cell) is str for cell in cells)
         prose = sum(map(len, texts)) >= SENTENCE * max(sum(map(bool, texts)), 1)
-        variety = sum(gram.isalpha() for gram in set().union(*grams))
+        variety = len({word for text in texts for word in text.split() if word.isalpha()})
         agreement = gain.mean() / (1 - far.mean()) if telling and not prose else None
         return Merit(textual, telling, telling and prose, agreement or variety)
 

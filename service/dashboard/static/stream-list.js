@@ -29,7 +29,7 @@ export function streamList(root, onListed) {
   const toggle = button("Streams", () => unfold(toggle.ariaExpanded !== "true"));
   const unfold = (open) => (toggle.ariaExpanded = open);
   unfold(false);
-  list.onclick = ({ target }) => target.closest("a") && unfold(false);
+  list.addEventListener("click", () => unfold(false));
   root.append(h("h2", "Streams"), toggle, filter, h("div.scroll", list, note));
 
   function measure() {

@@ -26,6 +26,19 @@ def card(scope, title):
     return scope.get_by_role("region", name=title, exact=True)
 
 
+def poll_now(page):
+    """Spares a test the page's rest between two looks at the server."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def cut_off(elements):
+    """The texts of those that are clipped, or reach beyond the window."""
+    return elements.evaluate_all(
+        """all => all.filter(e => e.scrollWidth > e.clientWidth + 1
+            || e.getBoundingClientRect().right > innerWidth).map(e => e.textContent)"""
+    )
+
+
 def figure(scope, expression):
     """Something of the first Plotly chart in `scope`, which `expression` calls `plot`."""
     return scope.locator(".js-plotly-plot").first.evaluate(f"plot => {expression}")

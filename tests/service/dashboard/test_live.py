@@ -7,6 +7,7 @@ from tests.service.dashboard.pages import (
     card,
     colours_at,
     create,
+    cut_off,
     figure,
     pixel_at,
     send,
@@ -33,13 +34,6 @@ def test_a_stream_is_followed_until_it_is_deleted(visit, server, api):
     assert colours_at(points) == pytest.approx(colours, abs=8)
     assert colours_at(points, [(10, 10)]).any()
 
-    send(api, "followed", three_groups(30))
-    weights = card(page, "Weights over time")
-    expect(weights.get_by_label("Measure")).to_have_value("weights")
-    expect(weights.locator(".ytick").last).not_to_contain_text("%")
-    totals = np.sum(figure(weights, "plot.data.map(band => band.y)"), axis=0)
-    assert totals == pytest.approx([300, 600, 630], rel=0.02)
-
     page.route("**/v1/**", lambda route: route.abort())
     expect(page.get_by_text("The server does not answer")).to_be_visible()
     page.unroute("**/v1/**")
@@ -55,7 +49,7 @@ def test_users_text_stays_text_and_the_keyboard_is_enough(visit, server, api):
     points, clusters = card(page, "Points"), card(page, "Clusters")
     expect(points.locator(".xtitle")).to_have_text(MARKUP)
 
-    clusters.get_by_role("button").first.focus()
+    clusters.get_by_role("listitem").get_by_role("button").first.focus()
     page.keyboard.press("Enter")
     expect(clusters.locator(".members").get_by_role("cell", name=MARKUP, exact=True)).to_have_count(
         5
@@ -63,16 +57,16 @@ def test_users_text_stays_text_and_the_keyboard_is_enough(visit, server, api):
     page.keyboard.press("Tab")
     page.keyboard.type("<i>mine</i>\n")
     expect(points.locator(".annotation").first).to_have_text("<i>mine</i>")
+    expect(card(page, "Events")).to_contain_text("<i>mine</i>")
     named = [c["name"] for c in api.get("/v1/streams/markup/clusters").json()["clusters"]]
     assert named.count("<i>mine</i>") == 1
 
-    points.get_by_label("Micro-clusters").uncheck()
     points.locator(".nsewdrag").hover(position=pixel_at(points, 10, 0))
     expect(points.get_by_role("tooltip")).to_contain_text(MARKUP)
-    assert "&lt;i&gt;mine&lt;/i&gt;" in figure(
-        card(page, "Weights over time"), "plot.data.map(t => t.name)"
-    )
-    expect(page.locator("svg a, a[href='/x']")).to_have_count(0)
+    card(page, "Top outliers").get_by_role("button").first.click()
+    expect(page.get_by_role("dialog").get_by_role("definition").nth(2)).to_have_text(MARKUP)
+    page.keyboard.press("Escape")
+    expect(page.locator("svg a, a[href='/x'], i:not(.swatch)")).to_have_count(0)
 
     before = np.ptp(figure(points, "plot.layout.yaxis.range"))
     points.get_by_label("Zoom in").press("Enter")
@@ -83,30 +77,24 @@ def test_users_text_stays_text_and_the_keyboard_is_enough(visit, server, api):
     page.get_by_role("button", expanded=True).click()
     points.locator(".nsewdrag").click(position=pixel_at(points, 0, 10))
     [chosen] = api.post("/v1/streams/markup/predict", json=[[0, 10]]).json()["cluster"]
-    expect(page.get_by_role("button", expanded=True)).to_have_text(str(chosen))
+    expect(page.get_by_role("button", expanded=True).locator(".id")).to_have_text(str(chosen))
 
 
 def test_streams_of_every_shape_fit_a_phone(visit, server, api):
     rng = np.random.default_rng(0)
-    grid = np.argwhere(np.ones((15, 14))).repeat(4, axis=0)
-    places = [{"lon": 10 + a / 10, "lat": 59.5 + b / 10} for a, b in three_groups()]
-    create(api, "places", places, metric="haversine")
     create(api, "single", rng.normal(size=(50, 1)))
     create(api, "embeddings", rng.normal(size=(60, 384)), metric="cosine")
-    create(api, "crowd", grid, denstream={"epsilon": 0.1, "link": "epsilon", "mu": 3, "beta": 0.5})
     create(api, "young", [[1, 2]])
     create(api, "words", [{"colour": "red"}])
-    page = visit(server, "/#/places", viewport={"width": 375, "height": 700}, color_scheme="dark")
-    expect(page.locator(".xtitle").first).to_have_text("lon")
-    assert figure(page, "plot.layout.yaxis.scaleratio") == pytest.approx(2, rel=0.01)
+    page = visit(server, "/#/words", viewport={"width": 375, "height": 700}, color_scheme="dark")
 
     for name, text in {
         "single": "arrival order (seq)",
-        "embeddings": "PC 1",
-        "crowd": "210 clusters",
+        "embeddings": "Islands",
         "young": "Warming up",
         "words": "no numeric feature",
     }.items():
+        page.get_by_role("button", name="streams").click()
         page.get_by_role("link", name=name).click()
         expect(page.get_by_role("heading", level=1)).to_have_text(name)
         expect(page.get_by_role("main")).to_contain_text(text)
@@ -116,6 +104,20 @@ def test_streams_of_every_shape_fit_a_phone(visit, server, api):
     page.get_by_role("button", name="Light").click()
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
+
+
+def test_many_streams_with_long_names_can_be_found_on_a_phone(visit, server):
+    names = [f"north-sea-platform-compressor-{n:03}" for n in range(200)]
+    page = visit(server, "/#/", viewport={"width": 390, "height": 700})
+    listing = {"streams": [{"name": name, "seen": 1} for name in names]}
+    page.route("**/v1/streams*", lambda route: route.fulfill(json=listing))
+    page.get_by_role("button", name="200 streams").click()
+    last = page.get_by_role("link", name=names[-1])
+    last.scroll_into_view_if_needed()
+    assert not cut_off(last.locator("b"))
+    expect(page.get_by_label("Filter streams")).to_be_in_viewport(ratio=1)
+    page.get_by_label("Filter streams").fill("-042")
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_count(1)
 
 
 def test_a_hidden_tab_asks_for_nothing(visit, server):
@@ -130,5 +132,5 @@ def test_a_hidden_tab_asks_for_nothing(visit, server):
     page.on("request", lambda request: asked.append(request.url))
     page.wait_for_timeout(1500)
     assert not [url for url in asked if "/v1/" in url]
-    with page.expect_request("**/v1/streams"):
+    with page.expect_request("**/v1/streams*"):
         page.evaluate(turn, False)

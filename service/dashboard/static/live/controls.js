@@ -7,7 +7,7 @@ import { count } from "../format.js";
 const SPANS = [500, 2000, 5000, 20_000, 100_000];
 
 /** `refetch` follows a choice that the server must know of, and `redraw` any other. */
-export function viewControls(stream, refetch, redraw) {
+export function viewControls(stream, signal, refetch, redraw) {
   const axes = axesPicker(stream, refetch, true);
   const model = select([], { ariaLabel: "Model", hidden: true });
   const spans = SPANS.map((n) => [n, `Last ${count(n)} points`]);
@@ -28,7 +28,12 @@ export function viewControls(stream, refetch, redraw) {
 
   const panel = h("div.panel", field("Points shown", span), captionField, microLabel);
   const options = h("details.menu", h("summary.button", "Options"), panel);
-  options.onkeydown = ({ key }) => key === "Escape" && (options.open = false);
+  options.addEventListener("keydown", ({ key }) => key === "Escape" && (options.open = false));
+  addEventListener(
+    "pointerdown",
+    ({ target }) => options.contains(target) || (options.open = false),
+    { signal },
+  );
   options.addEventListener("focusout", ({ relatedTarget }) => {
     if (relatedTarget && !options.contains(relatedTarget)) options.open = false;
   });

@@ -57,7 +57,7 @@ export function liveView(stream, signal, hurry) {
 
   const goBack = (at) => look(at === null ? {} : { at });
   const context = () => ({ stream, scene, signal, show: find });
-  const controls = viewControls(stream, refetch, draw);
+  const controls = viewControls(stream, signal, refetch, draw);
   controls.model.onchange = () => {
     selected = null;
     look({});
@@ -122,7 +122,7 @@ export function liveView(stream, signal, hurry) {
 
   return {
     element,
-    model: () => scene?.model,
+    shown: () => scene && { ...scene, selected },
     async update(latest, limited) {
       stream = latest;
       const [wanted, view] = [wishes, { ...controls.view(stream), ...aside }];
