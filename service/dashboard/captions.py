@@ -46,7 +46,7 @@ def best_caption(attributes: dict[str, list[Any]], points: Floats | None) -> Cap
 
     def merit(name: str) -> Merit:
         cells = [attributes[name][row] for row in rows.tolist()]
-        texts = ["" if cell is None else as_text(cell)[:LETTERS].lower() for cell in cells]
+        texts = ["" if cell is None else str(as_text(cell))[:LETTERS].lower() for cell in cells]
         grams = [_trigrams(text) for text in texts]
         near, far = (
             np.array([_overlap(own, grams[i]) for own, i in zip(grams, others, strict=True)])

@@ -109,7 +109,8 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
         drawn = _drawn(canvas, labeller, members, names)
         return canvas.about | drawn | news.drawn(canvas, labeller.label(odd))
 
-    scene = await asyncio.to_thread(draw) | {
+    scene = await asyncio.to_thread(draw)
+    scene |= {
         "model": model,
         "models": [(name, each.title) for name, each in MODELS.items()],
         "moment": frame and {"seen": frame.seen, "time": frame.time},
@@ -125,7 +126,7 @@ async def _clustering(
 ) -> tuple[Labeller, dict[int, str], Frame | None]:
     """What labels the scene, the names of its clusters, and its frame if it is of the past."""
     labeller = await Labeller.of(stream, model)
-    if not labeller.models:
+    if not (models := labeller.models):
         raise NoModels
 
     def read(state: StreamState) -> tuple[dict[int, str], Frame | None]:
@@ -143,7 +144,7 @@ async def _clustering(
     if frame:
         labeller = past.as_it_was(labeller, frame)
     elif asked.cut:
-        await asyncio.to_thread(labeller.models.main.reconfigure, **dict(asked.cut))
+        await asyncio.to_thread(models.main.reconfigure, **dict(asked.cut))
     return labeller, names, frame
 
 

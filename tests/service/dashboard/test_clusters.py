@@ -114,9 +114,7 @@ def test_places_have_their_digits_a_scale_outlines_and_a_coast(visit, server, ap
     ring = [(-25 + 6 * np.sin(a), 134 + 6 * np.cos(a)) for a in rng.uniform(0, 7, 600)]
     far = [(-45, 100), (-5, 175)]
     wide = np.array(ring + far * 20) + rng.normal(0, 0.1, (640, 2))
-    create(
-        api, "australia", wide, metric="haversine", denstream={"epsilon": 3e5, "link": "epsilon"}
-    )
+    create(api, "australia", wide, metric="haversine", denstream={"n_clusters": 3})
     page.get_by_role("link", name="australia").click()
     expect(points.get_by_text("Natural Earth")).to_be_visible()
     land, outlined, sea = colours_at(points, [(146, -27), (134, -25), (160, -35)])
