@@ -122,7 +122,11 @@ export function liveView(stream, signal, hurry) {
 
   return {
     element,
-    shown: () => scene && { ...scene, selected },
+    /** For an export, which knows only the stream's own clusters, as they are now. */
+    shown() {
+      if (!scene || scene.cut || scene.moment) return scene;
+      return { ...scene, selected, covered: scene.window.to - scene.window.from };
+    },
     async update(latest, limited) {
       stream = latest;
       const [wanted, view] = [wishes, { ...controls.view(stream), ...aside }];
