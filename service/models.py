@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from stream_algos import Cluster, DenStream, Event, MicroClusters, OnlineKMeans
 from stream_algos.denstream.trace import Trace
 from stream_algos.denstream.tree.outline import Branch
+from stream_algos.erased import Erased
 from stream_algos.params import DenStreamParams, KMeansParams, ModelParams
 from stream_algos.preprocess.stage import Prepared, Preprocessor
 from stream_algos.serialization import State
@@ -45,6 +46,9 @@ class Model(Protocol):
 
     def known_ids(self) -> set[int]:
         """The ids that clusters have or may get again. One that has left this set never returns."""
+
+    def erase(self, erased: Erased) -> None:
+        """Keep no copy of these points. Their shares of larger sums may stay."""
 
     def refresh(self) -> None:
         """Bring the clusters up to date."""

@@ -1,14 +1,23 @@
 """A stream's settings, as users give them."""
 
+import math
 import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from service.models import MODELS
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.settings import PointSettings, Span, in_units, length_of, parse
+from shoal.points.settings import DURATION, PointSettings, Span, in_units, length_of, parse
 from stream_algos.params import ModelParams, StreamParams
 from stream_algos.schema import Frozen, explain, pattern
 
@@ -32,6 +41,24 @@ class Retention(Frozen):
 
     points: int = Field(1_000_000, ge=1, le=10**12, strict=True)
     bytes: int = Field(256 * limits.MIB, ge=1, le=2**50, strict=True)
+    age: str | None = Field(
+        None,
+        pattern=DURATION,
+        examples=["30d"],
+        description="Points whose time is further than this in the past are erased, from pinned "
+        "windows too.",
+    )
+
+    def oldest_time(self, now: float) -> float:
+        """The earliest time that a point may have."""
+        return now - (length_of(self.age) or math.inf)
+
+    @field_validator("age")
+    @classmethod
+    def _positive(cls, age: str | None) -> str | None:
+        if length_of(age) == 0:
+            raise ValueError("an age is more than 0; null keeps points of any age")
+        return age
 
 
 class Window(Frozen):

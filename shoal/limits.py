@@ -9,6 +9,7 @@ VALUES = BODY_BYTES // 8  # rows times columns in one request
 DIMENSIONS = 8192
 SHORT_VECTOR = 6  # a longer vector is an embedding, which descriptions leave out
 MODEL_BYTES = 384 * MIB  # that a stream's models may grow to; Redis takes no value over 512 MiB
+IDS = 100_000  # to find or erase in one request
 ATTRIBUTES = 256  # distinct attribute names in a stream
 NAME_LENGTH = 256  # of a field, a cluster or an idempotency key
 TEXT_LENGTH = 100_000  # of one attribute value

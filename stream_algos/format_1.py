@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_algos.preprocess.clock import WITNESSES
+from stream_algos.preprocess.clock import start_clock
 from stream_algos.preprocess.scaling import SAMPLE_ROWS
 from stream_algos.serialization import State
 from stream_algos.validation import Floats
@@ -23,8 +23,7 @@ def upgrade(state: State) -> State:
 
     # The model counted the points and kept the clock for its scaler.
     meta["seen"] = int(words[_SEEN])
-    on_time = min(meta["seen"], WITNESSES - 1)  # it believed every time
-    arrays["clock"] = np.array([words.view("<f8")[_CLOCK], on_time, 0.0])
+    arrays["clock"] = start_clock(words.view("<f8")[_CLOCK], meta["seen"])  # it believed every time
     if "totals" in arrays:
         arrays["totals"] = np.append(arrays["totals"], words.view("<f8")[_CLOCK])
         arrays |= _sampling_scaler(

@@ -8,6 +8,7 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from types import FrameType
 from typing import Any
@@ -36,9 +37,11 @@ from service.api.gate import Gate
 from service.api.queries import check_query
 from service.api.schemas import Problem
 from service.config import Config, is_loopback
+from service.jobs.records import withdraw_jobs
 from service.jobs.runner import Jobs
 from service.stores.base import Store
 from service.stores.opening import open_store, shared_key
+from service.streams.erasure.eraser import Eraser
 from service.streams.registry import Streams
 
 log = logging.getLogger("shoal")
@@ -92,7 +95,9 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
         log.info("%s is not loopback, so clients need a key. `shoal key` prints it.", config.host)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads.THREADS))
     cache = 10**6 * (config.cache_megabytes or 0) or memory.total_bytes() // (4 * config.workers)
-    services = Services(store, Streams(store, cache), Jobs(store, config), key)
+    registry = Streams(store, cache)
+    eraser = Eraser(registry, partial(withdraw_jobs, store))
+    services = Services(store, registry, Jobs(store, config), key, eraser)
     stack.push_async_callback(services.jobs.close)
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)
@@ -101,6 +106,7 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     for background in (
         OpenIncidents(services.streams).run(),
         services.streams.run_housekeeping(),
+        services.eraser.run(),
         services.load.end_stalled(),
         memory.collect_garbage(),
         _drain(services),

@@ -15,6 +15,7 @@ from service.export import Columns, json_rows_of
 from service.jobs.runner import Jobs
 from service.settings import NAME_PATTERN
 from service.stores.base import Store
+from service.streams.erasure.eraser import Eraser
 from service.streams.live import LiveStream
 from service.streams.registry import Streams
 
@@ -29,6 +30,7 @@ class Services:
     streams: Streams
     jobs: Jobs
     key: str | None
+    eraser: Eraser
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     load: Load = field(default_factory=Load)
     event_feeds: int = 0

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 
 from service.api import feeds, schemas
-from service.api.context import ServicesArg, StreamArg, encode, reply
+from service.api.context import ServicesArg, encode, reply
 from service.streams.fold.state import Event, StreamState
 from service.streams.live import LiveStream
 from service.streams.read.members import Labeller
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/v1/streams/{name}", tags=["clusters"])
 async def get_events(
     request: Request,
     services: ServicesArg,
-    stream: StreamArg,
+    stream: feeds.FeedStream,
     after: feeds.After = None,
     describe: Annotated[bool, Query(description="Adds each cluster's typical member.")] = False,
     last_event_id: feeds.LastEventId = None,
@@ -28,7 +28,8 @@ async def get_events(
     page = await _events(stream, last_event_id or after, describe, refresh=True)
     if not feeds.wanted(request):
         return reply(
-            await asyncio.to_thread(encode, {"events": page.records, "latest": page.latest})
+            await asyncio.to_thread(encode, {"events": page.records, "latest": page.latest}),
+            headers=feeds.headers_of(stream.ref),
         )
 
     async def read(stream: LiveStream, after: str) -> feeds.Page:

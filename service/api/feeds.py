@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
-from fastapi import Header, Query, Request, Response
+from fastapi import Depends, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from service.api.context import Services, encode
+from service.api.context import Services, StreamArg, encode
 from service.stores.base import Ref, StreamGone
 from service.streams.live import LiveStream
 from shoal import limits
@@ -17,6 +17,7 @@ from shoal.errors import Gone, Overloaded, StoreUnavailable, StreamNotFound
 
 _FEED = "text/event-stream"
 _CURSOR = r"^([0-9]{1,18}|latest)$"
+_REMEDY = "Read the stream's state again, and follow on with after=latest."
 _POLL_SECONDS = 0.25
 _KEEP_ALIVE_SECONDS = 15
 
@@ -28,6 +29,30 @@ After = Annotated[
 LastEventId = Annotated[
     str | None, Header(pattern=_CURSOR, description="Resumes a feed, in place of `after`.")
 ]
+
+
+async def _same_stream(
+    stream: StreamArg,
+    incarnation: Annotated[
+        str | None,
+        Query(
+            max_length=64,
+            description="The Shoal-Incarnation header of the answer that gave `after`.",
+        ),
+    ] = None,
+) -> LiveStream:
+    if incarnation not in (None, stream.ref.incarnation):
+        raise Gone(
+            f"The cursor is of an earlier stream of this name, which has been deleted. {_REMEDY}"
+        )
+    return stream
+
+
+FeedStream = Annotated[LiveStream, Depends(_same_stream)]
+
+
+def headers_of(ref: Ref) -> dict[str, str]:
+    return {"Shoal-Incarnation": ref.incarnation}
 
 
 class Page(NamedTuple):
@@ -44,13 +69,12 @@ Reader = Callable[[LiveStream, str], Awaitable[Page]]
 def cursor_of(after: str | None, dropped: int, latest: int, newest: int, noun: str) -> int:
     """The n that `after` stands for, if the records after it are still kept."""
     cursor = dropped if after is None else latest if after == "latest" else int(after)
-    remedy = "Read the stream's state again, and follow on with after=latest."
     if cursor < dropped:
-        raise Gone(f"Only the {noun}s after {dropped} are still kept. {remedy}")
+        raise Gone(f"Only the {noun}s after {dropped} are still kept. {_REMEDY}")
     if cursor > newest:
         raise Gone(
             f"The newest {noun} is {newest}, so {cursor} is of a stream that has since been "
-            f"deleted or rewound. {remedy}"
+            f"deleted or rewound. {_REMEDY}"
         )
     return cursor
 
@@ -63,7 +87,7 @@ def follow(services: Services, ref: Ref, page: Page, read: Reader) -> Response:
     """Send a page, and then whatever `read` gives after it."""
     if services.event_feeds >= limits.EVENT_FEEDS:
         raise Overloaded(f"This server is sending its limit of {limits.EVENT_FEEDS} event feeds.")
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no", **headers_of(ref)}
     return StreamingResponse(_feed(services, ref, page, read), headers=headers, media_type=_FEED)
 
 

@@ -14,6 +14,7 @@ from service.jobs.preparing import inline_task, stream_task
 from service.jobs.requests import InlineJob, StreamJob
 from service.settings import NAME_PATTERN
 from service.stores.base import Ref
+from service.streams.read.windows import last_erasure
 from shoal import limits
 from shoal.errors import StreamNotFound
 
@@ -42,7 +43,10 @@ async def cluster_window(
     """Run a batch algorithm on a stream's stored points."""
     prepare = partial(stream_task, stream, job, services.jobs.megabytes)
     window = job.window.model_dump(exclude_none=True)
+    erased_at = await last_erasure(stream)
     job_id = await services.jobs.submit(prepare, stream.ref, window=window)
+    if await last_erasure(stream) != erased_at:  # before the job was listed, for it to find
+        await records.JobRecord(services.store, job_id).withdraw()
     return await _submitted(services, job_id, wait)
 
 

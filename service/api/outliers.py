@@ -70,7 +70,7 @@ async def get_outliers(query: Annotated[OutliersQuery, Query()], stream: StreamA
 async def get_incidents(
     request: Request,
     services: ServicesArg,
-    stream: StreamArg,
+    stream: feeds.FeedStream,
     after: feeds.After = None,
     last_event_id: feeds.LastEventId = None,
 ) -> Response:
@@ -85,7 +85,9 @@ async def get_incidents(
 
     page = await read(stream, last_event_id or after)
     if not feeds.wanted(request):
-        return reply({"incidents": page.records, "latest": page.latest})
+        return reply(
+            {"incidents": page.records, "latest": page.latest}, headers=feeds.headers_of(stream.ref)
+        )
     return feeds.follow(services, stream.ref, page, read)
 
 

@@ -1,24 +1,27 @@
-"""Reading stored points back: a window's rows, or a cluster's typical members."""
+"""Stored points: a window's rows, a cluster's typical members, and finding or erasing by id."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import Field
+from pydantic import Field, StrictInt
 
 from service import export
 from service.api import schemas
-from service.api.context import StreamArg, StreamName, download, reply_with_rows
+from service.api.context import ServicesArg, StreamArg, download, reply, reply_with_rows
 from service.models import MAIN
 from service.settings import ModelName, Name, Window
 from service.streams.live import LiveStream
+from service.streams.read.ids import Ids
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
 from service.streams.read.windows import dropped
+from shoal import limits
 from shoal.errors import InvalidRequest, quoted
 from shoal.points.settings import parse
 from stream_algos.schema import Frozen
@@ -33,6 +36,8 @@ _FILES = {export.CSV: "csv", export.ARROW: "arrow", export.PARQUET: "parquet"}
 _Seq = Annotated[int, Field(ge=0, le=2**53)]
 _Shape = Callable[[Members], export.Columns]
 _zones = cache(available_timezones)
+_Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT_LENGTH)]
+_ID = "Only the points with this id. It may be given many times."
 
 
 class WindowQuery(Frozen):
@@ -61,16 +66,57 @@ class PointsQuery(WindowQuery):
     start: _Seq = Field(0, description="Where in the window this page starts; `next` sets it.")
 
 
-@router.get(
-    "/points",
-    response_model=schemas.Points,
-    responses={200: {"content": {media_type: {} for media_type in _FILES}}},
-)
+class PointsOrIdsQuery(PointsQuery):
+    id: list[_Text] | None = Field(None, description=_ID)
+
+
+class IdList(Frozen):
+    """The number 7 and the text "7" are the same id."""
+
+    ids: list[_Text | StrictInt] = Field(max_length=limits.IDS)
+
+
+_PAGES: dict[str, Any] = {
+    "response_model": schemas.Points,
+    "responses": {200: {"content": {media_type: {} for media_type in _FILES}}},
+}
+
+
+@router.get("/points", **_PAGES)
 async def get_points(
-    name: StreamName, query: Annotated[PointsQuery, Query()], request: Request, stream: StreamArg
+    query: Annotated[PointsOrIdsQuery, Query()], request: Request, stream: StreamArg
 ) -> Response:
     """A window's points with their current cluster: pages of JSON, or one file by `Accept`."""
+    return await _points(stream, query, query.id, request)
+
+
+@router.post("/points/find", **_PAGES)
+async def find_points(
+    body: IdList, query: Annotated[PointsQuery, Query()], request: Request, stream: StreamArg
+) -> Response:
+    """As `GET /points?id=`, for more ids than a URL takes. Post the same body to `next`."""
+    return await _points(stream, query, body.ids, request)
+
+
+@router.delete("/points", response_model=schemas.Erased)
+async def erase_points(
+    stream: StreamArg,
+    services: ServicesArg,
+    id: Annotated[list[_Text] | None, Query(description=_ID)] = None,
+    body: IdList | None = None,
+) -> Response:
+    """Erase the points with these ids from the log, pinned windows, snapshots and job results."""
+    if (id is None) == (body is None):
+        raise InvalidRequest('Give the ids either as ?id= or as a body: {"ids": ["a", "b"]}.')
+    return reply({"erased": await services.eraser.erase(stream, body.ids if body else id or [])})
+
+
+async def _points(
+    stream: LiveStream, query: PointsQuery, ids: Sequence[str | int] | None, request: Request
+) -> Response:
     window = await open_window(stream, query.as_window())
+    if ids is not None:
+        window = replace(window, only=await stream.view(lambda state: Ids(state, ids)))
     if 0 < query.start < window.dropped and not query.window:
         raise dropped(window.dropped)
     labeller = await Labeller.of(stream, query.model)
@@ -92,7 +138,7 @@ async def get_points(
 
     if file_type:
         file = _file(labeller, parts, columns, file_type)
-        response = await download(file, file_type, f"{name}.{_FILES[file_type]}")
+        response = await download(file, file_type, f"{stream.ref.name}.{_FILES[file_type]}")
         response.headers.update({f"Shoal-{k}": str(v) for k, v in window.extent.items()})
         return response
 

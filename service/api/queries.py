@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from shoal.errors import InvalidRequest, quoted
 
+_LISTS = ("id",)
+
 
 async def check_query(request: Request) -> None:
     if not request.scope["query_string"]:
@@ -17,7 +19,7 @@ async def check_query(request: Request) -> None:
             raise InvalidRequest(
                 f"{quoted(name)} is not a parameter here. This route takes {takes}."
             )
-        if len(request.query_params.getlist(name)) > 1:
+        if len(request.query_params.getlist(name)) > 1 and name not in _LISTS:
             raise InvalidRequest(f"{name} is given more than once.")
 
 

@@ -226,6 +226,10 @@ class Points(BaseModel):
     next: str | None = Field(description="The path and query of the next page.")
 
 
+class Erased(BaseModel):
+    erased: int = Field(description="How many points were stored with those ids, pinned or not.")
+
+
 class Outliers(BaseModel):
     threshold: float = Field(description="A score from this up marks an outlier.")
     window: Extent

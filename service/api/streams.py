@@ -49,7 +49,9 @@ async def get_stream(stream: StreamArg) -> Response:
 
 
 @router.patch("/streams/{name}", response_model=schemas.Stream)
-async def change_stream(change: SettingsChange, stream: StreamArg) -> Response:
+async def change_stream(
+    change: SettingsChange, stream: StreamArg, services: ServicesArg
+) -> Response:
     """Change the retention, the half-life's length or a model's size. Ids and names are kept."""
 
     def decide(state: StreamState) -> Change:
@@ -58,6 +60,8 @@ async def change_stream(change: SettingsChange, stream: StreamArg) -> Response:
         return Change(change.model_dump(mode="json", exclude_unset=True))
 
     await stream.record(decide)
+    if change.retention and change.retention.age:
+        await services.eraser.settle(stream)
     return await _describe(stream)
 
 
@@ -68,8 +72,9 @@ async def delete_stream(name: StreamName, services: ServicesArg) -> None:
 
 
 @router.get("/streams/{name}/backup", response_class=Response, responses={200: _FILE})
-async def back_up(name: StreamName, stream: StreamArg) -> Response:
+async def back_up(name: StreamName, stream: StreamArg, services: ServicesArg) -> Response:
     """The whole stream as one file: models, stored points, events, keys and pinned windows."""
+    await services.eraser.settle(stream)
     return await download(backup.write_backup(stream), "application/octet-stream", f"{name}.shoal")
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli import jobs, past, serving, streams, transfer
+from service.cli import erasing, jobs, past, serving, streams, transfer
 from service.cli.output import FAILED, Failure, failure_of, say, tell
 from service.cli.piping.command import pipe
 from service.cli.sending.command import send
@@ -69,6 +69,6 @@ for _command in (
     pipe,
     *(streams.tree, past.outliers, past.incidents, past.history),
     *(streams.streams, streams.show, streams.update, transfer.export, streams.delete),
-    *(transfer.backup, transfer.restore, serving.key),
+    *(erasing.erase, transfer.backup, transfer.restore, serving.key),
 ):
     app.command()(_reporting(_command))

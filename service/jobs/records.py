@@ -18,6 +18,7 @@ from shoal.errors import NotFound
 KEEP_SECONDS = 86_400
 HEARTBEAT_SECONDS = 10.0
 SERVER_STOPPED = "The server that ran this job stopped. Submit it again."
+POINTS_ERASED = "Points have since been erased from this job's stream. Submit it again."
 
 _KEPT, _BEATING = "jobs", "beating-jobs"
 
@@ -55,7 +56,16 @@ class JobRecord:
             await self._store.put(self._key("result"), result, KEEP_SECONDS)
         outcome: dict[str, Any] = {"status": status, "finished": time.time()}
         outcome |= {"progress": 1} if result else {"error": error}
+        if not await self._put("outcome", outcome, KEEP_SECONDS, if_absent=True) and result:
+            await self._store.remove(self._key("result"))
+
+    async def withdraw(self) -> None:
+        """Fail the job, even if it is done: its result may quote a point that has been erased."""
+        outcome = {"status": "failed", "finished": time.time(), "error": POINTS_ERASED}
         await self._put("outcome", outcome, KEEP_SECONDS, if_absent=True)
+        if (ended := await self._get("outcome")) and ended["status"] == "done":
+            await self._put("outcome", outcome | {"finished": ended["finished"]}, KEEP_SECONDS)
+        await self._store.remove(self._key("result"))
 
     async def ended(self) -> bool:
         return await self._get("outcome") is not None
@@ -86,13 +96,20 @@ class JobRecord:
     def _key(self, part: str) -> str:
         return f"job:{self.id}:{part}"
 
-    async def _put(self, part: str, value: object, seconds: float, if_absent: bool = False) -> None:
+    async def _put(self, part: str, value: object, seconds: float, if_absent: bool = False) -> bool:
         data = msgspec.json.encode(value)
-        await self._store.put(self._key(part), data, seconds, if_absent=if_absent)
+        return await self._store.put(self._key(part), data, seconds, if_absent=if_absent)
 
     async def _get(self, part: str) -> dict[str, Any] | None:
         data = await self._store.get(self._key(part))
         return msgspec.json.decode(data, type=dict) if data else None
+
+
+async def withdraw_jobs(store: Store, ref: Ref) -> None:
+    """Withdraw each job that has read this stream."""
+    for _, job_id, *stream in map(str.split, await store.enrolled(_KEPT)):
+        if tuple(stream) == ref:
+            await JobRecord(store, job_id).withdraw()
 
 
 async def list_jobs(

@@ -18,6 +18,7 @@ RECEIPTS_AT_ONCE = 1000
 PRODUCER = (
     "\n"  # starts the key of a producer's receipt. No header can, so no idempotency key does.
 )
+ERASED = "erased"  # the digest of a receipt that covers an erased point. Any body matches it.
 MAKE_ROOM = "Give it more room, delete a stream or a pinned window, or lower a retention"
 _FAILURE_SECONDS = 2.0
 
@@ -93,6 +94,14 @@ class Appended(NamedTuple):
 
 class Snapshot(NamedTuple):
     cursor: Cursor
+    data: bytes
+
+
+class Rewrite(NamedTuple):
+    """New data for an entry whose data `starts` so, with its checksum."""
+
+    position: int
+    starts: bytes
     data: bytes
 
 
@@ -222,6 +231,39 @@ class Store(ABC):
 
     @abstractmethod
     async def unpin(self, ref: Ref, name: str) -> bool: ...
+
+    @abstractmethod
+    async def rewrite(self, ref: Ref, entries: Sequence[Rewrite], behind: int) -> bool:
+        """Replace entries, passing over any that have been trimmed. A full store takes this.
+
+        It does nothing, and says so, if one has changed meanwhile, or unless there are snapshots
+        and all of them have reached the position `behind`.
+        """
+
+    @abstractmethod
+    async def rewrite_pin(
+        self, ref: Ref, name: str, old: bytes, header: bytes, index: int, chunk: bytes
+    ) -> bool:
+        """Replace a pinned window's header and one of its chunks, if the header is `old`."""
+
+    @abstractmethod
+    async def erase_digests(self, ref: Ref, receipts: Sequence[Receipt]) -> None:
+        """Give these receipts the digest ERASED, if they are still kept."""
+
+    @abstractmethod
+    async def scrub(self, refs: Sequence[Ref]) -> None:
+        """Clear the bytes that rewriting and trimming these streams has left behind."""
+
+    @abstractmethod
+    async def schedule(self, ref: Ref, due: float | None, postpone: bool = False) -> None:
+        """Have `due` list a stream from that Unix time, or from an earlier one that it has.
+
+        With `postpone` the new time stands, and None is never.
+        """
+
+    @abstractmethod
+    async def due(self, now: float, most: int) -> list[Ref]:
+        """The streams whose time has come, the longest overdue first. Some may be gone."""
 
     @abstractmethod
     async def put(

@@ -9,7 +9,8 @@ import math
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from importlib.resources import files
 from typing import Any
@@ -23,26 +24,44 @@ from redis.exceptions import (
     RedisError,
 )
 
-from service.stores import base
+from service.stores import base, pin_draft
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.records.redis import RedisRecords
 from shoal import limits
+from shoal.errors import StoreUnavailable
 
 CONNECTIONS = 64
 TIMEOUT_SECONDS = 10  # to get a connection, and again to get an answer
 PART_BYTES = 4 * limits.MIB  # a larger snapshot goes in parts, since a script blocks all of Redis
+APPEND_BYTES = 2 * PART_BYTES  # and so do the entries of a larger append
 FAILURES = (RedisError, RedisClusterException, OSError)
 
 # Maps each incarnation to "created name". On a cluster it cannot change in one step with a stream,
 # so it is written before a stream is created and after it is dropped.
 _INDEX = "shoal:streams"
-_KEYS = ("meta", "log", "receipts", "receipt-order", "snapshots", "pins", "producers", "parts")
-# The file of functions that some scripts start with, after the prelude.
+_KEYS = (
+    "meta",
+    "log",
+    "receipts",
+    "receipt-order",
+    "snapshots",
+    "pins",
+    "producers",
+    "parts",
+    "apart",
+    "bodies",
+)
+# Files of functions, and the scripts that start with them after the prelude.
 _SHARED = {
-    **dict.fromkeys(("append", "forget"), "forgetting"),
-    **dict.fromkeys(("pin", "unstage"), "pinning"),
-    **dict.fromkeys(("stage_part", "save_snapshot"), "snapshot_parts"),
+    "forgetting": ("append", "forget"),
+    "pinning": ("pin", "unstage"),
+    "snapshot_parts": ("stage_part", "save_snapshot"),
+    "entries_apart": ("rewrite", "scrub", "save_snapshot", "unstage_entries"),
 }
+_CHORES = "shoal:chores"  # scores "name incarnation" by when it is due
+# ZREM is never refused, so a Redis that is full takes the ZADD too.
+_SCHEDULE = "redis.call('ZREM', KEYS[1], '') redis.call('ZADD', KEYS[1], unpack(ARGV))"
+_PROBES = [f"probe-{i}" for i in range(64)]  # enough keys to fall on many shards
 _IN_PARTS = b"parts:"
 _PIPELINED = 250  # streams at a time, so that a long listing does not hold up the event loop
 
@@ -50,7 +69,7 @@ _PIPELINED = 250  # streams at a time, so that a long listing does not hold up t
 @cache
 def _script(name: str) -> tuple[str, str]:
     folder = files(__package__) / "scripts"
-    parts = filter(None, ("prelude", _SHARED.get(name), name))
+    parts = ("prelude", *(part for part, users in _SHARED.items() if name in users), name)
     source = "".join((folder / f"{part}.lua").read_text() for part in parts)
     return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
 
@@ -147,12 +166,31 @@ class RedisStore(base.Store):
                 raise base.pins_full()
             case b"lost":
                 raise base.draft_lost()
+            case b"unstaged":
+                raise StoreUnavailable("it lost part of a large batch before that was appended")
         return list(reply)
 
     async def check(self) -> None:
-        await super().check()
-        if self._sharded:
-            await self._send(partial(self._client.ping, target_nodes=RedisCluster.PRIMARIES))
+        """One shard that takes writes is enough, or a shard that hangs would stop all traffic."""
+        if not self._sharded:
+            return await super().check()
+        keys = {self._shard(f"shoal:item:{key}"): key for key in _PROBES}
+        probes = [asyncio.create_task(self.put(key, b"", seconds=60)) for key in keys.values()]
+        try:
+            for probe in asyncio.as_completed(probes):
+                with suppress(StoreUnavailable):
+                    await probe
+                    return None
+            raise StoreUnavailable("no shard takes writes")
+        finally:
+            for probe in probes:
+                probe.cancel()
+            await asyncio.gather(*probes, return_exceptions=True)
+
+    def _shard(self, key: str) -> str:
+        with suppress(RedisClusterException):  # a call to it will say what is wrong
+            return str(self._client.get_node_from_key(key).name)
+        return ""
 
     async def _index(self) -> list[tuple[Ref, float, int | None]]:
         """Each incarnation, when it was created and, if it is published, its count of points."""
@@ -203,7 +241,27 @@ class RedisStore(base.Store):
         await self._run("drop", ref, ref.incarnation)
         await self._command("HDEL", _INDEX, ref.incarnation)
 
+    async def _append_in_parts(self, ref: Ref, append: Append) -> Appended:
+        """Stage the entries one by one. The append then only gives them their places."""
+        fields = [f"{append.token}-{i}" for i in range(1, len(append.entries) + 1)]
+        try:
+            for field, data in zip(fields, append.entries, strict=True):
+                await self._run(
+                    "stage_entry", ref, int(time.time()), int(append.frees), field, data
+                )
+            return await self.append(ref, append._replace(entries=[b""] * len(fields)))
+        finally:
+            with suppress(StoreUnavailable, base.StreamGone):
+                await self._unstage_entries(ref, *fields)
+
+    async def _unstage_entries(self, ref: Ref, *fields: str) -> None:
+        await self._run(
+            "unstage_entries", ref, int(time.time()) - pin_draft.ABANDONED_SECONDS, *fields
+        )
+
     async def append(self, ref: Ref, append: Append) -> Appended:
+        if sum(map(len, append.entries)) > APPEND_BYTES:
+            return await self._append_in_parts(ref, append)
         position, previous, seq = await self._run(
             "append",
             ref,
@@ -222,9 +280,9 @@ class RedisStore(base.Store):
     async def read(self, ref: Ref, first: int, last: int) -> list[Record]:
         rows = await self._run("read", ref, first, last, base.READ_BYTES, base.READ_RECORDS)
         records = []
-        for entry_id, link, data in rows:
+        for position, link, data in rows:
             token, previous = link.decode().split(" ")
-            records.append(Record(int(entry_id.removesuffix(b"-0")), token, previous, data))
+            records.append(Record(position, token, previous, data))
         return records
 
     async def receipts(self, ref: Ref) -> AsyncIterator[list[Receipt]]:
@@ -276,6 +334,7 @@ class RedisStore(base.Store):
 
     async def unstage(self, ref: Ref, draft: str, before: float) -> None:
         await self._run("unstage", ref, draft, before)
+        await self._unstage_entries(ref)
 
     async def pins(self, ref: Ref) -> dict[str, bytes]:
         return {name.decode(): header for name, header in await self._run("pins", ref)}
@@ -286,6 +345,43 @@ class RedisStore(base.Store):
 
     async def unpin(self, ref: Ref, name: str) -> bool:
         return bool((await self._run("unpin", ref, name))[0])
+
+    async def rewrite(self, ref: Ref, entries: Sequence[base.Rewrite], behind: int) -> bool:
+        values = (value for entry in entries for value in entry)
+        return bool((await self._run("rewrite", ref, behind, *values))[0])
+
+    async def rewrite_pin(
+        self, ref: Ref, name: str, old: bytes, header: bytes, index: int, chunk: bytes
+    ) -> bool:
+        return bool((await self._run("rewrite_pin", ref, name, old, header, index, chunk))[0])
+
+    async def erase_digests(self, ref: Ref, receipts: Sequence[Receipt]) -> None:
+        values = (value for receipt in receipts for value in (receipt.key, receipt.seq))
+        await self._run("erase_digests", ref, base.ERASED, *values)
+
+    async def scrub(self, refs: Sequence[Ref]) -> None:
+        for ref in refs:
+            with suppress(base.StreamGone):
+                await self._run("scrub", ref)
+
+    async def schedule(self, ref: Ref, due: float | None, postpone: bool = False) -> None:
+        if due is not None:
+            words = (
+                "EVAL",
+                _SCHEDULE,
+                1,
+                _CHORES,
+                *(() if postpone else ("LT",)),
+                due,
+                " ".join(ref),
+            )
+            await self._send(self._client.execute_command, *words, key=_CHORES)
+        elif postpone:
+            await self._command("ZREM", _CHORES, " ".join(ref))
+
+    async def due(self, now: float, most: int) -> list[Ref]:
+        found = await self._command("ZRANGEBYSCORE", _CHORES, "-inf", now, "LIMIT", 0, most)
+        return [Ref(*member.decode().split(" ")) for member in found]
 
     async def put(
         self, key: str, value: bytes, seconds: float | None = None, *, if_absent: bool = False

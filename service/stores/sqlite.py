@@ -4,13 +4,13 @@ import asyncio
 import math
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, closing, nullcontext, suppress
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from service.stores import base, sqlite_pins, sqlite_receipts
+from service.stores import base, sqlite_erasure, sqlite_pins, sqlite_receipts
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.records.sqlite import SqliteRecords
 from service.stores.sqlite_folder import FILE, Folder
@@ -41,6 +41,17 @@ class SqliteStore(base.Store):
             return await self._thread.call(function, writes)
         except sqlite3.Error as error:
             raise self._failed(f"SQLite says: {error}") from error
+
+    async def _delete(self, function: Callable[[Connection], T]) -> T:
+        """Make a call that deletes much, even if the disk has no room to overwrite it."""
+
+        def hastily(db: Connection) -> T:
+            with self._folder.without_overwriting():
+                return function(db)
+
+        with suppress(sqlite3.OperationalError):
+            return await self._thread.call(function, True)
+        return await self._call(hastily)
 
     def _turn(self, size: int) -> AbstractAsyncContextManager[None]:
         """Large writes go one at a time, so a small one shares its commit with one at most."""
@@ -112,7 +123,7 @@ class SqliteStore(base.Store):
         return [Ref(*row) for row in rows]
 
     async def drop(self, ref: Ref) -> None:
-        await self._call(
+        await self._delete(
             lambda db: db.execute("DELETE FROM streams WHERE incarnation = ?", (ref.incarnation,))
         )
         await self._free_space()
@@ -159,7 +170,7 @@ class SqliteStore(base.Store):
         if needed_from <= 1:
             await self._require_room(len(snapshot.data))
         async with self._turn(len(snapshot.data)):
-            return await self._call(
+            return await self._delete(
                 lambda db: replace_snapshot(db, stream_id(db, ref), snapshot, needed_from)
             )
 
@@ -199,9 +210,40 @@ class SqliteStore(base.Store):
         return rows[0][0] if rows else None
 
     async def unpin(self, ref: Ref, name: str) -> bool:
-        existed = await self._change_in(ref, sqlite_pins.UNPIN, name)
+        existed = await self._delete(
+            lambda db: db.execute(sqlite_pins.UNPIN, (stream_id(db, ref), name)).rowcount > 0
+        )
         await self._free_space()
         return existed
+
+    async def rewrite(self, ref: Ref, entries: Sequence[base.Rewrite], behind: int) -> bool:
+        return await self._call(
+            lambda db: sqlite_erasure.rewrite(db, stream_id(db, ref), entries, behind)
+        )
+
+    async def rewrite_pin(
+        self, ref: Ref, name: str, old: bytes, header: bytes, index: int, chunk: bytes
+    ) -> bool:
+        values = (name, old, header, index, chunk)
+        return await self._call(
+            lambda db: sqlite_erasure.rewrite_pin(db, stream_id(db, ref), *values)
+        )
+
+    async def erase_digests(self, ref: Ref, receipts: Sequence[Receipt]) -> None:
+        await self._call(lambda db: sqlite_erasure.erase_digests(db, stream_id(db, ref), receipts))
+
+    async def scrub(self, refs: Sequence[Ref]) -> None:
+        await self._call(lambda _: self._folder.scrub(), writes=False)
+
+    async def schedule(self, ref: Ref, due: float | None, postpone: bool = False) -> None:
+        if due is not None:
+            values = (ref.incarnation, due, postpone)
+            await self._call(lambda db: db.execute(sqlite_erasure.SCHEDULE, values))
+        elif postpone:
+            await self._call(lambda db: db.execute(sqlite_erasure.UNSCHEDULE, (ref.incarnation,)))
+
+    async def due(self, now: float, most: int) -> list[Ref]:
+        return [Ref(*row) for row in await self._select(sqlite_erasure.DUE, now, most)]
 
     async def put(
         self, key: str, value: bytes, seconds: float | None = None, *, if_absent: bool = False

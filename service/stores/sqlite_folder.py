@@ -2,7 +2,8 @@
 
 import shutil
 import sqlite3
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from sqlite3 import Connection
@@ -16,6 +17,8 @@ FORMAT = 1
 # SQLite must write in order to delete, so new data never takes the last of the disk.
 RESERVE_BYTES = 64 * limits.MIB
 _VACUUM_PAGES = 256
+# The file's application_id while all that was ever deleted from it has been overwritten.
+_CLEAN = 0x53484F4C
 
 
 class Folder:
@@ -56,6 +59,23 @@ class Folder:
         self.db.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
         return False
 
+    @contextmanager
+    def without_overwriting(self) -> Iterator[None]:
+        """For a delete that has no room to write zeros. The next `scrub` makes up for it."""
+        self.db.execute("PRAGMA secure_delete = FAST")
+        try:
+            yield
+            self.db.execute("PRAGMA application_id = 0")
+        finally:
+            self.db.execute("PRAGMA secure_delete = ON")
+
+    def scrub(self) -> None:
+        """Leave nothing deleted in the files, outside a transaction."""
+        if self.db.execute("PRAGMA application_id").fetchone() != (_CLEAN,):
+            self.db.executescript(f"VACUUM; PRAGMA application_id = {_CLEAN}")
+        if self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise sqlite3.OperationalError("another program is reading the database")
+
     def _take(self, lock: Connection) -> None:
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -76,4 +96,6 @@ class Folder:
             )
         self.db.executescript(files(__package__).joinpath("scripts/schema.sql").read_text())
         if not found:
-            self.db.execute(f"PRAGMA user_version = {FORMAT}")
+            self.db.executescript(
+                f"PRAGMA application_id = {_CLEAN}; PRAGMA user_version = {FORMAT}"
+            )

@@ -10,6 +10,7 @@ _DRAFTS = "SELECT CAST(data AS TEXT) FROM pins WHERE stream = ?1 AND chunk = -2"
 _OWNER = f"coalesce(({_DRAFTS} AND name = ?2), ?2)"
 _PINNED = f"(name NOT LIKE '~%' OR name IN ({_DRAFTS}))"
 CHUNK = f"SELECT data FROM pins WHERE stream = ?1 AND name = {_OWNER} AND chunk = ?3"
+REWRITE = f"UPDATE pins SET data = ?4 WHERE stream = ?1 AND name = {_OWNER} AND chunk = ?3"
 UNPIN = f"DELETE FROM pins WHERE stream = ?1 AND name IN (?2, {_OWNER})"
 UNSTAGE = (
     f"DELETE FROM pins WHERE stream = ?1 AND NOT {_PINNED} "

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from service.settings import NAME_PATTERN
 from service.stores.base import PRODUCER, RECEIPTS_AT_ONCE, Append, Duplicates, Receipt, Snapshot
@@ -28,9 +29,9 @@ from service.streams.fold.stored import (
 )
 from service.streams.live import LiveStream
 from service.streams.log import entries
-from service.streams.log.index import LogIndex, Segment, later
+from service.streams.log.index import LogIndex, later
 from service.streams.read import pins
-from service.streams.read.windows import decode_points, read_segment
+from service.streams.read.windows import decode_segment, read_segment
 from service.streams.registry import NameTaken, Streams
 from service.streams.replica import Replica
 from shoal import limits
@@ -91,25 +92,17 @@ async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
 
 
 def _without_dropped(stored: list[bytes], index: LogIndex, width: int) -> list[bytes]:
-    """The oldest segment's entries from the oldest point that is kept. Makes `index` match."""
-    old, seq = index.segments[0], index.segments[0].seq
+    """The oldest segment's entries without the points that are not kept. Makes `index` match."""
+    seq, kept = index.segments[0].seq, list(stored)
     for number, entry in enumerate(map(entries.decode, stored)):
-        if not isinstance(entry, entries.Points):
-            continue
-        batch, cut = entries.batch_of([entry], width), index.first - seq
-        index.dropped_until = later(index.dropped_until, float(batch.time[:cut].max()))
-        if cut <= entry.count:
-            rest = batch.take(slice(cut, None))
-            # The entry keeps its place in the log, with or without points.
-            first = entries.points_of(rest)[0] if len(rest) else entries.Mark()
-            kept = [entries.encode(first), *stored[number + 1 :]]
-            size = sum(map(len, kept))
-            place = (old.position + number, index.first, len(kept), old.end - index.first)
-            index.segments[0] = Segment(*place, size, old.earliest, old.latest)
-            index.size += size - old.size
-            return kept
-        seq += entry.count
-    raise DamagedState("its log has fewer points than its index")
+        if seq >= index.first:
+            break
+        held, points = entries.stored_points([entry], seq)
+        for time in np.sort(entries.batch_of(points, width, False).time[held < index.first])[-1:]:
+            index.dropped_until = later(index.dropped_until, float(time))
+        gone = seq + np.arange(entries.span(entry)) < index.first
+        kept[number], seq = entries.encode(entries.without(entry, gone, width)), seq + len(gone)
+    return kept
 
 
 @dataclass
@@ -180,15 +173,14 @@ async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, da
     store, ref, index = replica.store, replica.ref, state.facts.index
     digest = state.facts.digest
     for segment in index.segments:
-        require(segment.size <= _FRAME_BYTES and segment.entries <= _SEGMENT_ENTRIES, "sizes")
-        stored, left = [], segment.size
+        require(segment.entries <= _SEGMENT_ENTRIES, "sizes")
+        stored, left = [], _FRAME_BYTES
         for _ in range(segment.entries):
             stored.append((await frames.next(ENTRY, most=left))[1])
             left -= len(stored[-1])
-        batch = await asyncio.to_thread(decode_points, stored, len(state.features))
-        require(len(batch) == segment.points, "counts of points")
+        await asyncio.to_thread(decode_segment, stored, segment, len(state.features))
         append = Append(
-            secrets.token_hex(6), stored, len(batch), digest, segment is index.segments[0]
+            secrets.token_hex(6), stored, segment.points, digest, segment is index.segments[0]
         )
         if stored:
             after, seq = await store.append(ref, append)

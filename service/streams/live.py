@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from service.memory import release
 from service.models import MAIN
-from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
+from service.stores.base import ERASED, Duplicates, FieldsDiffer, Receipt, StreamGone
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Mark
 from service.streams.read_room import ReadRoom
@@ -249,7 +249,7 @@ def _answer_duplicates(admission: Admission, duplicates: Duplicates) -> None:
                 "Send one request at a time, each with a greater sequence."
             )
             _answer(submission, StaleSequence(detail, sequence=receipt.sequence))
-        elif receipt.digest == submission.digest:
+        elif receipt.digest in (submission.digest, ERASED):
             _answer(submission, Accepted(receipt.seq, receipt.points, None, skipped, True))
         else:
             what = "Idempotency-Key" if receipt.sequence < 0 else "sequence"

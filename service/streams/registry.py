@@ -104,6 +104,8 @@ class Streams:
         stream = LiveStream(replica, self._budget, self.room)
         try:
             yield stream
+            if replica.state.settings.retention.age or replica.state.facts.erasing:
+                await self.store.schedule(ref, time.time())
         except Exception:
             with suppress(StoreUnavailable):
                 await self.store.drop(ref)

@@ -16,7 +16,7 @@ from service.streams.fold.models import Labels
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_snapshot, encode_snapshot, reading_stream
 from service.streams.log import entries as log_entries
-from service.streams.log.entries import Change, Entry, Mark, Points, Start
+from service.streams.log.entries import Change, Entry, Erase, Mark, Points, Purged, Remnant, Start
 from shoal import limits
 from shoal.errors import StoreUnavailable
 from stream_algos.serialization import DamagedState
@@ -70,7 +70,7 @@ class Replica:
                 try:
                     await self._reach(await self.store.head(self.ref))
                     return
-                except Gap:  # perhaps another replica trimmed the log meanwhile
+                except Gap:  # perhaps another replica trimmed or purged the log meanwhile
                     if not tries_left:
                         raise
 
@@ -86,7 +86,7 @@ class Replica:
         else:
             data = list(map(log_entries.encode, entries))
         fields = digest if points else ""
-        frees = isinstance(entries[0], Change)
+        frees = isinstance(entries[0], Change | Erase | Purged)
         append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
 
         if self.before_append:
@@ -160,7 +160,7 @@ class Replica:
                 await self._replay(target)
                 return
             except Gap:
-                log.info("Reloading: the log was trimmed or rewound", extra=self._named())
+                log.info("Reloading: the log was trimmed, purged or rewound", extra=self._named())
         damaged = await self._load_snapshot(target.position + 1)
         try:
             await self._replay(target)
@@ -200,8 +200,10 @@ class Replica:
                 if (record.position - 1, record.previous) != cursor:
                     raise Gap(f"its log lacks entry {cursor.position + 1}")
                 cursor = Cursor(record.position, record.token)
-            sizes = [len(record.data) for record in records]
-            await self._fold(_decoded(records), sizes, cursor, labels=False)
+            entries, sizes = _decoded(records), [len(record.data) for record in records]
+            if any(type(entry) is Remnant for entry in entries):
+                raise Gap("points have been erased from its log since its last sound snapshot")
+            await self._fold(entries, sizes, cursor, labels=False)
 
     async def _fold(
         self, entries: Sequence[Entry], sizes: list[int], end: Cursor, labels: bool

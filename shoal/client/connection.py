@@ -61,11 +61,17 @@ class Connection:
 
         `options` are httpx's: params, headers, json, content.
         """
+        return self.exchange(method, path, repeatable, **options)[0]
+
+    def exchange(
+        self, method: str, path: str, repeatable: bool = True, **options: Any
+    ) -> tuple[Any, httpx2.Headers]:
+        """As `request`, with the answer's headers."""
         give_up, pause = None, 0.05
         while True:
             try:
                 with self.open(method, path, **options) as response:
-                    return self._parsed(response.read())
+                    return self._parsed(response.read()), response.headers
             except ShoalError as error:
                 if not (repeatable and self._reached and error.transient):
                     raise

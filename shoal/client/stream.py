@@ -2,12 +2,14 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
 from urllib.parse import quote
 
+from shoal import limits
 from shoal.client.answers import (
     Branch,
     Cluster,
@@ -28,6 +30,10 @@ if TYPE_CHECKING:  # pyarrow is slow to import, and a program that only reads do
 
 _WINDOW = {"last": "last", "from_": "from", "to": "to", "since": "since", "until": "until"}
 _RECONNECT_SECONDS = 1
+_ERASE_SECONDS = 3600  # it reads all that is stored, and a retry would only queue behind it
+_INCARNATION = "Shoal-Incarnation"
+
+Ids = str | int | Iterable[str | int]
 
 
 class Stream:
@@ -126,19 +132,41 @@ class Stream:
         return Cluster(self.request("PATCH", f"/clusters/{cluster:d}", **options))
 
     def points(
-        self, *, limit: int | None = None, fields: Sequence[str] | None = None, **query: Any
+        self,
+        *,
+        id: Ids | None = None,
+        limit: int | None = None,
+        fields: Sequence[str] | None = None,
+        **query: Any,
     ) -> list[Record]:
         """A window's points, each with its `seq` and current `cluster`, oldest first.
 
         `cluster=ID` keeps one cluster's members, and `order="central"` the most typical of them.
+        `id` keeps the points with that id, or with any of several.
         """
         query |= {"limit": limit, "fields": fields}
-        page = self.request("GET", "/points", params=_query(query))
+        method, route, body = "GET", "/points", {}
+        if id is not None:
+            method, route, body = "POST", "/points/find", _json({"ids": _listed(id)})
+        page = self.request(method, route, params=_query(query), **body)
         points = page["points"]
         while page["next"] and (limit is None or len(points) < limit):
-            page = self.request("GET", f"/points?{page['next'].partition('?')[2]}")
+            page = self.request(method, f"{route}?{page['next'].partition('?')[2]}", **body)
             points += page["points"]
         return list(map(Record, points[:limit]))
+
+    def erase(self, ids: Ids) -> int:
+        """Erase the points with an id, or with any of several, for good. Returns how many went.
+
+        Those erased by a request whose answer was lost are not counted when it is sent again.
+        """
+        listed = _listed(ids)
+        parts = (listed[i : i + limits.IDS] for i in range(0, len(listed), limits.IDS))
+        options = {"timeout": _ERASE_SECONDS}
+        return sum(
+            self.request("DELETE", "/points", **options, **_json({"ids": part}))["erased"]
+            for part in parts
+        )
 
     def tree(self) -> list[Branch]:
         """The nested groups, each after its `parent`. Those with a `cluster` are the clusters."""
@@ -180,10 +208,9 @@ class Stream:
         `describe` adds each cluster's `typical` member.
         """
         query = _query({"after": after, "describe": describe or None})
-        answer = self.request("GET", "/events", params=query)
         if follow:
-            return (Event(record) for record in self._follow("events", answer, query))
-        return list(map(Event, answer["events"]))
+            return (Event(record) for record in self._follow("events", query))
+        return list(map(Event, self.request("GET", "/events", params=query)["events"]))
 
     @overload
     def incidents(
@@ -200,10 +227,10 @@ class Stream:
 
         With `follow` they go on for ever. Each comes as it opens, and again as it ends.
         """
-        answer = self.request("GET", "/incidents", params=_query({"after": after}))
+        query = _query({"after": after})
         if follow:
-            return (Incident(record) for record in self._follow("incidents", answer, {}))
-        return list(map(Incident, answer["incidents"]))
+            return (Incident(record) for record in self._follow("incidents", query))
+        return list(map(Incident, self.request("GET", "/incidents", params=query)["incidents"]))
 
     def offline(self, algorithm: str, **arguments: Any) -> Record:
         """Run a batch algorithm on a window, and wait for its result. Ctrl-C cancels it."""
@@ -234,12 +261,11 @@ class Stream:
         headers = {"Content-Type": body.media_type}
         return self.request("POST", "/predict", headers=headers, content=body.content)
 
-    def _follow(self, kind: str, answer: Any, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Without repeats, since each new connection tells of an open incident again."""
-        last = None
-        for record in self._reconnecting(kind, answer, query):
-            if last != (last := (record["n"], record.get("to"))):
-                yield record
+    def _follow(self, kind: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """Asks at once, and then keeps to this stream, and not to a later one of its name."""
+        answer, headers = self.connection.exchange("GET", f"{self.path}/{kind}", params=query)
+        query = _query(query | {"incarnation": headers.get(_INCARNATION)})
+        return _without_repeats(self._reconnecting(kind, answer, query))
 
     def _reconnecting(
         self, kind: str, answer: Any, query: dict[str, Any]
@@ -272,6 +298,14 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _without_repeats(records: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Each new connection tells of an open incident again."""
+    last = None
+    for record in records:
+        if last != (last := (record["n"], record.get("to"))):
+            yield record
+
+
 def _in_parts(rows: Any, post: Callable[["Body"], Any]) -> Labels:
     from shoal.points.bodies import bodies_of, renumbered
 
@@ -288,6 +322,16 @@ def _in_parts(rows: Any, post: Callable[["Body"], Any]) -> Labels:
         error.detail += f" The first {sent:,} rows were accepted." if sent else ""
         raise
     return labels_in(answers)
+
+
+def _listed(ids: Any) -> list[str | int]:
+    """Of one id, or of a list, an array or a column of them."""
+    several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
+    listed = list(ids) if several else [ids]
+    for id in listed:
+        if isinstance(id, bool) or not isinstance(id, str | Integral):
+            raise InvalidArgument(f"An id is text or a whole number, and not {id!r:.60}.")
+    return [str(id) for id in listed]
 
 
 def _json(value: Any) -> dict[str, Any]:

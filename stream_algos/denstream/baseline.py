@@ -24,6 +24,7 @@ from stream_algos.denstream.scoring import (
     score_and_learn,
     score_only,
 )
+from stream_algos.erased import Erased
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.params import Metric
 from stream_algos.preprocess.sphere import embed
@@ -121,6 +122,14 @@ class Baseline:
                 centers = np.unique(np.vstack([copy.centers, added]), axis=0)
                 if len(centers) <= MOST_CENTERS and centers.size <= MOST_VALUES:
                     self._copies[i] = copy._replace(centers=centers)
+            self._use(self._copies[0].centers)
+
+    def erase(self, erased: Erased) -> None:
+        """Drop the centres that are one of these points."""
+        self._copies = [
+            c._replace(centers=c.centers[~erased.among(c.centers)]) for c in self._copies
+        ]
+        if self._copies:
             self._use(self._copies[0].centers)
 
     def resume(self, table: CFTable) -> None:

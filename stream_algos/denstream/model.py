@@ -21,6 +21,7 @@ from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
 from stream_algos.denstream.trace import Trace
 from stream_algos.denstream.tree.link import Wanted, link_by_tree
 from stream_algos.denstream.tree.outline import Branch, outline
+from stream_algos.erased import Erased
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Missing, Scale
 from stream_algos.preprocess.sphere import (
     length_from_user,
@@ -208,6 +209,19 @@ class DenStream(OnlineModel):
             self._table, np.flatnonzero((clusters == cluster) | (cluster is None))
         )
 
+    def erase(self, erased: Erased) -> None:
+        """Drop each micro-cluster and cluster that is one of these points alone."""
+        before, places = self._table, self._lineage.places
+        self._table, gone = erased.without_cells(before), erased.among(places.means)
+        self._lineage.places = places._make(part[~gone] for part in places)
+        self._baseline.erase(erased)
+        if (
+            self._table is not before
+            or gone.any()
+            or erased.among(self._lineage.summary.means).any()
+        ):
+            self._regroup()
+
     def refresh(self) -> None:
         """Regroup the micro-clusters, carry the ids over and note the events, if stale."""
         if self.stale:
@@ -252,7 +266,7 @@ class DenStream(OnlineModel):
             weight=weights,
             cf1=weights[:, None] * centers,
             cf2=weights[:, None] * (centers**2 + variances_to_user(means, variances, self._metric)),
-            created=cells["created"].copy(),
+            created=cells["created"] - self.preprocessor.shift,
         )
 
     def macro(self, link: Link) -> Ints:

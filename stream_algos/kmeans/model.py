@@ -16,6 +16,7 @@ from stream_algos.cluster_features import (
     subset,
     weights_now,
 )
+from stream_algos.erased import Erased
 from stream_algos.kmeans.merging import merge_down
 from stream_algos.kmeans.seeding import fit_sample
 from stream_algos.kmeans.update import move_centers, nearest_centers
@@ -132,6 +133,13 @@ class OnlineKMeans(OnlineModel):
     def known_ids(self) -> set[int]:
         """The ids of the centres. One that is merged away does not return."""
         return {cluster.id for cluster in self.clusters()}
+
+    def erase(self, erased: Erased) -> None:
+        """Drop these points from the sample, and each centre that is one of them alone."""
+        self._table, held = erased.without_cells(self._table), self._sample[: self._sampled]
+        if (gone := erased.among(held[:, :-2])).any():  # the next points take their places
+            self._sample, self._unsampled = held[~gone], self._seen - int((~gone).sum())
+            self._due = max(self._due, self._seen + 2 * self.params.k - len(self._sample))
 
     def refresh(self) -> None:
         """Do nothing, since the centres are never stale."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_algos.erased import Erased
 from stream_algos.params import Missing
 from stream_algos.serialization import require, restore
 from stream_algos.validation import MAX_MAGNITUDE, BadPoint, Floats
@@ -84,6 +85,12 @@ class Filler:
                 asking, giving = gaps[some, j], ~np.isnan(donors[:, j])
                 filled[some[asking], j] = _vote(distances[asking][:, giving], donors[giving, j])
         return filled
+
+    def erase(self, erased: Erased) -> None:
+        """Drop these points from the donors, and their values from those last filled in."""
+        self.recent[erased.among(self.recent)] = np.nan
+        middle = np.nan_to_num(_centile(self.recent, 0.5))
+        self.last = np.where(erased.has_each(self.last[None])[0], middle, self.last)
 
     def dump(self, seen: int) -> dict[str, NDArray[Any]]:
         """The arrays that `load` takes."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_algos.erased import Erased
 from stream_algos.kernels.jit import lean_kernel
 from stream_algos.kernels.random import uniform
 from stream_algos.params import MAX_SPAN, Scale
@@ -97,6 +98,19 @@ class Scaler:
         if not self.active:
             return np.ones_like(spread)
         return 1 / np.where(spread > 0, np.maximum(spread, 1e-30), 1)
+
+    def erase(self, erased: Erased, seen: int) -> None:
+        """Put other rows in these points' places in the sample, and in the extremes they set."""
+        sample, moments = self.sample[:seen], self.moments
+        gone = erased.among(sample[:, :-1])
+        others = sample[~gone] if not gone.all() else np.zeros_like(sample[:1])
+        sample[gone] = others[np.arange(gone.sum()) % len(others)]
+        others, mean = others[:, :-1], moments[_MEAN].copy()
+        held = [mean, *moments[[_LOW, _HIGH]], *(mean + moments[[_LEAST, _MOST]])]
+        found = erased.has_each(np.array(held))
+        instead = np.array([others.mean(axis=0), others.min(axis=0), others.max(axis=0)])
+        moments[[_MEAN, _LOW, _HIGH]] = np.where(found[:3], instead, held[:3])
+        moments[[_LEAST, _MOST]] = np.where(found[3:], 0.0, moments[[_LEAST, _MOST]])
 
     def spread(self) -> Floats:
         """Each feature's standard deviation; 0 for one that varies only by rounding."""

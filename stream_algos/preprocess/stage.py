@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stream_algos.erased import Erased
 from stream_algos.params import StreamParams
-from stream_algos.preprocess.clock import NOW, follow_times, start_clock
+from stream_algos.preprocess.clock import JUDGE, NOW, SHIFT, follow_times, start_clock
 from stream_algos.preprocess.filling import Filler, first_values
 from stream_algos.preprocess.scaling import Scaler
 from stream_algos.preprocess.sphere import embed, length_to_user
@@ -40,7 +41,7 @@ class Prepared(msgspec.Struct, gc=False):
 
     rows: Floats  # (n, d), filled and embedded
     weights: Floats  # (n,), or empty if all are 1
-    times: Floats  # (n,), as `clock` believes them, or empty if the clock counts points
+    times: Floats  # (n,), as `clock` believes them plus `shift`, or empty if it counts points
     changes: Sequence[SpaceChange]  # those that fall within the batch or at its end, in order
 
 
@@ -76,6 +77,11 @@ class Preprocessor:
     def clock(self) -> float:
         """The greatest time believed, if points have times."""
         return float(self._clock[NOW])
+
+    @property
+    def shift(self) -> float:
+        """How far the models' time is ahead of the clock: 0, unless the first point's was wrong."""
+        return float(self._clock[SHIFT])
 
     @property
     def nbytes(self) -> int:
@@ -126,6 +132,17 @@ class Preprocessor:
         """Forget old spreads at another rate from now on."""
         self.stream = StreamParams.model_validate({**dict(self.stream), "half_life": value})
 
+    def erase(self, rows: Floats) -> Erased:
+        """Forget points, given as they were learnt. Returns them for the models' `erase`."""
+        erased = Erased(rows)
+        if self._filler:
+            self._filler.erase(erased)
+        if self._scaler:
+            self._scaler.erase(erased, self.seen)
+        if self.metric == "euclidean":
+            return erased
+        return Erased(embed(rows[~np.isnan(rows).any(axis=1)], self.metric))
+
     def dump(self) -> State:
         """The whole state, from which `load` continues bit for bit."""
         meta = {"names": self.names, "width": self.width, "timed": self.timed, "seen": self.seen}
@@ -166,6 +183,8 @@ class Preprocessor:
             self._clock = start_clock(times[0])
         believed = np.empty(len(times))
         follow_times(self._clock, times, self.stream.half_life or np.inf, believed)
+        if shift := self._clock[SHIFT]:
+            believed[max(JUDGE - self.seen, 0) :] += shift
         return believed
 
     def _check(self, X: Any, gaps: bool) -> Floats:

@@ -79,8 +79,17 @@ def sqlite_log(folder, name):
 def redis_log(url, name, kind=redis.Redis):
     with kind.from_url(url) as client:
         incarnation = client.get(f"shoal:{{{name}}}:current").decode()
-        log = client.xrange(f"shoal:{{{name}}}:{incarnation}:log")
-    return [(int(entry.removesuffix(b"-0")), values[b"data"]) for entry, values in log]
+        log, apart, bodies = (
+            f"shoal:{{{name}}}:{incarnation}:{k}" for k in ("log", "apart", "bodies")
+        )
+        found = [
+            (int(id.removesuffix(b"-0")), values[b"data"]) for id, values in client.xrange(log)
+        ]
+        data, places = (
+            client.hgetall(bodies),
+            client.zrangebyscore(apart, 0, "+inf", withscores=True),
+        )
+    return sorted(found + [(int(place), data[member.split()[0]]) for member, place in places])
 
 
 def _acknowledged(ledger):

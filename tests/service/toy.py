@@ -50,6 +50,9 @@ class Sides:
     def reconfigure(self, border):
         self.border = border
 
+    def erase(self, erased):
+        self.sums[(self.sums[:, 0] == 1) & erased.among(self.sums[:, 1:])] = 0
+
     def refresh(self):
         pass
 

@@ -1,4 +1,5 @@
 -- After the values below come the entries, then key, digest, offset, count and sequence by receipt.
+-- An empty entry has been staged, as entries_apart.lua says, under "token-1", "token-2"...
 local token, points, fields, defines, frees, entries = unpack(ARGV, 6, 11)
 local first_receipt = 12 + entries
 
@@ -20,10 +21,21 @@ for i = first_receipt, #ARGV, 5 do
 end
 if #used > 1 then return used end
 
+for i = 1, entries + 0 do
+  if ARGV[11 + i] == '' and not redis.call('ZSCORE', apart, token .. '-' .. i) then
+    return {'unstaged'}
+  end
+end
+
 if frees == '1' then even_if_full() end
 for i = 1, entries + 0 do
   local link = token .. ' ' .. (i == 1 and previous or token)
-  redis.call('XADD', log, whole(position + i) .. '-0', 'link', link, 'data', ARGV[11 + i])
+  if ARGV[11 + i] == '' then
+    redis.call('ZADD', apart, whole(position + i), token .. '-' .. i .. ' ' .. link)
+    redis.call('ZREM', apart, token .. '-' .. i)
+  else
+    redis.call('XADD', log, whole(position + i) .. '-0', 'link', link, 'data', ARGV[11 + i])
+  end
 end
 redis.call('HSET', meta, 'position', whole(position + entries), 'token', token,
   'seen', whole(seen + points), 'fields', fields)

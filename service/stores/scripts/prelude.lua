@@ -1,8 +1,8 @@
 -- Starts every script. A stream's keys share a hash tag, so they are on one shard.
 -- Lua has no rollback, so each script checks first and writes last. Redis refuses only the first
 -- write of a script when it is out of memory, so a script that stores data starts with that.
-local current, meta, log, receipts, receipt_order, snapshots, pins, producers, parts =
-  unpack(KEYS)
+local current, meta, log, receipts, receipt_order, snapshots, pins, producers, parts,
+  apart, bodies = unpack(KEYS)
 
 -- Lua would print 10^14 as 1e+14.
 local function whole(number)

@@ -1,8 +1,8 @@
 -- After the four values come the fields of the parts, if there are any.
 local position, token, data, needed_from = unpack(ARGV, 1, 4)
 if gone() then return {'gone'} end
-local entry = redis.call('XRANGE', log, position, position)[1]
-if not entry or string.match(entry[2][2], '^%S+') ~= token then return {'ok', 0} end
+local link = entry_at(position)
+if not link or string.match(link, '^%S+') ~= token then return {'ok', 0} end
 
 local kept, older = redis.call('HKEYS', snapshots), 0
 for _, cursor in ipairs(kept) do
@@ -19,5 +19,7 @@ for _, cursor in ipairs(kept) do
 end
 redis.call('HSET', snapshots, position .. ' ' .. token, data)
 remove_loose_parts(position)
-redis.call('XTRIM', log, 'MINID', whole(math.min(older, needed_from + 0)))
+local kept_from = whole(math.min(older, needed_from + 0))
+redis.call('XTRIM', log, 'MINID', kept_from)
+remove_apart(0, '(' .. kept_from)
 return {'ok', 1}

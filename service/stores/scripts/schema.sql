@@ -5,8 +5,8 @@ PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
 PRAGMA journal_size_limit = 16777216;
 PRAGMA foreign_keys = ON;
--- Some builds default to ON, which writes as much to delete a log as it took to store it.
-PRAGMA secure_delete = FAST;
+-- Without it, a page that is used again can keep the end of what it held, which no erasure finds.
+PRAGMA secure_delete = ON;
 
 CREATE TABLE IF NOT EXISTS streams (
     id INTEGER PRIMARY KEY,
@@ -69,6 +69,13 @@ CREATE TABLE IF NOT EXISTS snapshots (
     data BLOB NOT NULL,
     PRIMARY KEY (stream, position)
 );
+
+-- When a stream next has points to purge, whether or not it is in use.
+CREATE TABLE IF NOT EXISTS chores (
+    stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    due REAL NOT NULL
+);
+CREATE INDEX IF NOT EXISTS chores_by_time ON chores (due);
 
 -- Chunk -1 is a window's header, and -2 the name of the draft under which its chunks are.
 -- Without that, as in format 1, they are under its own name.

@@ -4,6 +4,7 @@ Each refresh gives a frame. Live traffic has many; for a backfill, the history a
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Self
 
 import msgspec
@@ -11,7 +12,7 @@ import numpy as np
 
 from shoal import limits
 from shoal.points.table import Floats
-from stream_algos import Cluster
+from stream_algos import Cluster, erased
 from stream_algos.preprocess.clock import LEAP, follow_times, start_clock
 from stream_algos.validation import check_times
 
@@ -25,6 +26,8 @@ YOUNG = 500
 """Up to this count the model refreshes often enough, and each refresh may change its ids."""
 SLIP = 1500.0
 """Seconds ahead at which a time is doubted, if the half-life counts points."""
+ROUNDING = {False: erased.ROUNDING, True: float(np.finfo("<f4").eps)}
+"""Of a frame's centres, by whether they are coarse."""
 
 
 class Frame(msgspec.Struct, frozen=True, array_like=True):
@@ -62,6 +65,17 @@ class Frame(msgspec.Struct, frozen=True, array_like=True):
         centers = np.frombuffer(self.centers, self.center_type).reshape(len(summaries), -1)
         return [Cluster(int(id), centers[i], *rest) for i, (id, *rest) in enumerate(summaries)]
 
+    def without(self, points: erased.Erased) -> Self:
+        """Without the clusters that were one of these points alone."""
+        if not self.summaries:
+            return self
+        coarse, count = self.center_type == "<f4", len(self.summaries) // 24
+        centers = np.frombuffer(self.centers, self.center_type).reshape(count, -1)
+        if not (gone := points.among(centers.astype(float), ROUNDING[coarse])).any():
+            return self
+        kept = list(compress(self.clusters(), ~gone))
+        return self.of(self.seen, self.time, kept, self.names, coarse)
+
 
 class History(msgspec.Struct):
     frames: list[Frame] = []  # oldest first
@@ -72,11 +86,17 @@ class History(msgspec.Struct):
 
     def believe(self, times: Floats, now: float | None) -> Floats:
         """The next points' times without slips, which would date all frames for hours."""
-        first = times[0] if now is None else now
-        clock, believed = np.array(self.clock or start_clock(first)), np.empty(len(times))
+        clock, believed = np.array(self.clock), np.empty(len(times))
+        if not self.clock:  # `now` is known only in a stream of format 1
+            clock = start_clock(times[0]) if now is None else start_clock(now, seen=1)
         follow_times(clock, check_times(times, len(times)), SLIP / LEAP, believed)
         self.clock = clock.tolist()
         return believed
+
+    def go_back(self, time: float) -> None:
+        """Date all so far at this time, since the first point's has proved wrong."""
+        self.frames = [msgspec.structs.replace(frame, time=time) for frame in self.frames]
+        self.asked_time = time
 
     def plan(self, seen: int, times: Floats, half_life: float | None) -> Iterator[int]:
         """The counts at which to make frames while the points after `seen` are learnt.
@@ -115,6 +135,10 @@ class History(msgspec.Struct):
             times = np.array([each.time for each in frames])
             loss = (times[2:] - times[:-2]) / (frame.time - times[2:] + SECONDS)
             self.nbytes -= frames.pop(1 + int(loss.argmin())).nbytes
+
+    def erase(self, points: erased.Erased) -> None:
+        self.frames = [frame.without(points) for frame in self.frames]
+        self.nbytes = sum(frame.nbytes for frame in self.frames)
 
 
 def _first_from(times: Floats, row: int, time: float) -> int:

@@ -13,6 +13,7 @@ from shoal.points.layout import stream_params
 from shoal.points.settings import length_of
 from shoal.points.table import Floats
 from stream_algos.denstream.trace import Trace
+from stream_algos.erased import Erased
 from stream_algos.preprocess.stage import Prepared, Preprocessor
 from stream_algos.serialization import State, pack, unpack
 
@@ -41,6 +42,11 @@ class Models(Mapping[str, Model]):
     def main(self) -> MainModel:
         return cast(MainModel, self._models[MAIN])
 
+    @property
+    def coarse(self) -> bool:
+        """Whether the history keeps centres in single precision."""
+        return self.preprocessor.metric == "cosine"
+
     @classmethod
     def start(cls, settings: StreamSettings, start: Start) -> Self:
         stream = stream_params(settings, start.layout)
@@ -65,7 +71,7 @@ class Models(Mapping[str, Model]):
         ready = self.preprocessor.learn(
             batch.features, batch.weight, batch.time if by_time else None
         )
-        return ready, ready.times if by_time else batch.time
+        return ready, ready.times - self.preprocessor.shift if by_time else batch.time
 
     def learn(self, ready: Prepared, refresh: bool, labels: bool) -> Labels:
         """Without `labels`, the columns of cluster ids are not meaningful."""
@@ -77,6 +83,13 @@ class Models(Mapping[str, Model]):
     def assign(self, features: Floats) -> Labels:
         rows = self.preprocessor.transform(features)
         return [column for model in self.values() for column in model.assign_prepared(rows)]
+
+    def erase(self, features: Floats) -> Erased:
+        """Forget these points. Returns them in the models' space."""
+        erased = self.preprocessor.erase(features)
+        for model in self.values():
+            model.erase(erased)
+        return erased
 
     def follow(self, before: StreamSettings, after: StreamSettings) -> list[str]:
         """Apply a change of settings. Returns the models whose own parameters changed."""

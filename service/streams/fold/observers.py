@@ -1,6 +1,6 @@
 """The last stage of the fold: what is remembered of the main model's scores and clusters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import msgspec
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from service.streams.fold.history import History
 from service.streams.fold.incidents import Incidents
 from service.streams.fold.outliers import BLOCK, RecentOutliers
+from service.streams.log.runs import within
 from shoal.points.table import Floats
 from stream_algos.cluster_features import Records
 from stream_algos.denstream.scoring import FINDING
+from stream_algos.erased import Erased, Mask
 from stream_algos.preprocess.clock import start_clock
 from stream_algos.serialization import require, restore
 
@@ -54,6 +56,26 @@ class Observers:
         if len(self._times) >= 8 * WAITING:
             self._settle()
 
+    def drop_findings(self, runs: bytes) -> None:
+        """Forget these points' findings. An incident keeps its peak, without the reasons."""
+        outliers = self.outliers
+        outliers.complete = outliers.complete[~within(outliers.complete["seq"], runs)]
+        outliers.current = outliers.current[~within(outliers.current["seq"], runs)]
+        self._drop_reasons(lambda findings: within(findings["seq"], runs))
+
+    def drop_expectations(self, erased: Erased) -> None:
+        """Forget the reasons of other points that were measured against one of these."""
+
+        def quotes_one(findings: Records) -> Mask:
+            features, used = findings["feature"], findings["term"] > 0
+            found = ~used
+            for feature in np.unique(features[used]).tolist():
+                places = used & (features == feature)
+                found[places] = erased.has(feature, findings["expected"][places])
+            return np.asarray(found.all(axis=1))
+
+        self._drop_reasons(quotes_one)
+
     def dump(self) -> dict[str, NDArray[Any]]:
         """The arrays that `load` takes."""
         outliers = np.concatenate([self.outliers.complete, self.outliers.current])
@@ -75,6 +97,20 @@ class Observers:
         for features in (outliers["feature"], worst["feature"]):
             require(((features >= 0) & (features < max(width, 3))).all(), "reasons")
         return observers
+
+    def _drop_reasons(self, chosen: Callable[[Records], Mask]) -> None:
+        def cleared(findings: Records) -> Records:
+            findings, rows = findings.copy(), chosen(findings)
+            for name in ("feature", "term", "value", "expected"):
+                findings[name][rows] = 0
+            return findings
+
+        outliers, incidents = self.outliers, self.incidents
+        outliers.complete, outliers.current = cleared(outliers.complete), cleared(outliers.current)
+        runs = [run for run in (*incidents.kept, incidents.short) if run and run.worst]
+        worst = cleared(np.frombuffer(b"".join(run.worst for run in runs), FINDING))
+        for run, finding in zip(runs, worst, strict=True):
+            run.worst = finding.tobytes()
 
     def _settle(self) -> None:
         if self._times:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 import msgspec
@@ -12,15 +12,18 @@ import numpy as np
 import stream_algos
 from service.models import MAIN, MODELS
 from service.settings import ModelName, SettingsChange, StreamSettings
-from service.streams.fold.history import Frame
+from service.streams.fold.history import ROUNDING, Frame
 from service.streams.fold.models import Labels, Models
 from service.streams.fold.observers import Observers
 from service.streams.log.entries import (
     AttributeType,
     Change,
     Entry,
+    Erase,
     Mark,
     Points,
+    Purged,
+    Remnant,
     Rename,
     Start,
     batch_of,
@@ -33,8 +36,10 @@ from shoal.points.layout import Layout
 from shoal.points.reading import Reader
 from shoal.points.settings import length_of
 from shoal.points.table import Floats
-from stream_algos.preprocess.clock import NOW
-from stream_algos.serialization import require
+from stream_algos.erased import Erased
+from stream_algos.preprocess.clock import JUDGE, NOW, SHIFT
+from stream_algos.preprocess.sphere import to_user
+from stream_algos.serialization import DamagedState, require
 
 
 class NoModels(Conflict):
@@ -65,6 +70,14 @@ class Event(msgspec.Struct, frozen=True):
         return msgspec.structs.asdict(self) | {"center": center}
 
 
+class Erasure(msgspec.Struct, frozen=True):
+    """An Erase whose points may still be in the store."""
+
+    position: int
+    runs: bytes
+    by_id: bool
+
+
 class Facts(msgspec.Struct):
     """The part of the state that is not arrays."""
 
@@ -75,6 +88,8 @@ class Facts(msgspec.Struct):
     attributes: dict[str, AttributeType] = {}
     index: LogIndex = msgspec.field(default_factory=LogIndex)
     events: list[Event] = []
+    erasing: list[Erasure] = []
+    erased_at: int = 0  # the position of the last Erase by id
     names: dict[ModelName, dict[int, str]] = msgspec.field(
         default_factory=lambda: {name: {} for name in MODELS}
     )
@@ -95,6 +110,11 @@ class StreamState:
     @property
     def features(self) -> list[str]:
         return self.facts.layout.features if self.facts.layout else []
+
+    @property
+    def hidden(self) -> tuple[bytes, ...]:
+        """The seqs that readers must pass over, as runs."""
+        return tuple(erasure.runs for erasure in self.facts.erasing if erasure.runs)
 
     def stale(self, model: str = MAIN) -> bool:
         """Whether that model's clusters leave out the latest points."""
@@ -138,7 +158,7 @@ class StreamState:
             self.facts.index.add(entry, size, self.settings.retention)
         return self._learn(run, False, labels) if run else found
 
-    def _apply(self, entry: Start | Mark | Rename | Change) -> None:
+    def _apply(self, entry: Entry) -> None:
         match entry:
             case Start():
                 self.facts.layout, self.facts.digest = entry.layout, entry.digest
@@ -155,6 +175,35 @@ class StreamState:
                     self.models.main.accept(cluster)
             case Change():
                 self._change(SettingsChange.model_validate(entry.change))
+            case Erase():
+                self._erase(entry)
+            case Purged(through):
+                self.facts.erasing = [e for e in self.facts.erasing if e.position > through]
+            case Remnant():
+                raise DamagedState("its log has been purged, and no snapshot from after that")
+
+    def _erase(self, entry: Erase) -> None:
+        facts, position = self.facts, self.facts.index.head + 1
+        facts.erasing = [*facts.erasing, Erasure(position, entry.runs, not entry.aged)]
+        if facts.layout and not entry.aged:
+            facts.erased_at = position
+            # The reason why a field is not the time may quote a row.
+            reasons = tuple((n, why.split(", since row ")[0]) for n, why in facts.layout.reasons)
+            facts.layout = msgspec.structs.replace(facts.layout, reasons=reasons)
+        self.observers.drop_findings(entry.runs)
+        if not (entry.features and (models := self.models)):
+            return
+        erased = models.erase(np.frombuffer(entry.features, "<f8").reshape(-1, len(self.features)))
+        self._note_refreshes(models, np.empty(0))
+        for name in MODELS:
+            self._drop_names(models, name)
+        centers = Erased(to_user(erased.rows, models.preprocessor.metric))
+        self.observers.drop_expectations(erased)
+        self.observers.history.erase(centers)
+        centred = [i for i, event in enumerate(facts.events) if event.center]
+        places = np.array([np.frombuffer(facts.events[i].center, "<f8") for i in centred])
+        for i in compress(centred, centers.among(places, ROUNDING[models.coarse])):
+            facts.events[i] = msgspec.structs.replace(facts.events[i], center=b"")
 
     def _change(self, change: SettingsChange) -> None:
         before, self.settings = self.settings, change.applied_to(self.settings)
@@ -171,7 +220,7 @@ class StreamState:
             batch = batch_of(run, len(self.features), attributes=False)
             by_time, trace = self.settings.by_time, self.models.trace
             ready, times = self.models.prepare(batch, by_time)
-            history, half_life = self.observers.history, None
+            history, half_life, shift = self.observers.history, None, self.models.preprocessor.shift
             if by_time:
                 clock, half_life = (
                     self.models.preprocessor.clock,
@@ -179,7 +228,10 @@ class StreamState:
                 )
             elif facts.layout and facts.layout.time:
                 times = history.believe(times, facts.clock)
-                clock = history.clock[NOW]
+                clock, shift = history.clock[NOW], history.clock[SHIFT]
+            if shift and (judge := JUDGE - facts.seen) >= 0:  # the clock has just gone back
+                times[:judge], facts.clock = times[judge], None
+                history.go_back(float(times[judge]))
             trace.wanted += history.plan(facts.seen, times, half_life)
             found = self.models.learn(ready, refresh, labels)
             self.observers.add(trace.findings.pop(), batch.time)
@@ -201,7 +253,7 @@ class StreamState:
 
     def _remember(self, models: Models, times: Floats) -> None:
         facts, history, events = self.facts, self.observers.history, models.main.take_events()
-        clocks, coarse = np.maximum.accumulate(times), models.preprocessor.metric == "cosine"
+        clocks, coarse = np.maximum.accumulate(times), models.coarse
         by_seen = {seq + 1: list(group) for seq, group in groupby(events, lambda event: event.seq)}
         for seen, clusters in models.trace.refreshes:
             learnt = seen - facts.seen

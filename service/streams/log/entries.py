@@ -6,14 +6,15 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from service.settings import ModelName
 from service.streams import format_1
 from shoal import limits
-from shoal.points.batch import Batch
+from shoal.points.batch import Batch, Integers
 from shoal.points.layout import Layout
 from shoal.points.table import Floats
-from stream_algos.serialization import DamagedState, UnknownFormat
+from stream_algos.serialization import DamagedState, UnknownFormat, require
 
 FORMAT = 2
 ENTRY_BYTES = limits.MIB  # a batch is split into entries of about this size
@@ -67,7 +68,41 @@ class Change(_Entry, tag=4):
     change: dict[str, Any]
 
 
-Entry = Start | Points | Mark | Rename | Change
+class Aged(msgspec.Struct, array_like=True):
+    """What a search of the first `seen` points for those past `retention.age` left."""
+
+    seen: int
+    first: int  # the oldest seq that is left
+    earliest: float | None  # the earliest time that is left
+    until: float | None  # the latest time that is not
+
+
+class Erase(_Entry, tag=5):
+    """Points leave the state here, and are then to be purged from the store.
+
+    The models know a point by its `features` alone, so this entry has to be purged as well.
+    """
+
+    runs: bytes  # their seqs, as in `runs`
+    features: bytes = b""
+    aged: Aged | None = None  # if they go by age, and not by id
+
+
+class Purged(_Entry, tag=6):
+    """The store no longer holds the points of any Erase up to that position."""
+
+    through: int
+
+
+class Remnant(_Entry, tag=7):
+    """Takes the place of an entry that held something erased. It can be read, but not folded."""
+
+    count: Annotated[int, msgspec.Meta(ge=0, le=limits.ROWS)] = 0  # of the seqs that it spans
+    kept: bytes = b""  # a bit for each of them, if any is left
+    points: Points | None = None
+
+
+Entry = Start | Points | Mark | Rename | Change | Erase | Purged | Remnant
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode
@@ -101,7 +136,7 @@ def widen(one: AttributeType, other: AttributeType) -> AttributeType:
     return wider if "integer" in (one, other) and wider in ("long", "number") else "mixed"
 
 
-def points_of(batch: Batch) -> list[Points]:
+def points_of(batch: Batch, split: bool = True) -> list[Points]:
     """A batch as entries that are each quick to read back."""
     rows, time, weight = len(batch), _column(batch.time), _column(batch.weight)
     attributes = {
@@ -110,7 +145,7 @@ def points_of(batch: Batch) -> list[Points]:
         if (kind := _type_of(cells))
     }
     size = batch.features.nbytes + len(time) + sum(len(data) for _, data in attributes.values())
-    if rows > 1 and size > 2 * ENTRY_BYTES:
+    if split and rows > 1 and size > 2 * ENTRY_BYTES:
         step = max(1, rows * ENTRY_BYTES // size)
         parts = (batch.take(slice(start, start + step)) for start in range(0, rows, step))
         return [entry for part in parts for entry in points_of(part)]
@@ -133,6 +168,38 @@ def batch_of(entries: Sequence[Points], width: int, attributes: bool = True) -> 
         )
     except (ValueError, RecursionError) as error:
         raise DamagedState(f"stored points do not fit the stream: {error}") from error
+
+
+def span(entry: Entry) -> int:
+    """How many seqs an entry takes up."""
+    return entry.count if isinstance(entry, Points | Remnant) else 0
+
+
+def stored_points(entries: Sequence[Entry], first: int) -> tuple[Integers, list[Points]]:
+    """The points that entries still hold, after the seq of each. The first entry's is `first`."""
+    found, gaps, end = [], [], first
+    for entry in entries:
+        if isinstance(entry, Points):
+            found.append(entry)
+        elif isinstance(entry, Remnant):
+            kept = np.unpackbits(np.frombuffer(entry.kept or b"\0", np.uint8), count=entry.count)
+            require(kept.sum() == (entry.points.count if entry.points else 0), "counts of points")
+            found += [entry.points] if entry.points else []
+            gaps.append(end - first + np.flatnonzero(kept == 0))
+        end += span(entry)
+    seq = np.arange(first, end)
+    return np.delete(seq, np.concatenate(gaps)) if gaps else seq, found
+
+
+def without(entry: Entry, gone: NDArray[np.bool_], width: int) -> Remnant:
+    """What is left of an entry. `gone` has a value for each seq that it spans."""
+    rows, points = stored_points([entry], 0)
+    if not len(left := np.flatnonzero(~gone[rows])):
+        return Remnant(len(gone))
+    kept = np.zeros(len(gone), bool)
+    kept[rows[left]] = True
+    (rest,) = points_of(batch_of(points, width).take(left), split=False)
+    return Remnant(len(gone), np.packbits(kept).tobytes(), rest)
 
 
 def _column(values: Floats) -> bytes:

@@ -5,10 +5,11 @@ import math
 import msgspec
 
 from service.settings import Retention
-from service.streams.log.entries import Entry, Points
+from service.streams.log.entries import Aged, Entry, Erase, Points
 
 SEGMENT_BYTES = 1 << 18
 SEGMENT_ENTRIES = 512
+_ERASE_BYTES = 64  # that an Erase counts as, since it is soon purged and must push no point out
 
 
 class Segment(msgspec.Struct, array_like=True):
@@ -39,8 +40,22 @@ class LogIndex(msgspec.Struct):
         """The oldest position that a window may read."""
         return self.segments[0].position
 
+    @property
+    def head(self) -> int:
+        """The position of the last entry."""
+        return self.segments[-1].position + self.segments[-1].entries - 1
+
+    @property
+    def earliest(self) -> float | None:
+        """No point in the segments is from before this time."""
+        return min((s.earliest for s in self.segments if s.earliest is not None), default=None)
+
     def add(self, entry: Entry, size: int, retention: Retention) -> None:
         """Note the next entry of the log, and apply retention."""
+        if isinstance(entry, Erase):
+            size = min(size, _ERASE_BYTES)
+            if entry.aged:
+                self._age(entry.aged)
         last = self.segments[-1]
         if last.size >= SEGMENT_BYTES or last.entries >= SEGMENT_ENTRIES:
             last = Segment(last.position + last.entries, last.end)
@@ -54,6 +69,14 @@ class LogIndex(msgspec.Struct):
                 last.earliest = entry.earliest
             last.latest = later(last.latest, entry.latest)
         self._retain(retention)
+
+    def _age(self, aged: Aged) -> None:
+        self.first = max(self.first, aged.first)
+        self.dropped_until = later(self.dropped_until, aged.until)
+        for i, old in enumerate(self.segments):
+            if old.end <= aged.seen and old.earliest is not None:
+                earliest = None if aged.earliest is None else max(old.earliest, aged.earliest)
+                self.segments[i] = msgspec.structs.replace(old, earliest=earliest)
 
     def _retain(self, retention: Retention) -> None:
         self.first = max(self.first, self.segments[-1].end - retention.points)

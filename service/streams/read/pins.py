@@ -1,6 +1,7 @@
 """Pinned windows: named copies that are out of retention's reach."""
 
 import asyncio
+import math
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,10 @@ from service.settings import Window
 from service.stores.base import pins_full
 from service.stores.pin_draft import PinDraft
 from service.streams.fold.stored import reading_stream
-from service.streams.live import LiveStream
+from service.streams.live import TRIES, KeepsChanging, LiveStream
 from service.streams.log import entries
-from service.streams.read.windows import OpenWindow, Part, Rows, decode_points, open_range
+from service.streams.log.runs import runs_of
+from service.streams.read.windows import OpenWindow, Part, Rows, last_erasure, open_range
 from shoal import limits
 from shoal.errors import Conflict, NotFound
 from stream_algos.serialization import DamagedState, pack, require, unpack
@@ -29,7 +31,12 @@ class Pin(msgspec.Struct, frozen=True):
     points: int
     size: int
     chunks: list[tuple[int, int]]
-    times: tuple[float, float] | None = None  # the least and the greatest
+    times: tuple[float, float] | None = None  # the least and the greatest, when it was pinned
+
+    @property
+    def earliest(self) -> float:
+        """No point's time is before this."""
+        return math.inf if not self.points else self.times[0] if self.times else -math.inf
 
 
 class PinNotFound(NotFound):
@@ -48,7 +55,7 @@ async def open_window(stream: LiveStream, window: Window) -> OpenWindow:
         Part(*chunk, partial(_load, stream, window.name, i, chunk))
         for i, chunk in enumerate(pin.chunks)
     ]
-    return OpenWindow(pin.first, pin.to, pin.dropped, parts)
+    return await stream.view(OpenWindow(pin.first, pin.to, pin.dropped, parts).hiding)
 
 
 async def list_pins(stream: LiveStream) -> dict[str, Pin]:
@@ -68,31 +75,44 @@ async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin
     asked = window.model_dump(exclude_none=True)
     if name not in (others := await list_pins(stream)):
         await stream.reserve()
-        opened, ranges, points = await open_window(stream, window), [], 0
-        times: list[float] = []
-        room = limits.PINNED_BYTES - sum(other.size for other in others.values())
+        if pin := await _copy(stream, name, window, list(others.values())):
+            return pin, True
+    if (pin := await find_pin(stream, name)).window != asked:
+        raise Conflict(f"Another window is pinned as {name!r}. Delete it, or use another name.")
+    return pin, False
+
+
+async def _copy(stream: LiveStream, name: str, window: Window, others: list[Pin]) -> Pin | None:
+    """None if the name has been taken. It starts again if points are erased meanwhile."""
+    room = limits.PINNED_BYTES - sum(other.size for other in others)
+    for _ in range(TRIES):
+        erased_at, ranges, points, times = await last_erasure(stream), [], 0, list[float]()
+        opened = await open_window(stream, window)
         async with PinDraft(stream.replica.store, stream.ref) as draft:
             async for rows in opened.rows():
-                chunk = await asyncio.to_thread(_encode, rows)
+                chunk = await asyncio.to_thread(encode_chunk, rows)
                 if draft.size + len(chunk) > room or len(others) >= limits.PINNED_WINDOWS:
                     raise pins_full()
                 await draft.add(chunk)
                 ranges.append((int(rows.seq[0]), int(rows.seq[-1]) + 1))
                 points += len(rows.seq)
                 times += float(rows.batch.time.min()), float(rows.batch.time.max())
-            span = (min(times), max(times)) if times else None
-            extent = opened.first, opened.to, opened.dropped
-            pin = Pin(asked, *extent, points, draft.size, ranges, span)
-            if await draft.publish(name, pack({"pin": pin}, {})):
-                return pin, True
-    if (pin := await find_pin(stream, name)).window != asked:
-        raise Conflict(f"Another window is pinned as {name!r}. Delete it, or use another name.")
-    return pin, False
+            # An erasure that starts after this removes the draft, or else finds the pin.
+            if await last_erasure(stream) == erased_at:
+                asked = window.model_dump(exclude_none=True)
+                about = (opened.first, opened.to, opened.dropped, points, draft.size, ranges)
+                pin = Pin(asked, *about, (min(times), max(times)) if times else None)
+                return pin if await draft.publish(name, encode_header(pin)) else None
+    raise KeepsChanging(stream.ref.name)
 
 
 async def unpin(stream: LiveStream, name: str) -> None:
     if not await stream.replica.store.unpin(stream.ref, name):
         raise PinNotFound(name)
+
+
+def encode_header(pin: Pin) -> bytes:
+    return pack({"pin": pin}, {})
 
 
 def decode_header(data: bytes) -> Pin:
@@ -106,29 +126,41 @@ def decode_chunk(data: bytes, width: int) -> Rows:
     arrays = unpack(data)[1]
     # Consecutive points are the rule, so the seqs are stored as runs: first and length.
     runs = arrays.pop("runs", np.empty(0))
-    batch = decode_points([array.tobytes() for array in arrays.values()], width)
+    decoded = [entries.decode(array.tobytes()) for array in arrays.values()]
+    batch = entries.batch_of([e for e in decoded if isinstance(e, entries.Points)], width)
     require(runs.dtype == np.int64 and runs.ndim == 2 and len(runs) == 2, "runs of points")
     first, length = runs
-    require((length > 0).all() and 0 < sum(length.tolist()) == len(batch), "runs of points")
+    require((length > 0).all() and sum(length.tolist()) == len(batch), "runs of points")
     offset = first - (np.cumsum(length) - length)
     return Rows(np.repeat(offset, length) + np.arange(len(batch)), batch)
 
 
-def _encode(rows: Rows) -> bytes:
-    starts = np.flatnonzero(np.diff(rows.seq, prepend=-2) != 1)
-    arrays: dict[str, Any] = {
-        "runs": np.stack([rows.seq[starts], np.diff(starts, append=len(rows.seq))])
-    }
-    for i, entry in enumerate(entries.points_of(rows.batch)):
+def encode_chunk(rows: Rows, span: tuple[int, int] | None = None) -> bytes:
+    """A chunk that has lost points gives the `span` of seq that it had."""
+    first, to = np.frombuffer(runs_of(rows.seq), "<i8").reshape(-1, 2).T
+    arrays: dict[str, Any] = {"runs": np.stack([first, to - first])}
+    for i, entry in enumerate(entries.points_of(rows.batch) if len(rows.seq) else ()):
         arrays[str(i)] = np.frombuffer(entries.encode(entry), np.uint8)
-    return pack({}, arrays)
+    return pack({"span": span} if span else {}, arrays)
 
 
-async def _load(stream: LiveStream, name: str, index: int, expected: tuple[int, int]) -> Rows:
+async def read_chunk(
+    stream: LiveStream, name: str, index: int, expected: tuple[int, int]
+) -> tuple[Rows, int]:
+    """A chunk's points, and its stored size."""
+
+    def decode(data: bytes, width: int) -> Rows | None:
+        rows = decode_chunk(data, width)
+        span = unpack(data)[0].get("span") or [*rows.seq[:1], *(rows.seq[-1:] + 1)]
+        return rows if span == list(expected) else None
+
     if data := await stream.replica.store.pinned_chunk(stream.ref, name, index):
         width = await stream.view(lambda state: len(state.features))
         with reading_stream(stream.ref.name):
-            rows = await asyncio.to_thread(decode_chunk, data, width)
-        if (rows.seq[0], rows.seq[-1] + 1) == expected:
-            return rows
+            if rows := await asyncio.to_thread(decode, data, width):
+                return rows, len(data)
     raise PinNotFound(name)  # it was deleted while it was being read
+
+
+async def _load(stream: LiveStream, name: str, index: int, expected: tuple[int, int]) -> Rows:
+    return (await read_chunk(stream, name, index, expected))[0]

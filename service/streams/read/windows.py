@@ -4,6 +4,7 @@ import asyncio
 import copy
 import math
 import re
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +15,12 @@ from numpy.typing import NDArray
 
 from service.settings import Window
 from service.stores.base import Record
+from service.streams.fold.state import StreamState
 from service.streams.fold.stored import reading_stream
 from service.streams.live import LiveStream
 from service.streams.log import entries
 from service.streams.log.index import LogIndex, Segment
+from service.streams.log.runs import within
 from shoal.errors import Gone, InvalidRequest
 from shoal.points.batch import Batch, Integers
 from shoal.points.json_rows import JsonColumn
@@ -61,6 +64,8 @@ class OpenWindow:
     parts: Sequence[Part]
     since: float = -math.inf
     until: float = math.inf
+    hidden: Sequence[bytes] = ()  # runs of seq that are erased, but may still be stored
+    only: Callable[[Batch], NDArray[np.bool_]] | None = None
 
     @property
     def extent(self) -> dict[str, int]:
@@ -73,9 +78,15 @@ class OpenWindow:
             if max(part.first, start) < min(part.to, self.to):
                 seq, batch = rows = await part.load()
                 in_time = (batch.time >= self.since) & (batch.time < self.until)
-                rows = rows.where(in_time & (seq >= start) & (seq < self.to))
+                wanted = in_time & (seq >= start) & (seq < self.to) & ~within(seq, *self.hidden)
+                rows = rows.where(wanted & self.only(batch) if self.only else wanted)
                 if len(rows.seq):
                     yield rows
+
+    def hiding(self, state: StreamState) -> "OpenWindow":
+        """Without the points that are erased or too old, and wait to be purged."""
+        oldest = state.settings.retention.oldest_time(time.time())
+        return replace(self, since=max(self.since, oldest), hidden=state.hidden)
 
     async def at(self, seqs: Sequence[int]) -> list[Rows]:
         """Those points, reading only the parts that hold them."""
@@ -85,21 +96,31 @@ class OpenWindow:
 
 async def open_range(stream: LiveStream, window: Window) -> OpenWindow:
     """A window of the log. A start that retention has dropped is an error."""
-    index, layout = await stream.view(
-        lambda s: (_copy(s.facts.index), s.facts.layout or Layout(()))
-    )
-    width = len(layout.features)
-    kept, seen = index.first, index.segments[-1].end
-    parts = [Part(s.seq, s.end, partial(_load, stream, s, width)) for s in index.segments]
+
+    def capture(state: StreamState) -> tuple[LogIndex, Layout, OpenWindow]:
+        index, layout = copy_of_index(state.facts.index), state.facts.layout or Layout(())
+        width = len(layout.features)
+        parts = [Part(s.seq, s.end, partial(_load, stream, s, width)) for s in index.segments]
+        whole = OpenWindow(index.first, state.facts.seen, index.first, parts)
+        return index, layout, whole.hiding(state)
+
+    index, layout, whole = await stream.view(capture)
+    kept, seen = whole.first, whole.to
     if window.since is not None or window.until is not None:
-        return await _by_time(window, index, parts, layout.day_first)
+        return await _by_time(window, index, whole, layout.day_first)
     first = kept if window.first is None else window.first
     to = seen if window.to is None else window.to
     if window.last is not None:
         first = max(kept, seen - window.last)
     if min(first, to) < kept:
         raise dropped(kept)
-    return OpenWindow(min(first, seen), min(to, seen), kept, parts)
+    return replace(whole, first=min(first, seen), to=min(to, seen))
+
+
+async def last_erasure(stream: LiveStream) -> int:
+    """Changes when any replica erases points by id, so a copy made before that is out of date."""
+    await stream.catch_up()
+    return await stream.view(lambda state: state.facts.erased_at)
 
 
 def dropped(kept: int) -> Gone:
@@ -110,20 +131,21 @@ def dropped(kept: int) -> Gone:
     )
 
 
-def _copy(index: LogIndex) -> LogIndex:
+def copy_of_index(index: LogIndex) -> LogIndex:
+    """One that later entries leave as it is."""
     index = copy.copy(index)
     index.segments = [*index.segments[:-1], copy.copy(index.segments[-1])]  # only the last changes
     return index
 
 
 async def _by_time(
-    window: Window, index: LogIndex, parts: list[Part], day_first: bool | None
+    window: Window, index: LogIndex, whole: OpenWindow, day_first: bool | None
 ) -> OpenWindow:
     since = -math.inf if window.since is None else read_time("since", window.since, day_first)
     until = math.inf if window.until is None else read_time("until", window.until, day_first)
     if since > until:
         raise InvalidRequest("since must not be after until.")
-    kept, seen = index.first, index.segments[-1].end
+    kept, seen, parts = whole.first, whole.to, whole.parts
     if window.since is not None and kept:
         lost = OpenWindow(0, kept, 0, parts[:1], since)
         if await anext(lost.rows(), None) or (
@@ -136,7 +158,7 @@ async def _by_time(
         if s.earliest is not None and s.latest is not None
         if s.latest >= since and s.earliest < until
     ]
-    found = OpenWindow(kept, seen, kept, parts, since, until)
+    found = replace(whole, parts=parts, since=max(since, whole.since), until=until)
     head = await anext(found.rows(), None)
     tail = await anext(replace(found, parts=parts[::-1]).rows(), None)
     if head is None or tail is None:
@@ -147,6 +169,10 @@ async def _by_time(
 def read_time(name: str, value: float | str, day_first: bool | None) -> float:
     """A time that a request gives, in Unix seconds."""
     if isinstance(value, str):
+        if not value.strip():
+            raise InvalidRequest(
+                f"{name} is empty. Give a time, such as 2026-03-01T12:00:00Z, or leave it out."
+            )
         value = _ZONE.sub(r"\1+", value)
     times, faults, _ = read_times(JsonColumn([value]), day_first, now=1e11)
     if faults:
@@ -174,11 +200,11 @@ async def read_segment(stream: LiveStream, segment: Segment) -> list[Record]:
 async def _load(stream: LiveStream, segment: Segment, width: int) -> Rows:
     records = await read_segment(stream, segment)
     with reading_stream(stream.ref.name):
-        batch = await asyncio.to_thread(decode_points, [r.data for r in records], width)
-        require(len(batch) == segment.points, "counts of points")
-    return Rows(np.arange(segment.seq, segment.end), batch)
+        return await asyncio.to_thread(decode_segment, [r.data for r in records], segment, width)
 
 
-def decode_points(stored: Sequence[bytes], width: int) -> Batch:
-    decoded = map(entries.decode, stored)
-    return entries.batch_of([e for e in decoded if isinstance(e, entries.Points)], width)
+def decode_segment(stored: Sequence[bytes], segment: Segment, width: int) -> Rows:
+    decoded = list(map(entries.decode, stored))
+    require(sum(map(entries.span, decoded)) == segment.points, "counts of points")
+    seq, points = entries.stored_points(decoded, segment.seq)
+    return Rows(seq, entries.batch_of(points, width))

@@ -27,6 +27,38 @@ def test_the_times_that_are_believed(times, believed):
     assert stage.clock == max(believed)
 
 
+@pytest.mark.parametrize(
+    ("times", "clock", "shift"),
+    [
+        ([500, 0, 1, 2], 2, 499),
+        ([500, 0, 100, 200, 300], 100, 400),
+        ([500, 0, 501, 1, 2], 501, 0),
+        ([500, 501, 0, 1, 2], 501, 0),
+        ([500, 400, 300, 200], 500, 0),
+    ],
+    ids=["first ahead", "then sparse", "one late", "confirmed", "newest first"],
+)
+def test_the_next_two_points_judge_the_first(times, clock, shift):
+    whole, single = (Preprocessor(StreamParams(half_life=10)) for _ in range(2))
+    believed = whole.learn(np.ones((len(times), 1)), time=times).times.tolist()
+    assert [single.learn([[1]], time=[time]).times[0] for time in times] == believed
+    assert (whole.clock, whole.shift) == (single.clock, single.shift) == (clock, shift)
+
+
+def test_a_first_point_far_ahead_leaves_the_others_their_weight():
+    points, times = blobs(600)[0], np.arange(600.0)
+    sound = DenStream(half_life=100).partial_fit(points, time=times)
+    slipped = DenStream(half_life=100).partial_fit(points, time=np.r_[28_800, times[1:]])
+    expected, found = sound.micro_clusters(), slipped.micro_clusters()
+    assert found.weight.sum() == pytest.approx(expected.weight.sum(), abs=0.1)
+    assert found.created.max() == expected.created.max()
+    assert (
+        len(set(slipped.predict(points[-100:])) - {-1})
+        == len(set(sound.predict(points[-100:])) - {-1})
+        > 1
+    )
+
+
 def test_without_fading_every_time_is_believed():
     stage = Preprocessor(StreamParams(half_life=None))
     assert stage.learn([[1], [1]], time=[0, 1e9]).times.tolist() == [0, 1e9]

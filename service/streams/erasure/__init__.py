@@ -1,0 +1,1 @@
+"""Erasing points by id or by age: finding them, and purging them from the store."""

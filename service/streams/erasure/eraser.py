@@ -1,0 +1,140 @@
+"""Erases points on request, and sees to those that grow too old, in streams in use or not.
+
+The store keeps a time at which each stream next needs that. One is also set before an erasure
+starts, so that another replica, or this one after a crash, finishes it.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from service.stores.base import Ref, StreamGone
+from service.streams.erasure import finding
+from service.streams.erasure.purging import purge
+from service.streams.live import LiveStream
+from service.streams.log.entries import Erase
+from service.streams.registry import Streams
+from shoal.errors import ShoalError, StoreUnavailable, StreamNotFound
+from shoal.points.settings import length_of
+
+log = logging.getLogger("shoal.streams")
+
+LATENESS, LEAST_SECONDS, MOST_SECONDS = 1 / 20, 1.0, 3600.0
+"""Old points are purged in rounds, this share of the age apart. Readers never see them."""
+RETRY_SECONDS = 10.0
+_AT_ONCE = 256  # streams
+
+
+class Eraser:
+    """`withdraw` removes what has been worked out from a stream's points and is kept elsewhere."""
+
+    def __init__(self, streams: Streams, withdraw: Callable[[Ref], Awaitable[None]]) -> None:
+        self._streams, self._store, self._withdraw = streams, streams.store, withdraw
+        self._turns = WeakKeyDictionary[LiveStream, asyncio.Lock]()
+        self._scheduled = WeakKeyDictionary[LiveStream, float]()
+
+    async def erase(self, stream: LiveStream, ids: Sequence[str | int]) -> int:
+        """Erase the points with these ids, and return how many there were."""
+
+        async def erase() -> int:
+            async with self._turn(stream):
+                await stream.reserve()
+                await stream.catch_up()
+                entries, count = await finding.by_id(stream, ids)
+                await self._carry_out(stream, entries)
+            return count
+
+        count = await asyncio.create_task(erase())  # its room to read ends with it
+        await self._store.scrub([stream.ref])
+        return count
+
+    async def settle(self, stream: LiveStream) -> None:
+        """Purge now whatever is erased or too old, if anything may be."""
+        state = stream.replica.state
+        if state.facts.erasing or state.settings.retention.age:
+            await self._expire(stream)
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(LEAST_SECONDS)
+            try:
+                while await self.do_chores():
+                    pass
+            except StoreUnavailable as error:
+                log.warning(error.detail)
+            except Exception:
+                log.exception("Erasure failed")
+
+    async def do_chores(self) -> bool:
+        """Purge the streams whose time has come. Says whether there may be more."""
+        for stream in self._streams.loaded():
+            if (due := _next_due(stream)) < self._scheduled.get(stream, math.inf):
+                await self._store.schedule(stream.ref, due)
+                self._scheduled[stream] = due
+        done = []
+        for ref in await self._store.due(time.time(), _AT_ONCE):
+            # This passes the stream over for other replicas, and for this one if it fails.
+            await self._store.schedule(ref, time.time() + RETRY_SECONDS, postpone=True)
+            try:
+                if (stream := await self._streams.get(ref.name)).ref != ref:
+                    raise StreamGone
+                await self._expire(stream)
+                done.append(ref)
+            except (StreamNotFound, StreamGone):
+                await self._unschedule_if_gone(ref)
+            except ShoalError as error:
+                log.warning("Cannot purge: %s", error.detail, extra={"stream": ref.name})
+        if done:
+            await self._store.scrub(done)
+        return len(done) == _AT_ONCE
+
+    def _turn(self, stream: LiveStream) -> asyncio.Lock:
+        return self._turns.setdefault(stream, asyncio.Lock())
+
+    async def _unschedule_if_gone(self, ref: Ref) -> None:
+        """A draft has no name yet, but will have."""
+        with suppress(StreamGone):
+            await self._store.head(ref)
+            return
+        await self._store.schedule(ref, None, postpone=True)
+
+    async def _expire(self, stream: LiveStream) -> None:
+        async with self._turn(stream):
+            retention, now = await stream.view(lambda state: state.settings.retention), time.time()
+            entries, due = list[Erase](), None
+            if age := length_of(retention.age):
+                entries, earliest = await finding.by_age(stream, now - age)
+                due = _round_after(min(earliest, now), age)
+            await self._carry_out(stream, entries)
+            await self._store.schedule(stream.ref, due, postpone=True)
+            self._scheduled[stream] = due or math.inf
+
+    async def _carry_out(self, stream: LiveStream, entries: list[Erase]) -> None:
+        if entries:
+            await self._store.schedule(stream.ref, time.time() + RETRY_SECONDS)
+            await stream.exclusively(lambda replica: replica.commit(entries))
+        if erasures := await stream.view(lambda state: state.facts.erasing):
+            if any(erasure.by_id for erasure in erasures):
+                await self._withdraw(stream.ref)
+            await purge(stream, erasures)
+
+
+def _next_due(stream: LiveStream) -> float:
+    """By what is in memory, which a late point may have brought forward."""
+    state, now = stream.replica.state, time.time()
+    if state.facts.erasing:
+        return now + RETRY_SECONDS
+    if not (age := length_of(state.settings.retention.age)):
+        return math.inf
+    earliest = state.facts.index.earliest
+    return _round_after(now if earliest is None else min(earliest, now), age)
+
+
+def _round_after(earliest: float, age: float) -> float:
+    """The next round at which a point of that time is too old."""
+    step = min(max(age * LATENESS, LEAST_SECONDS), MOST_SECONDS)
+    return math.ceil(max(earliest + age, time.time()) / step) * step
