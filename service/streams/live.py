@@ -43,6 +43,7 @@ class LiveStream:
         self.replica = replica
         self.ref = replica.ref
         self.used_at = time.monotonic()
+        self.erasing = asyncio.Lock()  # held to erase, and to make a copy that that would outdate
         self._budget = budget
         self._room, self._readers = room, asyncio.Lock()
         self._lock = asyncio.Lock()  # held by whoever uses the replica

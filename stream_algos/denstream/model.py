@@ -213,7 +213,7 @@ class DenStream(OnlineModel):
         """Drop each micro-cluster and cluster that is one of these points alone."""
         before, places = self._table, self._lineage.places
         self._table, gone = erased.without_cells(before), erased.among(places.means)
-        self._lineage.places = places._make(part[~gone] for part in places)
+        self._lineage.places = type(places)._make(part[~gone] for part in places)
         self._baseline.erase(erased)
         if (
             self._table is not before

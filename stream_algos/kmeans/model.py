@@ -155,7 +155,7 @@ class OnlineKMeans(OnlineModel):
 
     def _plan_sampling(self) -> None:
         self._sample_size = self.params.sample_size
-        self._due = self._seen + 2 * self.params.k if self._sample_size else 2**62
+        self._due: int = self._seen + 2 * self.params.k if self._sample_size else 2**62
         self._fitted_at, self._fitted_error = 0, 0.0
 
     def _grow(self, sampled: int) -> None:

@@ -13,7 +13,7 @@ from tests.faults import hasty
 from tests.faults.audit import audit, audit_log, redis_log
 from tests.faults.traffic import SETTINGS, Traffic
 from tests.service.conftest import serving
-from tests.service.processes import RedisCluster, ShoalServer, wait_until
+from tests.service.processes import RedisCluster, ShoalServer
 from tests.service.samples import Stream
 
 NAMES = ["b", "c", "a"]  # one on each shard, in order
@@ -45,9 +45,8 @@ def test_a_reshard_and_a_restart_under_load_lose_nothing(tmp_path, monkeypatch):
                 assert homes() == [["a"], ["b"], ["c"]]
 
                 nodes[1].kill()
-                assert one.get("/readyz").status_code == 503
+                assert one.get("/v1/streams/b").status_code == 503
                 nodes[1].start()
-                wait_until(lambda: one.get("/readyz").is_success)
                 traffic.wait_for(100)
 
             for name, stream in streams.items():
@@ -71,6 +70,10 @@ def test_a_shard_that_hangs_holds_up_no_other(tmp_path):
             stuck = [pool.submit(hung.get) for _ in range(CONNECTIONS + 8)]
             time.sleep(1)
             assert [healthy.post([1, 2])["seq"] for _ in range(3)] == [1, 2, 3]
+            assert client.get("/readyz").is_success
             assert not any(call.done() for call in stuck)
         finally:
             cluster.nodes[0].process.send_signal(signal.SIGCONT)
+        for node in cluster.nodes:
+            node.call("CONFIG", "SET", "maxmemory", 1)
+        assert client.get("/readyz").status_code == 503

@@ -11,6 +11,7 @@ from service.streams.fold.state import StreamState
 from service.streams.log import entries
 from shoal import limits
 from stream_algos import OUTLIER_THRESHOLD, DenStream, OnlineKMeans
+from tests.faults.traces import traces
 from tests.faults.traffic import HALF_LIFE, SETTINGS
 
 
@@ -28,15 +29,50 @@ def audit(stream, ledger):
     rows = _acknowledged(ledger)
     about = stream.get()
     require(about["seen"] == len(rows), "the stream counts the acknowledged points, and no others")
-    stored, first = [], about["stored"]["from"]
-    while page := stream.rows(fields="id,x,y", **{"from": first + len(stored)}):
-        stored += [{name: row[name] for name in ("id", "x", "y")} for row in page]
-    require(stored == rows[first:], "each point is stored at its acknowledged seq")
+    kept = list(enumerate(rows))[about["stored"]["from"] :]
+    require(_stored(stream) == kept, "each point is stored at its acknowledged seq")
     scores = _check_models(stream, ledger, np.array([[row["x"], row["y"]] for row in rows]))
     _check_events(stream, ledger)
     _check_incidents(stream, ledger, scores)
     _check_history(stream, ledger)
     return len(rows)
+
+
+def audit_erasure(stream, ledger, read_log, read_raw):
+    """As `audit`, for a stream that has been erased from, has a pin `early`, and is not trimmed.
+
+    Returns how many points it has had, and how many of them are erased.
+    """
+    raw, rows = read_raw(), _acknowledged(ledger)  # first, since a backup would finish a purge
+    ids = {id for asked, _, _ in ledger.erasures for id in asked}
+    require(ids, "the run erases points")
+    require(not any(found for *_, found in ledger.erasures), "an erased point is found no more")
+    require(sum(n for _, n, _ in ledger.erasures) <= len(ids), "no erased point is counted twice")
+    require(stream.get()["seen"] == len(rows), "an erased point keeps its seq")
+    kept = [(seq, row) for seq, row in enumerate(rows) if row["id"] not in ids]
+    require(_stored(stream) == kept, "just the points that are not erased are stored")
+    pin = stream.get("/windows/early")
+    pinned = [(seq, row) for seq, row in kept if seq < pin["to"]]
+    same = (_stored(stream, window="early"), pin["count"]) == (pinned, len(pinned))
+    require(same, "just the points that are not erased are pinned")
+
+    def bytes_of(rows):
+        return [value for row in rows for value in (f'"{row["id"]}"', row["x"], row["y"])]
+
+    gone, last = bytes_of(row for row in rows if row["id"] in ids), bytes_of([kept[-1][1]])
+    for data in (raw, stream.send("GET", "/backup").content):
+        require(traces(data, last + gone) == last, "no byte is left of just the erased points")
+
+    seen, erased = 0, []
+    for entry in (entries.decode(data) for _, data in read_log()):
+        seen += entries.span(entry)
+        if isinstance(entry, entries.Erase) and entry.runs:
+            runs = np.frombuffer(entry.runs, "<i8").reshape(-1, 2)
+            erased.append((seen, [seq for run in runs for seq in range(*run)]))
+    points = np.array([[row["x"], row["y"]] for row in rows])
+    _check_incidents(stream, ledger, _check_models(stream, ledger, points, erased), but=["why"])
+    _check_events(stream, ledger, but=["center"])
+    return len(rows), len(ids)
 
 
 def audit_log(stream, ledger, read_log):
@@ -92,6 +128,15 @@ def redis_log(url, name, kind=redis.Redis):
     return sorted(found + [(int(place), data[member.split()[0]]) for member, place in places])
 
 
+def _stored(stream, **window):
+    page, rows = stream.get("/points", fields="seq,id,x,y", **window), []
+    while True:
+        rows += [(row.pop("seq"), row) for row in page["points"]]
+        if not page["next"]:
+            return rows
+        page = stream.client.get(page["next"]).json()
+
+
 def _acknowledged(ledger):
     """The acknowledged rows, by seq."""
     posts, rows = {}, []
@@ -104,11 +149,16 @@ def _acknowledged(ledger):
     return rows
 
 
-def _check_models(stream, ledger, points):
+def _check_models(stream, ledger, points, erased=()):
+    """`erased` has the count of points at each erasure, and the seqs that went."""
     shared = {"half_life": HALF_LIFE, "features": ("x", "y")}
     denstream = DenStream(**shared, **SETTINGS["denstream"])
-    scores = denstream.learn(points).outlier_score.tolist()
-    kmeans = OnlineKMeans(**shared, **SETTINGS["kmeans"]).partial_fit(points)
+    kmeans, scores = OnlineKMeans(**shared, **SETTINGS["kmeans"]), []
+    for seen, seqs in [*erased, (len(points), [])]:
+        kmeans.partial_fit(part := points[len(scores) : seen])
+        scores += denstream.learn(part).outlier_score.tolist()
+        for model in (denstream, kmeans) if seqs else ():
+            model.erase(model.preprocessor.erase(points[seqs]))
     expected, found = denstream.micro_clusters(), stream.get("/micro-clusters")["micro_clusters"]
     for name in ("id", "center", "weight", "radius"):
         same = [row[name] for row in found] == getattr(expected, name).tolist()
@@ -124,10 +174,11 @@ def _check_models(stream, ledger, points):
     return scores
 
 
-def _check_events(stream, ledger):
-    events = stream.get("/events")["events"]
+def _check_events(stream, ledger, but=()):
+    events, blank = stream.get("/events")["events"], dict.fromkeys(but)
+    events = [event | blank for event in events]
     require(events and events[0]["n"] == 1, "the run has events, and few enough to keep them all")
-    same = all(events[event["n"] - 1 : event["n"]] == [event] for event in ledger.events)
+    same = all(events[event["n"] - 1 : event["n"]] == [event | blank] for event in ledger.events)
     require(same, "every event that a client saw survives")
     known = {-1}.union(*([event["cluster"], *event["related"]] for event in events))
     seen = {cluster["id"] for answer in ledger.clusters for cluster in answer["clusters"]}
@@ -136,12 +187,12 @@ def _check_events(stream, ledger):
     require(seen <= known, "every id that a client saw survives")
 
 
-def _check_incidents(stream, ledger, scores):
+def _check_incidents(stream, ledger, scores, but=()):
     incidents = stream.get("/incidents")["incidents"]
     found = [(i["from"], i["to"], i["outliers"], i["peak"]) for i in incidents]
     require(found == _alarms(scores), "the incidents are those of the acknowledged points")
     for seen in ledger.incidents:
-        fixed = ("n", "from", "since") if seen["to"] is None else seen
+        fixed = ("n", "from", "since") if seen["to"] is None else seen.keys() - but
         same = [[i[name] for name in fixed] for i in incidents[seen["n"] - 1 : seen["n"]]]
         require(
             same == [[seen[name] for name in fixed]], "every incident that a client saw survives"

@@ -1,14 +1,15 @@
 """Kills a server and its Redis under load, from outside, and audits what they come back with."""
 
-import os
+import multiprocessing
 import random
 import time
 from collections import Counter
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
-from tests.faults.audit import audit, audit_log, redis_log, require, sqlite_log
+from tests.faults import hasty
+from tests.faults.audit import audit, audit_erasure, audit_log, redis_log, require, sqlite_log
+from tests.faults.traces import raw_folder, raw_redis
 from tests.faults.traffic import SETTINGS, Traffic
 from tests.service.processes import RedisServer, ShoalServer
 from tests.service.samples import Stream
@@ -16,32 +17,54 @@ from tests.service.samples import Stream
 VICTIMS = {"sqlite": [["server"]], "redis": [["server"], ["redis"], ["redis", "server"]]}
 
 
-class HastyServer(ShoalServer):
-    module = "tests.faults.hasty"
+# A new process spends seconds on imports and kernels. This forks each server from one that has
+# done that and nothing else: it has never opened a store.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["tests.faults.warmed"])
 
+
+class _Forked(_FORKS.Process):
+    """With as much of Popen as a server needs."""
+
+    wait = _FORKS.Process.join
+
+    def poll(self):
+        return self.exitcode
+
+
+class HastyServer(ShoalServer):
     def __init__(self, folder, bug="", **settings):
         super().__init__(folder, **settings)
-        paths = [str(Path(__file__).parents[2]), *filter(None, [self.env.get("PYTHONPATH")])]
-        self.env |= {"PYTHONPATH": os.pathsep.join(paths), "PLANTED_BUG": bug}
+        self.bug = bug
+        self.log.touch()
+
+    def launch(self, command, env=None):
+        self.process = _Forked(target=hasty.serve, args=(command[3:], env, self.log, self.bug))
+        self.process.start()
 
 
 def crash(folder, store, rounds, seed=0, bug="", clients=16):
-    """Run rounds of load, kill -9 and restart on two new streams. Returns counts of the run."""
+    """Run rounds of load, kill -9 and restart on three new streams. Returns counts of the run."""
     rng, counts = random.Random(seed), Counter()
     with ExitStack() as stack:
         processes, settings, read_log = {}, {}, partial(sqlite_log, folder / "data")
+        read_raw = partial(raw_folder, folder / "data")
         if store == "redis":
             # The low threshold has Redis rewrite its append-only file during the run.
             redis = RedisServer(folder / "redis", "--auto-aof-rewrite-min-size", "256kb")
             processes["redis"] = stack.enter_context(redis)
             settings, read_log = {"redis_url": redis.url}, partial(redis_log, redis.url)
+            read_raw = partial(raw_redis, redis.url)
         processes["server"] = server = stack.enter_context(HastyServer(folder, bug, **settings))
         client = stack.enter_context(server.client())
         whole = Stream(client, "whole", **SETTINGS)
         trimmed = Stream(client, "trimmed", **SETTINGS, retention={"points": 50})
+        erased = Stream(client, "erased", **SETTINGS)
 
-        with Traffic([client], ["whole", "trimmed"], clients, seed) as traffic:
-            traffic.wait_for(200)
+        names = ["whole", "trimmed", "erased"]
+        with Traffic([client], names, clients, seed, erasing=["erased"]) as traffic:
+            traffic.wait_for(300)
+            erased.call("PUT", "/windows/early", {})
             for turn in range(rounds):
                 time.sleep(rng.uniform(0, 0.3))
                 victims = VICTIMS[store][(seed + turn) % len(VICTIMS[store])]
@@ -51,11 +74,15 @@ def crash(folder, store, rounds, seed=0, bug="", clients=16):
                 for name in victims:
                     processes[name].start()
                 # Now and then the next kill comes while the streams are still being recovered.
-                traffic.wait_for(rng.choice([0, 100, 100]) if turn + 1 < rounds else 150)
+                traffic.wait_for(rng.choice([0, 100, 100]) if turn + 1 < rounds else 225)
 
         counts["points"] += audit(whole, traffic.ledgers["whole"])
         counts["points"] += audit(trimmed, traffic.ledgers["trimmed"])
         audit_log(whole, traffic.ledgers["whole"], partial(read_log, "whole"))
+        reads = partial(read_log, "erased"), read_raw
+        points, counts["points erased"] = audit_erasure(erased, traffic.ledgers["erased"], *reads)
+        counts["points"] += points
+        counts["erasures retried"] = traffic.erasures_retried
         require("Traceback" not in server.log.read_text(), "the server meets no surprise")
         counts["retries"] = traffic.retries
         counts["events"] = whole.get("/events")["latest"] + trimmed.get("/events")["latest"]

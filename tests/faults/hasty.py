@@ -1,10 +1,11 @@
 """The `shoal` command, set to take snapshots and trim very often, so that kills land among them.
 
-PLANTED_BUG names a bug to run with, which shows that the audit can fail.
+It can run with one of the bugs below, which shows that the audit can fail.
 """
 
 import os
 
+import stream_algos
 from service.cli import app
 from service.stores import sqlite
 from service.streams import replica
@@ -32,6 +33,10 @@ def a_snapshot_loses_its_first_frame():
     _after_loading(lambda state: state.observers.history.frames.pop(0))
 
 
+def erasure_spares_the_k_means_sample():
+    stream_algos.OnlineKMeans.erase = lambda *_: None
+
+
 def _after_loading(harm):
     decode = replica.decode_snapshot
 
@@ -48,8 +53,14 @@ def hurry(assign=setattr):
     assign(log_index, "SEGMENT_ENTRIES", 8)
 
 
-if __name__ == "__main__":
+def serve(arguments, env, log, bug):
+    """Make this process the command, with its output in a file."""
+    os.environ.clear()
+    os.environ.update(env)
+    with log.open("ab") as file:
+        for output in (1, 2):
+            os.dup2(file.fileno(), output)
     hurry()
-    if bug := os.environ.get("PLANTED_BUG"):
+    if bug:
         globals()[bug]()
-    app()
+    app(arguments)

@@ -1,4 +1,7 @@
-"""The crash test at length: `python -m tests.faults.soak --rounds 200`."""
+"""The crash test at length: `python -m tests.faults.soak --rounds 200`.
+
+Several can run side by side. Each ten rounds take the next seed, so give them seeds far apart.
+"""
 
 import argparse
 import shutil
@@ -21,10 +24,13 @@ def main():
     for seed, done in enumerate(range(0, options.rounds, ROUNDS_PER_RUN), options.seed):
         store, rounds = stores[seed % len(stores)], min(ROUNDS_PER_RUN, options.rounds - done)
         folder = Path(tempfile.mkdtemp(prefix="shoal-soak-"))
-        print(f"seed {seed}, {store}, in {folder}: ", end="", flush=True)
-        counts = crash(folder, store, rounds, seed)  # a failure leaves the folder behind
+        try:
+            counts = crash(folder, store, rounds, seed)
+        except Exception as error:
+            error.add_note(f"With --store {store} --seed {seed}. Its files are left in {folder}.")
+            raise
         shutil.rmtree(folder)
-        print(_listed(counts), flush=True)
+        print(f"seed {seed}, {store}: {_listed(counts)}", flush=True)
         total += counts
     print(f"{options.rounds} rounds passed: {_listed(total)}")
 

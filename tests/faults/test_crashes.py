@@ -23,6 +23,7 @@ def test_kills_of_the_server_of_redis_and_of_both(tmp_path):
         ("a_snapshot_loads_with_another_half_life", "the micro-clusters"),
         ("a_snapshot_loses_its_incidents", "the incidents"),
         ("a_snapshot_loses_its_first_frame", "every frame|the history"),
+        ("erasure_spares_the_k_means_sample", "no byte is left"),
     ],
 )
 def test_a_planted_bug_is_caught(tmp_path, bug, promise):

@@ -11,6 +11,7 @@ import pytest
 
 from service.config import Config
 from service.streams.erasure import purging
+from service.streams.registry import Streams
 from shoal.errors import StoreUnavailable
 from tests.faults import history, inside
 from tests.faults.hasty import hurry
@@ -104,7 +105,7 @@ def test_a_young_stream_can_lose_every_point_and_go_on(tmp_path, metric, count):
         points, truth = blobs([[20, 4], [4, 24]], 200)
         labels = np.array(stream.post([{"x": x, "y": y} for x, y in points.tolist()])["cluster"])
         one, other = (set(labels[truth == blob]) - {-1} for blob in (0, 1))
-        assert one and other and not one & other
+        assert (bool(one), bool(other), one & other) == (True, True, set())
 
 
 def test_a_filled_point_leaves_the_donors_and_the_samples(config):
@@ -211,7 +212,8 @@ def test_a_pin_that_is_being_copied_does_not_keep_the_point(config, monkeypatch)
 
         async def erase_first(*chunk):
             monkeypatch.undo()
-            await services.eraser.erase(await services.streams.get("s"), [rows[3]["id"]])
+            replica = await Streams(services.store, 1 << 30).get("s")
+            await services.eraser.erase(replica, [rows[3]["id"]])
             await stage(*chunk)
 
         monkeypatch.setattr(services.store, "stage_chunk", erase_first)

@@ -26,19 +26,20 @@ class Ledger:
     events: list = field(default_factory=list)
     incidents: list = field(default_factory=list)
     frames: list = field(default_factory=list)
+    erasures: list = field(default_factory=list)  # ids, the count, and the points found afterwards
 
 
 class Traffic:
     """Runs from `with` to its end, when each client sees its last request through.
 
-    `servers` are HTTP clients, which the threads share.
+    `servers` are HTTP clients, which the threads share. They erase from the streams in `erasing`.
     """
 
-    def __init__(self, servers, streams, clients=12, seed=0):
+    def __init__(self, servers, streams, clients=12, seed=0, erasing=()):
         self.ledgers = {name: Ledger() for name in streams}
-        self.retries = 0
+        self.retries = self.erasures_retried = 0
         self.answered = [0] * clients
-        self._servers, self._seed = servers, seed
+        self._servers, self._seed, self._erasing = servers, seed, erasing
         self._stopping, self._abandoned = threading.Event(), False
         self._pool = ThreadPoolExecutor(clients)
 
@@ -77,6 +78,12 @@ class Traffic:
                 ledger.incidents += self._call(client, "GET", f"{path}/incidents")["incidents"]
             elif draw < 0.13:
                 ledger.frames += self._call(client, "GET", f"{path}/history")["frames"][-20:]
+            elif draw > 0.96 and name in self._erasing and ledger.posts:
+                posts = [ledger.posts[-1], rng.choice(ledger.posts[:50]), rng.choice(ledger.posts)]
+                body = {"ids": sorted({rng.choice(rows)["id"] for _, rows, _ in posts})}
+                count = self._call(client, "DELETE", f"{path}/points", body)["erased"]
+                found = self._call(client, "POST", f"{path}/points/find", body)["points"]
+                ledger.erasures.append((body["ids"], count, found))
             else:
                 if draw < 0.23 and ledger.posts:  # as if its answer had been lost on the way
                     key, rows, _ = rng.choice(ledger.posts)
@@ -89,7 +96,7 @@ class Traffic:
             self.answered[number] += 1
 
     def _call(self, client, method, path, body=None, headers=None):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline, retried = time.monotonic() + PATIENCE_SECONDS, False
         while time.monotonic() < deadline and not self._abandoned:
             try:
                 response = client.request(method, path, json=body, headers=headers)
@@ -100,7 +107,9 @@ class Traffic:
                     assert response.status_code == 200, f"{method} {path}: {response.text}"
                     return response.json()
             self.retries += 1
-            time.sleep(0.1)
+            self.erasures_retried += method == "DELETE" and not retried
+            retried = True
+            time.sleep(0.05)
         raise AssertionError(f"{method} {path} was never answered")
 
 

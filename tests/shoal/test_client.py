@@ -205,3 +205,33 @@ def test_clusters_can_be_described(stream, customers):
         (label,) = cluster.description.categories
         assert (label["field"], label["value"]) == ("label", cluster.description.typical["label"])
     assert [("description" in cluster) for cluster in stream.clusters()] == [False] * 3
+
+
+def test_a_follower_does_not_go_on_in_a_later_stream_of_the_name(stream):
+    stream.create(denstream=FIXED)
+    stream.send(TWO_GROUPS)
+    followed = stream.events(follow=True)
+    assert [event.n for event in islice(followed, 2)] == [1, 2]
+    stream.delete()
+    stream.create(denstream=FIXED)
+    stream.send(np.vstack([TWO_GROUPS, TWO_GROUPS + 100]))
+    assert [event.n for event in stream.events(2)] == [3, 4]
+    with pytest.raises(errors.Gone, match="earlier stream"):
+        next(followed)
+
+
+def test_points_are_found_and_erased_by_id(stream, customers):
+    stream.send(customers)
+    assert [point.seq for point in stream.points(id=7)] == [7]
+    odd = customers.id[1::2]
+    assert [point.id for point in stream.points(id=odd, fields=["id"])] == odd.tolist()
+    assert stream.points(id=[]) == []
+    job = stream.submit("kmedoids", k=3)
+    assert len(job.result().labels) == 600
+    assert (stream.erase(odd), stream.erase("2"), stream.erase([1, 10**6])) == (300, 1, 0)
+    assert [point.id for point in stream.points(limit=3)] == [0, 4, 6]
+    withdrawn = stream.connection.request("GET", f"/v1/jobs/{job.id}")
+    assert (withdrawn["status"], "result" in withdrawn) == ("failed", False)
+    assert len(stream.offline("kmeans", k=3).labels) == 299
+    with pytest.raises(errors.InvalidArgument, match="An id is"):
+        stream.erase([None])

@@ -34,14 +34,13 @@ class Eraser:
 
     def __init__(self, streams: Streams, withdraw: Callable[[Ref], Awaitable[None]]) -> None:
         self._streams, self._store, self._withdraw = streams, streams.store, withdraw
-        self._turns = WeakKeyDictionary[LiveStream, asyncio.Lock]()
         self._scheduled = WeakKeyDictionary[LiveStream, float]()
 
     async def erase(self, stream: LiveStream, ids: Sequence[str | int]) -> int:
         """Erase the points with these ids, and return how many there were."""
 
         async def erase() -> int:
-            async with self._turn(stream):
+            async with stream.erasing:
                 await stream.reserve()
                 await stream.catch_up()
                 entries, count = await finding.by_id(stream, ids)
@@ -92,9 +91,6 @@ class Eraser:
             await self._store.scrub(done)
         return len(done) == _AT_ONCE
 
-    def _turn(self, stream: LiveStream) -> asyncio.Lock:
-        return self._turns.setdefault(stream, asyncio.Lock())
-
     async def _unschedule_if_gone(self, ref: Ref) -> None:
         """A draft has no name yet, but will have."""
         with suppress(StreamGone):
@@ -103,7 +99,7 @@ class Eraser:
         await self._store.schedule(ref, None, postpone=True)
 
     async def _expire(self, stream: LiveStream) -> None:
-        async with self._turn(stream):
+        async with stream.erasing:
             retention, now = await stream.view(lambda state: state.settings.retention), time.time()
             entries, due = list[Erase](), None
             if age := length_of(retention.age):

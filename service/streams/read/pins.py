@@ -74,16 +74,17 @@ async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin
     """Pin a window, unless the same one has that name already. Says whether it is new."""
     asked = window.model_dump(exclude_none=True)
     if name not in (others := await list_pins(stream)):
-        await stream.reserve()
-        if pin := await _copy(stream, name, window, list(others.values())):
-            return pin, True
+        async with stream.erasing:
+            await stream.reserve()
+            if pin := await _copy(stream, name, window, list(others.values())):
+                return pin, True
     if (pin := await find_pin(stream, name)).window != asked:
         raise Conflict(f"Another window is pinned as {name!r}. Delete it, or use another name.")
     return pin, False
 
 
 async def _copy(stream: LiveStream, name: str, window: Window, others: list[Pin]) -> Pin | None:
-    """None if the name has been taken. It starts again if points are erased meanwhile."""
+    """None if the name has been taken. It starts again if another replica erases meanwhile."""
     room = limits.PINNED_BYTES - sum(other.size for other in others)
     for _ in range(TRIES):
         erased_at, ranges, points, times = await last_erasure(stream), [], 0, list[float]()

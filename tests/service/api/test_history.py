@@ -120,3 +120,27 @@ def test_a_time_zone_slip_does_not_date_the_history(client):
     later = [frame for frame in stream.get("/history")["frames"] if frame["seq"] > 700]
     assert len(later) > 3
     assert [frame["time"] for frame in later] == [rows[frame["seq"]]["time"] for frame in later]
+
+
+def test_an_empty_time_is_called_that(client):
+    stream = Stream(client)
+    stream.post([1.5, 2.5])
+    for query in ("/clusters?at=", "/history?since=", "/points?until=%20"):
+        assert " is empty" in stream.refusal("GET", query)["detail"]
+
+
+@pytest.mark.parametrize("half_life", ["15m", 1000])
+def test_a_first_point_far_ahead_dates_nothing(client, half_life):
+    start = 1_700_000_000
+    rows = [{"time": start + i, "x": 20 * (i % 2) + i % 7 / 10} for i in range(700)]
+    rows[0]["time"] += 8 * 3600
+    whole, single = (Stream(client, name, half_life=half_life) for name in "ab")
+    whole.post(rows)
+    for part in (rows[:1], rows[1:2], rows[2:3], rows[3:]):
+        single.post(part)
+        single.get("/clusters")
+    for stream in (whole, single):
+        assert stream.get()["clock"] == start + 699
+        times = [frame["time"] for frame in stream.get("/history")["frames"]]
+        assert (times, times[-1]) == (sorted(times), start + 699)
+        assert sum(c["weight"] for c in stream.get("/clusters")["clusters"]) > 500

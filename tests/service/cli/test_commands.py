@@ -202,3 +202,14 @@ def test_coarser_and_finer_clusters_and_their_tree(shoal, http, name, write):
     shoal("update", name, "denstream.n_clusters=null", "denstream.max_radius=null")
     assert len(ids()) == 4
     assert "denstream.mu" in shoal("update", name, "denstream.mu=9", code=1).stderr
+
+
+def test_erase_takes_ids_from_arguments_and_a_file(shoal, name, http, stored):
+    rows = [{"id": id, "x": 1.5} for id in ("a", "b,c", "é f", "a", "kept")]
+    http.post(f"/v1/streams/{name}/points", json=rows)
+    assert "Found 2 points" in shoal("erase", name, "a", "--dry-run").output
+    assert (
+        "Erased 4 points" in shoal("erase", name, "a", "--file", "-", input="b,c\r\n\né f\n").output
+    )
+    assert stored("id") == ["kept"]
+    assert "give some ids" in shoal("erase", name, code=2).output

@@ -295,3 +295,49 @@ async def test_large_snapshots_come_back_whole_and_leave_nothing_behind(stream, 
     assert await stream.snapshot(REF, before=7) == snapshots[5]
     if isinstance(stream, redis_store.RedisStore):
         assert await stream._command("HLEN", "shoal:{s}:one:parts") == 2 * 3
+
+
+async def test_entries_are_rewritten_only_behind_every_snapshot_and_only_if_unchanged(stream):
+    await fill(stream, 6)
+    before, change = await stream.read(REF, 1, 6), [base.Rewrite(3, b"3", b"three")]
+    for position in (2, 5, 6):
+        assert not await stream.rewrite(REF, change, behind=5)
+        assert await stream.save_snapshot(REF, Snapshot(Cursor(position, f"t{position}"), b"s"), 2)
+    assert await stream.rewrite(REF, [base.Rewrite(1, b"1", b"trimmed"), *change], behind=5)
+    assert not await stream.rewrite(REF, [base.Rewrite(2, b"2", b"two"), *change], behind=5)
+    await stream.scrub([REF])
+    await stream.append(REF, Append("t7", [b"7"], 1))
+    before[2] = before[2]._replace(data=b"three")
+    assert await stream.read(REF, 1, 9) == [*before[1:], Record(7, "t7", "t6", b"7")]
+    assert await stream.read(REF, 3, 4) == before[2:4]
+    assert await stream.save_snapshot(REF, Snapshot(Cursor(7, "t7"), b"s"), 4)
+    assert await positions(stream) == [4, 5, 6, 7]
+
+
+async def test_a_large_append_is_whole_or_leaves_nothing(stream, monkeypatch):
+    monkeypatch.setattr(redis_store, "APPEND_BYTES", 5)
+    await fill(stream, 1)
+    large = keyed("big", "key")._replace(entries=[b"one", b"two", b"three"])
+    await stream.append(REF, large)
+    with pytest.raises(base.Duplicates):
+        await stream.append(REF, large._replace(token="again"))
+    assert await stream.save_snapshot(REF, Snapshot(Cursor(4, "big"), b"s"), 1)
+    await stream.append(REF, Append("t5", [b"5"], 1))
+    assert [record[1:] for record in await stream.read(REF, 2, 9)] == [
+        *(("big", "t1", b"one"), ("big", "big", b"two"), ("big", "big", b"three")),
+        ("t5", "big", b"5"),
+    ]
+    assert await stream.save_snapshot(REF, Snapshot(Cursor(5, "t5"), b"s"), 4)
+    assert await positions(stream) == [4, 5]
+    if isinstance(stream, redis_store.RedisStore):
+        assert await stream._command("HVALS", "shoal:{s}:one:bodies") == [b"three"]
+
+
+async def test_a_stream_is_due_at_its_earliest_time_until_it_is_postponed(stream):
+    for due in (30, 20, 25):
+        await stream.schedule(REF, due)
+    assert (await stream.due(19, 5), await stream.due(20, 5)) == ([], [REF])
+    await stream.schedule(REF, 40, postpone=True)
+    assert (await stream.due(39, 5), await stream.due(40, 5)) == ([], [REF])
+    await stream.schedule(REF, None, postpone=True)
+    assert await stream.due(99, 5) == []

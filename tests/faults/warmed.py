@@ -1,0 +1,11 @@
+"""Importing this does the slow part of a server's start, so that a fork of the process need not."""
+
+import stream_algos
+from service import server
+from service.api import app
+from service.stores import redis_connect
+from tests.faults import hasty
+
+__all__ = ["app", "hasty", "redis_connect", "server"]
+
+stream_algos.warm_up()
