@@ -10,6 +10,7 @@ from tests.service.samples import Stream
 SETTINGS = {"half_life": "2h", "denstream": {"max_micro_clusters": 40}, "kmeans": {"k": 2}}
 START, BATCH, SAVED, SEEN = 1_700_000_000, 100, 800, 803
 FAULTS = range(500, 530), range(780, SEEN)
+ERASED = 20, 450, 510  # in the pinned window, the log and an incident
 
 
 def rows(first, to):
@@ -35,7 +36,7 @@ def post(stream, first, to):
 
 
 def live(client):
-    """A snapshot within an open incident, then a tail of points and a name. Returns answers."""
+    """An erasure, a snapshot within an open incident, then a name and points. Returns answers."""
     stream = Stream(client, "pump", **SETTINGS)
     for first in range(0, SAVED, BATCH):
         post(stream, first, first + BATCH).raise_for_status()
@@ -43,6 +44,7 @@ def live(client):
             stream.call("PUT", "/windows/start-up", {"from": 5, "to": 45})
             stream.call("PATCH", "", {"retention": {"points": 400}})
             _name(stream, min, "low load")
+    assert stream.call("DELETE", "/points", {"ids": [f"r{seq}" for seq in ERASED]})["erased"] == 3
     told = {"clusters": stream.get("/clusters"), "history": stream.get("/history")}
     told |= {"outliers": stream.get("/outliers", to=SAVED), "events": stream.get("/events")}
     inside.snapshot(client)
@@ -60,8 +62,8 @@ def check(stream, told):
     assert (about["seen"], about["clock"]) == (SEEN, START + 10 * (SEEN - 1))
     assert (about["stored"], about["settings"]["half_life"]) == ({"from": 403, "to": SEEN}, "2h")
     assert (about["features"], about["scaling"]["method"]) == (["rpm", "bar", "amps"], "standard")
-    assert _like(stream.rows(), sent := rows(403, SEEN)) == sent
-    assert _like(stream.rows(window="start-up"), sent := rows(5, 45)) == sent
+    assert _like(stream.rows(), sent := _kept(403, SEEN)) == sent
+    assert _like(stream.rows(window="start-up"), sent := _kept(5, 45)) == sent
 
     before = told["events"]["events"]
     assert _like(stream.get("/events")["events"][: len(before)], before) == before
@@ -83,6 +85,10 @@ def check(stream, told):
     assert post(stream, 700, SAVED).status_code == 409
     assert post(stream, SEEN, SEEN + BATCH).json()["seq"] == SEEN
     assert stream.get("/incidents")["incidents"][1]["from"] == 780
+
+
+def _kept(first, to):
+    return [row for seq, row in enumerate(rows(first, to), first) if seq not in ERASED]
 
 
 def _name(stream, pick, name):
