@@ -36,10 +36,18 @@ class SqliteStore(base.Store):
         await self._thread.close()
         self._folder.close()
 
-    async def _call(self, function: Callable[[Connection], T], *, writes: bool = True) -> T:
+    async def _call(
+        self,
+        function: Callable[[Connection], T],
+        *,
+        writes: bool = True,
+        if_full: Callable[[Connection], T] | None = None,
+    ) -> T:
         try:
             return await self._thread.call(function, writes)
         except sqlite3.Error as error:
+            if if_full and getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
+                return await self._call(if_full)
             raise self._failed(f"SQLite says: {error}") from error
 
     async def _delete(self, function: Callable[[Connection], T]) -> T:
@@ -49,9 +57,7 @@ class SqliteStore(base.Store):
             with self._folder.without_overwriting():
                 return function(db)
 
-        with suppress(sqlite3.OperationalError):
-            return await self._thread.call(function, True)
-        return await self._call(hastily)
+        return await self._call(function, if_full=hastily)
 
     def _turn(self, size: int) -> AbstractAsyncContextManager[None]:
         """Large writes go one at a time, so a small one shares its commit with one at most."""

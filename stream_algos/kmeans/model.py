@@ -51,6 +51,7 @@ class OnlineKMeans(OnlineModel):
     """
 
     params: KMeansParams
+    _due: int  # the count at which it next looks for better seeds
     stale = 0
     """The centres are always up to date."""
 
@@ -155,7 +156,7 @@ class OnlineKMeans(OnlineModel):
 
     def _plan_sampling(self) -> None:
         self._sample_size = self.params.sample_size
-        self._due: int = self._seen + 2 * self.params.k if self._sample_size else 2**62
+        self._due = self._seen + 2 * self.params.k if self._sample_size else 2**62
         self._fitted_at, self._fitted_error = 0, 0.0
 
     def _grow(self, sampled: int) -> None:

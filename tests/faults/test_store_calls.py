@@ -132,6 +132,7 @@ def fill(stream):
 def test_each_store_call_fails_in_turn(config, after, monkeypatch):
     monkeypatch.setattr(RefreshBudget, "allows", lambda _: False)  # the same marks in every run
     monkeypatch.setattr("service.streams.registry.Streams.run_housekeeping", nothing)
+    monkeypatch.setattr("service.streams.erasure.eraser.Eraser.run", nothing)
     names = (f"s{n}" for n in itertools.count())
     with serving(config) as client:
         fill(origin := Stream(client, "origin"))
@@ -163,6 +164,7 @@ def test_each_store_call_fails_in_turn(config, after, monkeypatch):
 
 def test_each_store_call_of_a_job_fails_in_turn(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "QUEUED_JOBS", 1)  # so that a place that is not given back shows
+    monkeypatch.setattr("service.streams.erasure.eraser.Eraser.run", nothing)
     with serving(Config(data_dir=tmp_path, job_workers=1)) as client:
         (stream := Stream(client)).post(POINTS)
         expected = run_job(client, stream.path, "kmeans", {"k": 2})["labels"]

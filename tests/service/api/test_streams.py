@@ -96,7 +96,7 @@ def test_patch_changes_only_the_retention_that_it_names(client):
     stream = Stream(client, retention={"bytes": 10**6})
     stream.post([[i] for i in range(10)])
     about = stream.call("PATCH", "", {"retention": {"points": 4}})
-    assert about["settings"]["retention"] == {"points": 4, "bytes": 10**6}
+    assert about["settings"]["retention"] == {"points": 4, "bytes": 10**6, "age": None}
     assert about["stored"] == {"from": 6, "to": 10}
     assert stream.call("PATCH", "", {"retention": {"points": 99}})["stored"]["from"] == 6
 

@@ -1,12 +1,14 @@
 """What is particular to the SQLite store."""
 
 import asyncio
+import sqlite3
 import threading
 
 import pytest
 
 from service.stores.base import Append, Receipt, Ref
 from service.stores.sqlite import SqliteStore
+from tests.faults.traces import raw_folder
 
 pytestmark = pytest.mark.anyio
 
@@ -55,3 +57,20 @@ async def test_commits_are_synced_and_only_the_owner_can_read_them(store, tmp_pa
         ("wal", 2)
     ]
     assert {file.stat().st_mode & 0o077 for file in tmp_path.glob("shoal.db*")} == {0}
+
+
+async def test_what_a_full_disk_left_unwritten_is_scrubbed_later(store, tmp_path):
+    await store.append(REF, Append("a", [b"secret" * 10_000]))
+    full = sqlite3.OperationalError("database or disk is full")
+    full.sqlite_errorcode = sqlite3.SQLITE_FULL
+
+    def delete(db):
+        if db.execute("PRAGMA secure_delete").fetchone() == (1,):
+            raise full
+        db.execute("DELETE FROM log")
+
+    await store._delete(delete)
+    await store._select("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert b"secret" in raw_folder(tmp_path)
+    await store.scrub([REF])
+    assert b"secret" not in raw_folder(tmp_path)
