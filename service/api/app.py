@@ -23,6 +23,7 @@ from service.alerts.webhook import Webhook
 from service.api import (
     clusters,
     events,
+    examples,
     health,
     ingest,
     jobs,
@@ -56,6 +57,7 @@ class _Api(FastAPI):
             schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
             schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
             schema["security"] = [{"key": []}, {}]
+            examples.add_examples(schema)
         return super().openapi()
 
 

@@ -47,11 +47,6 @@ _BODY = {
         "content": {
             "application/json": {
                 "schema": {"anyOf": [_POINT, {"type": "array", "items": _POINT}]},
-                "examples": {
-                    "one point": {"value": [1.5, 2]},
-                    "named fields": {"value": {"lat": 40.7, "lon": -74, "kind": "taxi"}},
-                    "a batch": {"value": [[1.5, 2], [3, 4]]},
-                },
             },
             **{name: {"schema": {"type": "string", "format": "binary"}} for name in FILE_TYPES},
         },

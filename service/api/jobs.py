@@ -21,7 +21,7 @@ from shoal.errors import StreamNotFound
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job's end.")]
-JobId = Annotated[str, Path(alias="id", max_length=64)]
+JobId = Annotated[str, Path(alias="id", max_length=64, description="As `GET /v1/jobs` lists it.")]
 
 _SUBMIT: dict[str, Any] = {
     "response_model": schemas.Job,

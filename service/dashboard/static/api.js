@@ -42,11 +42,12 @@ async function jsonOf(response) {
 
 const accepts = async (key) => (await send("v1/streams", {}, key)).status !== 401;
 
+/** A header holds bytes, and the server compares them with the key's UTF-8. */
+export const bearer = (key) => `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
+
 async function send(path, options, key) {
   const headers = { ...options.headers };
-  // A header holds bytes, and the server compares them with the key's UTF-8.
-  if (key)
-    headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
+  if (key) headers.Authorization = bearer(key);
   return fetch(path, { ...options, headers, cache: "no-store" }).catch(unreachable);
 }
 

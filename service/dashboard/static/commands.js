@@ -9,6 +9,16 @@ export function firstPoint(name) {
   return command(`curl ${new URL(`v1/streams/${name}/points`, location)}${key} -d '[1.5, 2]'`);
 }
 
+/** The line that sends a file which is too large for the page. */
+export function sendCommand(name, file) {
+  const quoted = `'./${file.name.replaceAll("'", "'\\''")}'`;
+  const url = new URL(".", location).href.slice(0, -1);
+  return [
+    h("p", "This sends a file of any size:"),
+    command(`shoal send ${name} ${quoted} --url ${url}`),
+  ];
+}
+
 export function command(line) {
   const code = h("code", line);
   const copy = button("Copy", async () => {

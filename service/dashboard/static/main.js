@@ -1,5 +1,6 @@
 // The page's frame and its addresses: #/ adds data, #/NAME is live, #/NAME/workbench runs jobs.
 
+import { resumeDemo } from "./demo.js";
 import { fill } from "./dom.js";
 import { streamList } from "./stream-list.js";
 import { streamPage } from "./stream-page.js";
@@ -47,3 +48,4 @@ addEventListener("themechange", nameTheme);
 addEventListener("hashchange", route);
 nameTheme();
 acceptDrops();
+resumeDemo();

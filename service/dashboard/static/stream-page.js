@@ -2,8 +2,9 @@
 
 import { drawingPath, get, request, streamPath } from "./api.js";
 import { firstPoint } from "./commands.js";
-import { button, dialog, download, fill, h, notice } from "./dom.js";
-import { count, plural } from "./format.js";
+import { button, dialog, fill, h, notice } from "./dom.js";
+import { confirmExport } from "./export.js";
+import { plural } from "./format.js";
 import { recentRows } from "./live/rows.js";
 import { liveView } from "./live/view.js";
 import { poll } from "./polling.js";
@@ -23,7 +24,7 @@ export function streamPage(name, signal) {
   const tools = h(
     "div.tools",
     h("nav.tabs", { ariaLabel: "Views" }, tabs.live, tabs.workbench),
-    button("Export", () => confirmExport(stream), { className: "quiet" }),
+    button("Export", () => confirmExport(stream, views.live?.shown?.()), { className: "quiet" }),
     button("Delete", () => confirmDelete(name), { className: "quiet" }),
   );
   const heading = h("header.heading", h("div", h("h1", name), facts), tools);
@@ -102,16 +103,6 @@ const empty = (title, name) =>
     h("p.muted", "Send a point, and it shows here."),
     firstPoint(encodeURIComponent(name)),
   );
-
-function confirmExport({ name, stored }) {
-  const what = `The ${count(stored.to - stored.from)} stored points, each with its current cluster.`;
-  dialog(`Export ${name}`, h("p", what), "Download CSV", async () => {
-    const response = await request(`${streamPath(name)}/points`, {
-      headers: { Accept: "text/csv" },
-    });
-    download(await response.blob(), `${name}.csv`);
-  });
-}
 
 function confirmDelete(name) {
   const what = h("p", "Its points, clusters and pinned windows go too. This cannot be undone.");

@@ -3,6 +3,7 @@
 import csv
 
 import numpy as np
+from playwright.sync_api import expect
 
 CORNERS = np.array([[0, 0], [10, 0], [0, 10]])
 
@@ -68,5 +69,36 @@ def colours_at(scope, places=CORNERS):
 def downloaded_rows(page, button):
     with page.expect_download() as download:
         button.click()
-    with download.value.path().open(newline="", encoding="utf-8") as file:
+    with download.value.path().open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+DROP = """([name, bytes, size]) => {
+    const dataTransfer = new DataTransfer();
+    const file = new File([new Uint8Array(bytes)], name);
+    if (size) Object.defineProperty(file, "size", {value: size});
+    dataTransfer.items.add(file);
+    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+
+
+def drop(page, name, content, size=None):
+    page.evaluate(DROP, [name, list(content), size])
+    return page.get_by_role("dialog")
+
+
+def run(page, letter, algorithm, **fields):
+    form = page.get_by_role("form", name=f"Run {letter}")
+    form.get_by_label("Algorithm").select_option(algorithm)
+    for name, value in fields.items():
+        form.get_by_label(name, exact=True).fill(str(value))
+    form.get_by_role("button", name="Run").click()
+    return form
+
+
+def result(page, letter, algorithm, **fields):
+    run(page, letter, algorithm, **fields)
+    found = card(page, f"Result {letter}")
+    # The first job waits for its worker, which may have to compile.
+    expect(found.get_by_role("heading").first).to_contain_text(algorithm, timeout=200_000)
+    return found

@@ -1,14 +1,17 @@
 """A job always ends: done, cancelled or failed."""
 
 import asyncio
+import pickle
 
 import psutil
 import pytest
 
+import offline
 from service.config import Config
 from service.jobs import records
 from service.jobs.pool import Worker
 from service.jobs.records import JobNotFound, JobRecord
+from service.jobs.worker import _outcome
 from service.stores.base import Ref
 from shoal import limits
 from tests.service.conftest import serving
@@ -144,3 +147,9 @@ def test_a_streams_list_has_no_job_of_an_earlier_stream_of_its_name(app):
     Stream(app, "again").post([0])
     assert listed() == {"jobs": []}
     assert done in app.get("/v1/jobs").json()["jobs"]
+
+
+def test_a_worker_tells_of_every_stage_however_soon_it_follows_the_last():
+    plan, told = offline.plan(offline.Data(numeric=[[0], [1], [9]]), "diana", {"k": 2}), []
+    _outcome(pickle.dumps((plan, {})), lambda _, share, stage: told.append(stage))
+    assert list(dict.fromkeys(told)) == ["preparing", "clustering", "scoring"]

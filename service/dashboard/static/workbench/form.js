@@ -1,15 +1,20 @@
 // Form controls made from the properties of a JSON Schema.
 
 import { field, h, select } from "../dom.js";
+import { remembered } from "./memory.js";
 
-/** `read()` gives only what the user has changed, so the server's defaults apply to the rest. */
-export function schemaForm(properties) {
+/**
+ * `read()` gives only what the user has changed, so the server's defaults apply to the rest.
+ * What is typed goes in `memory`, and comes back in any later form that has a field of that name.
+ */
+export function schemaForm(properties, memory) {
   const controls = Object.entries(properties).map(([name, schema]) => ({
     name,
-    ...control(name, schema),
+    ...control(name, schema, memory),
   }));
   return {
     elements: controls.map(({ element }) => element),
+    changed: () => controls.filter(({ given }) => given()).map(({ name }) => name),
     read: () =>
       Object.fromEntries(
         controls.map((c) => [c.name, c.read()]).filter(([, v]) => v !== undefined),
@@ -17,14 +22,15 @@ export function schemaForm(properties) {
   };
 }
 
-function control(name, schema) {
+function control(name, schema, memory) {
   const kind = schema.anyOf?.find(({ type }) => type !== "null") ?? schema;
   const [input, parse] = inputFor(name, kind, schema.default);
   const about = (schema.description ?? "").replaceAll("`", "");
-  const element = field(name, input, `${name}: ${about}`);
+  const element = field(name, remembered(input, memory, name), `${name}: ${about}`);
   element.title = about;
   element.classList.toggle("wide", kind.type === "array");
-  return { element, read: () => (input.value.trim() ? parse(input.value.trim()) : undefined) };
+  const given = () => input.value.trim();
+  return { element, given, read: () => (given() ? parse(given()) : undefined) };
 }
 
 function inputFor(name, kind, usual) {

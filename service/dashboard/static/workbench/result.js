@@ -4,8 +4,9 @@ import { chart } from "../charts/plot.js";
 import { scatter } from "../charts/scatter.js";
 import { middle } from "../charts/tags.js";
 import { swatch } from "../colours.js";
-import { button, card, download, fill, h, notice, table } from "../dom.js";
-import { count, number, percent, plural, value } from "../format.js";
+import { button, card, fill, h, notice, table } from "../dom.js";
+import { saveCsv } from "../export.js";
+import { apart, count, metres, number, percent, place, plural, value } from "../format.js";
 import { curvesCard } from "./curves.js";
 import { dendrogram, treeOfLinkage } from "./dendrogram.js";
 import { indexTiles } from "./indices.js";
@@ -14,15 +15,16 @@ import { reachability, silhouettes, similarity, steps } from "./profiles.js";
 import { treeView } from "./tree.js";
 
 const LISTED_CLUSTERS = 200;
+const SOME_GONE = "Retention has dropped the oldest of these points, so they are not drawn.";
 
-export function resultView(letter, job, window, bench, signal) {
+export function resultView(letter, job, bench, signal) {
   const { result } = job;
   const { name, features, roles } = bench.stream();
   const tiles = h("div");
   const save = button("Download labels", () =>
-    download(labelsCsv(result, roles.id), `${name}-${result.algorithm}.csv`),
+    saveCsv(labelsCsv(result, roles.id), `${name}-${result.algorithm}`),
   );
-  const points = features.length ? pointsView(result, window, bench, signal) : null;
+  const points = features.length ? pointsView(job, bench, signal) : null;
   const title = `${result.algorithm}: ${plural(result.clusters.length, "cluster")}`;
   const head = card(
     title,
@@ -67,28 +69,42 @@ export function resultView(letter, job, window, bench, signal) {
   return {
     element: [head, cards.filter(Boolean)],
     redraw: () => points?.redraw(),
-    rank: (rival) => fill(tiles, indexTiles(result, rival)),
+    rank: (rival, fair) => fill(tiles, indexTiles(result, rival, fair)),
   };
 }
 
-function pointsView(result, window, bench, signal) {
+function pointsView({ result, window }, bench, signal) {
   const problem = h("div");
   const plot = scatter(signal, (id) =>
     plot.show((shown = { ...shown, selected: id === shown.selected ? null : id })),
   );
-  const covered = window.name ? window : { from: result.window.from, to: result.window.to };
+  const { from, to } = result.window;
+  const isRange = !window.name && window.since === undefined && window.until === undefined;
   let [shown, turn] = [null, 0];
 
+  /** The job's points or, if retention or a deleted pin has taken some, those that are left. */
+  async function sample() {
+    for (const covered of [...(isRange ? [] : [window]), { from, to }, { to }]) {
+      try {
+        const note = covered.to && covered.from === undefined && h("p.note", SOME_GONE);
+        return { ...(await bench.sample(covered)), note };
+      } catch (error) {
+        if (!["no_longer_kept", "window_not_found"].includes(error.code)) throw error;
+      }
+    }
+    throw new Error("Retention has dropped these points, so they cannot be drawn.");
+  }
+
   async function draw(mine) {
-    const { points, frame } = await bench.sample(covered);
+    const { points, frame, note } = await sample();
     if (mine !== turn) return;
     const labels = new Map(points.seq.map((seq) => [seq, null]));
     result.seq.forEach((seq, row) => labels.has(seq) && labels.set(seq, result.labels[row]));
     points.cluster = [...labels.values()];
     for (const [name, column] of Object.entries(points)) {
-      points[name] = column?.filter((_, i) => points.cluster[i] !== null); // a span of time has gaps
+      points[name] = column?.filter((_, i) => points.cluster[i] !== null); // not in the job
     }
-    fill(problem);
+    fill(problem, note);
     await plot.show((shown = { frame, points, clusters: middles(points) }));
   }
 
@@ -128,9 +144,13 @@ function describe({ created, finished, result }) {
 function clustersCard({ clusters, labels, rules, used }) {
   const largest = clusters.toSorted((a, b) => b.size - a.size).slice(0, LISTED_CLUSTERS);
   const spelt = used.features.length <= 4;
+  const onGlobe = used.metric === "haversine";
+  const writers =
+    spelt && used.features.map((_, i) => apart(largest.map((c) => c.center?.[i] ?? 0)));
   const about = ({ rule, name, center, mode }) => {
+    if (onGlobe && center && rule == null && name == null) return place(center);
     const numbers =
-      spelt && center ? used.features.map((feature, i) => [feature, number(center[i], 5)]) : [];
+      spelt && center ? used.features.map((feature, i) => [feature, writers[i](center[i])]) : [];
     const parts = [...numbers, ...Object.entries(mode ?? {})].map(
       ([key, v]) => `${key}: ${value(v)}`,
     );
@@ -141,7 +161,10 @@ function clustersCard({ clusters, labels, rules, used }) {
     h("b.tag", swatch(cluster.id), String(cluster.id)),
     h("td.number", count(cluster.size), h("small", ` ${percent(cluster.size / labels.length)}`)),
     h("td.number", cluster.silhouette?.toFixed(2) ?? "–"),
-    h("td.number", number(cluster.diameter, 3)),
+    h(
+      "td.number",
+      onGlobe && cluster.diameter != null ? metres(cluster.diameter) : number(cluster.diameter, 3),
+    ),
     h("td.prose", about(cluster)),
   ]);
   const hint =

@@ -2,11 +2,14 @@
 
 import { call, drawingPath, get } from "../api.js";
 import { axesPicker } from "../charts/axes.js";
-import { fill, h } from "../dom.js";
-import { number } from "../format.js";
-import { agreement } from "./indices.js";
+import { button, fill, h } from "../dom.js";
+import { compared, samePoints } from "./comparison.js";
+import { jobList, streamJobs } from "./jobs.js";
+import { memoryOf } from "./memory.js";
 import { runPanel } from "./run.js";
 import { windowPicker } from "./window.js";
+
+const RESUMABLE = 50; // a side's job is looked for among so many of the stream's last
 
 export function workbench(stream, signal) {
   const element = h("div.workbench");
@@ -14,8 +17,9 @@ export function workbench(stream, signal) {
   const axes = stream.features.length
     ? axesPicker(stream, () => runs.forEach((run) => run.redraw()))
     : null;
-  const windows = windowPicker(stream, axes?.element);
-  let runs = [];
+  const memory = memoryOf(stream.name, signal);
+  const windows = windowPicker(stream, axes?.element, (memory.window ??= {}), signal);
+  let [runs, jobs] = [[], null];
 
   const bench = {
     windows,
@@ -30,46 +34,49 @@ export function workbench(stream, signal) {
 
     compare() {
       const [a, b] = runs.map((run) => run.result());
-      const same =
-        a && b && a.seq.length === b.seq.length && a.seq.every((seq, i) => seq === b.seq[i]);
-      runs[0].rank(same && b);
-      runs[1].rank(same && a);
+      const fair = a && b && samePoints(a, b) ? compared(a, b) : null;
+      runs[0].rank(b, fair);
+      runs[1].rank(a, fair);
       verdict.hidden = !(a && b);
-      if (!same)
-        return fill(verdict, "A and B ran on different points. Run both again to compare them.");
-      const index = h("b", number(agreement(a.labels, b.labels), 3));
-      fill(
-        verdict,
-        "Agreement of A and B: ",
-        index,
-        h("small", "adjusted Rand; 1 is the same partition, 0 is chance"),
-      );
+      const again = button("Run both", () => runs.forEach((run) => run.form.requestSubmit()));
+      fill(verdict, fair?.element ?? ["A and B ran on different points. ", again]);
     },
   };
 
-  async function build() {
-    const [{ algorithms }, api] = await Promise.all([
-      get("v1/algorithms", signal),
-      get("openapi.json", signal),
+  async function build(limited) {
+    const [{ algorithms }, api, earlier] = await Promise.all([
+      get("v1/algorithms", limited),
+      get("openapi.json", limited),
+      streamJobs(stream.name, RESUMABLE, limited),
     ]);
     const catalogue = { algorithms, options: api.components.schemas.StreamJob.properties };
     const [a, b] = stream.features.length ? ["kmeans", "hdbscan"] : ["cobweb", "kmedoids"];
-    runs = [runPanel("A", a, catalogue, bench, signal), runPanel("B", b, catalogue, bench, signal)];
+    runs = Object.entries({ A: a, B: b }).map(([letter, first]) =>
+      runPanel(letter, first, catalogue, bench, (memory[letter] ??= {}), signal),
+    );
+    jobs = jobList(stream.name, runs);
     const pair = h(
       "div.pair",
       runs.map((run) => run.form),
       verdict,
       runs.map((run) => run.output),
     );
-    fill(element, windows.element, pair);
+    fill(element, windows.element, jobs.element, pair);
+    for (const run of runs) {
+      const job = earlier.find(({ id }) => id === memory[run.letter].job);
+      if (!job || (job.finished && job.status !== "done")) continue;
+      windows.restore();
+      run.resume(job.id);
+    }
   }
 
   return {
     element,
-    async update(latest) {
+    async update(latest, limited) {
       stream = latest;
       windows.update(stream);
-      if (!runs.length) await build();
+      if (!runs.length) await build(limited);
+      await jobs.update(limited);
     },
   };
 }

@@ -1,0 +1,84 @@
+// What the user chooses for the new stream as a whole: its name, its distance and its half-life.
+
+import { field, h, select } from "../dom.js";
+import { count } from "../format.js";
+
+const NAME = "[A-Za-z0-9_][A-Za-z0-9_.:@\\-]{0,127}";
+const METRICS = {
+  euclidean: ["Euclidean", "For measurements."],
+  haversine: ["On the globe", "Haversine, for a latitude and longitude."],
+  cosine: ["Cosine", "For embeddings."],
+};
+const UNITS = { rows: "rows", m: "minutes", h: "hours", d: "days", w: "weeks", never: "never" };
+const FADED = 4; // half-lives, after which a row counts for a sixteenth
+
+/** A stream's name from a file's. */
+export function streamName(stem) {
+  const plain = stem.normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("ß", "ss");
+  const name = plain.replace(/[^\w.-]+/g, "-").replace(/^[.-]+|-+$/g, "");
+  return name.slice(0, 120) || "upload";
+}
+
+/** The name, with a number after it if one of `streams` has it already. */
+export function freeName(name, streams) {
+  const taken = new Set(streams.map((stream) => stream.name));
+  let free = name;
+  for (let n = 2; taken.has(free); n++) free = `${name}-${n}`;
+  return free;
+}
+
+export function streamChoices(suggested, onchange) {
+  const name = h("input", { value: suggested, required: true, pattern: NAME });
+  const named = Object.entries(METRICS).map(([metric, [label]]) => [metric, label]);
+  const metric = select([["auto", "Automatic"], ...named], { onchange });
+  const length = h("input", { type: "number", min: 0.001, step: "any", ariaLabel: "Half-life" });
+  const unit = select(Object.entries(UNITS), { ariaLabel: "Unit of the half-life" });
+  const [metricHint, fadingHint] = [h("small"), h("small")];
+  length.onchange = onchange;
+  unit.onchange = () => {
+    length.disabled = unit.value === "never";
+    length.value = ["rows", "never"].includes(unit.value) ? "" : length.value || 1;
+    length.required = unit.value !== "rows";
+    length.placeholder = "";
+    onchange();
+  };
+
+  function halfLife() {
+    if (unit.value === "never") return null;
+    if (!length.value) return undefined;
+    return unit.value === "rows" ? Number(length.value) : `${length.value}${unit.value}`;
+  }
+
+  const distance = field("Distance", metric);
+  distance.append(metricHint);
+  const element = h(
+    "div.choices",
+    field("Stream name", name, "Letters, digits and _ . : @ -"),
+    distance,
+    h("div.field", h("span", "Half-life"), h("div.joined", length, unit), fadingHint),
+  );
+  return {
+    element,
+    name,
+    settings: () => ({ metric: metric.value, half_life: halfLife() }),
+
+    show(preview) {
+      const [label, use] = METRICS[preview.metric];
+      metric.options[0].text = metric.value === "auto" ? `Automatic: ${label}` : "Automatic";
+      metricHint.textContent = use;
+      if (halfLife() === undefined) length.placeholder = count(preview.half_life);
+      fadingHint.textContent = fading(preview);
+    },
+  };
+}
+
+function fading({ half_life: halfLife, rows, roles }) {
+  if (halfLife === null) return "Old rows count as much as new ones.";
+  if (typeof halfLife === "string")
+    return roles.time
+      ? `A row counts half at this age, by ${roles.time}.`
+      : "No column is the time, so rows age from now.";
+  return rows > FADED * halfLife
+    ? `The first ${count(rows - FADED * halfLife)} rows will hardly count.`
+    : "A row counts half after this many more.";
+}
