@@ -1,6 +1,7 @@
 // What lies under a scatter's marks: on a map the land and the clusters' outlines, or the islands.
 
-import { paintLand } from "./map.js";
+import { paintLand } from "./land.js";
+import { showsLand } from "./map.js";
 
 export function paintBackdrop({ frame, clusters, selected, colour }, pen, view) {
   function shade(id, path) {
@@ -19,7 +20,7 @@ export function paintBackdrop({ frame, clusters, selected, colour }, pen, view) 
     shade(id, disc);
   }
   if (frame.aspect !== "map") return;
-  paintLand(pen, view);
+  if (showsLand(view)) paintLand(pen, view);
   for (const { id, outline } of clusters.filter(({ outline }) => outline)) {
     const path = new Path2D();
     for (const ring of outline.coordinates.flat(outline.type === "Polygon" ? 0 : 1)) {

@@ -81,7 +81,7 @@ export function liveView(stream, signal, hurry) {
       }),
     open: (incident) => openIncident(incident, context()),
   });
-  points.classList.add("points");
+  points.classList.add("scene");
   const news = h("div.news", incidents.element, outliers.element, events.element);
   const stage = h("div.stage", line.element, points, clusters.element, weights.element);
   const element = h("div.live", stage, news);
