@@ -57,9 +57,12 @@ class SceneRequest(Viewpoint):
 
 @router.get("/revision")
 async def get_revision(stream: StreamArg) -> Response:
-    """`incarnation` changes when the stream is made anew, and `revision` when anything does."""
-    revision = await stream.view(lambda _: str(stream.replica.cursor))
-    return reply({"incarnation": stream.ref.incarnation, "revision": revision})
+    """Marks that change when the stream is made anew, when points are erased, and at any change."""
+
+    def read(state: StreamState) -> dict[str, Any]:
+        return {"erasure": state.facts.erased_at, "revision": str(stream.replica.cursor)}
+
+    return reply({"incarnation": stream.ref.incarnation, **await stream.view(read)})
 
 
 @router.post("/sample")

@@ -1,4 +1,4 @@
-"""The live view when the server hangs, drops out, or comes back with another stream."""
+"""The live view when the server hangs or drops out, and when what it showed is gone."""
 
 import signal
 
@@ -73,3 +73,22 @@ def test_a_page_outlasts_a_hung_server_an_outage_and_its_stream(visit, server, a
     )
     expect(page.get_by_role("main")).not_to_contain_text("Idling")
     expect(page.get_by_role("button", expanded=True)).to_have_count(0)
+
+
+def test_an_erased_point_leaves_a_page_that_is_paused(visit, server, api):
+    rows = [
+        {"id": f"r{i}", "a": a, "b": b, "text": f"{['red', 'green', 'blue'][i % 3]} secret {i}."}
+        for i, (a, b) in enumerate(np.vstack([three_groups(), [[90, 0]]]).tolist())
+    ]
+    create(api, "erasable", rows)
+    page = visit(server, "/#/erasable")
+    typical = card(page, "Clusters").locator("q").first.inner_text()
+    page.get_by_role("button", name="Pause").click()
+    card(page, "Clusters").get_by_role("listitem").first.click()
+    card(page, "Top outliers").get_by_role("button").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("secret 300.")
+    for text in (typical, "secret 300."):
+        api.delete("/v1/streams/erasable/points", params={"id": f"r{text.split()[-1][:-1]}"})
+        poll_now(page)
+        expect(page.locator("body")).not_to_contain_text(text)
+    expect(card(page, "Clusters").locator("q")).to_have_count(3)

@@ -19,6 +19,7 @@ export function liveView(stream, signal, hurry) {
   let [scene, selected, marked, revealing] = [null, null, null, false];
   let aside = {}; // a `cut` that is previewed or a moment `at`, in place of the present
   let [wishes, granted] = [0, -1]; // count the user's choices, and those that the scene reflects
+  let dialogs = new AbortController();
   const palettes = new Map(); // by model
 
   function refetch() {
@@ -55,8 +56,21 @@ export function liveView(stream, signal, hurry) {
     hurry();
   }
 
+  /** An erased point's text must go from a view that stands still too. */
+  function forget() {
+    dialogs.abort();
+    dialogs = new AbortController();
+    source.forget();
+    wishes++;
+  }
+
   const goBack = (at) => look(at === null ? {} : { at });
-  const context = () => ({ stream, scene, signal, show: find });
+  const context = () => ({
+    stream,
+    scene,
+    signal: AbortSignal.any([signal, dialogs.signal]),
+    show: find,
+  });
   const controls = viewControls(stream, signal, refetch, draw);
   controls.model.onchange = () => {
     selected = null;
@@ -128,6 +142,7 @@ export function liveView(stream, signal, hurry) {
       return { ...scene, selected, covered: scene.window.to - scene.window.from };
     },
     async update(latest, limited) {
+      if (latest.erasure !== stream.erasure) forget();
       stream = latest;
       const [wanted, view] = [wishes, { ...controls.view(stream), ...aside }];
       const paused = scene && controls.paused();
@@ -138,6 +153,9 @@ export function liveView(stream, signal, hurry) {
           const fetched = await source.fetch(stream, view, limited);
           if (!scene) hurry(); // for the descriptions
           [scene, granted] = [fetched, wanted];
+        } catch (error) {
+          if (error.status === 404 || error.status === 422) aside = {}; // or it would ask for ever
+          throw error;
         } finally {
           element.ariaBusy = wishes !== wanted;
         }
