@@ -17,7 +17,16 @@ from pydantic import (
 from service.models import MODELS
 from shoal import limits
 from shoal.errors import InvalidRequest
-from shoal.points.settings import DURATION, PointSettings, Span, in_units, length_of, parse
+from shoal.points.settings import (
+    DURATION,
+    FieldName,
+    PointSettings,
+    Span,
+    in_units,
+    length_of,
+    parse,
+)
+from shoal.points.table import Names
 from stream_algos.params import ModelParams, StreamParams
 from stream_algos.schema import Frozen, explain, pattern
 
@@ -131,8 +140,23 @@ else:
 class StreamSettings(_ModelSettings):
     """All are optional."""
 
+    by: FieldName | None = Field(
+        None,
+        description="A field. Each row goes to the stream NAME:VALUE, which is created with this "
+        "stream's other settings.",
+    )
     retention: Retention = Retention()
     source: Source | None = None
+
+    def for_members(self) -> Self:
+        """The settings with which a fleet creates a member."""
+        return self.model_copy(update={"by": None})
+
+    def reading_rules(self) -> str:
+        """Streams that have the same rules and the same layout read any point alike."""
+        return repr(
+            (self.features, self.columns, self.metric, self.missing, self.dates, self.by_time)
+        )
 
     def params_of(self, model: str) -> dict[str, Any]:
         """A model's parameters as it takes them, with times in seconds."""
@@ -148,6 +172,14 @@ class StreamSettings(_ModelSettings):
                 registration.params(**self.params_of(model))
         except ValidationError as error:
             raise ValueError(explain(error.errors())) from None
+        if self.by:
+            numbers = (*(self.features or ()), self.columns.get("time"), self.columns.get("weight"))
+            if Names([name for name in numbers if name]).find(self.by):
+                raise ValueError("the field of by cannot also be a feature, the time or the weight")
+            if self.source:
+                raise ValueError(
+                    "by cannot go with source. Export that stream's points, and send them here"
+                )
         return self
 
 

@@ -45,6 +45,10 @@ class ForeignSite(ShoalError):
     status, code = 403, "foreign_site"
 
 
+class Forbidden(ShoalError):
+    status, code = 403, "forbidden"
+
+
 class NotFound(ShoalError):
     status, code = 404, "not_found"
 
@@ -70,6 +74,16 @@ class KeyReused(Conflict):
 
 class StaleSequence(Conflict):
     code = "stale_sequence"
+
+
+class IsFleet(Conflict):
+    code = "is_fleet"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"Stream {name!r} is a fleet, so its points and models are in its members. Ask one "
+            f"of those, {name}:VALUE."
+        )
 
 
 class Gone(ShoalError):

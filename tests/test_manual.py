@@ -37,7 +37,9 @@ def example(name, server):
     return run([sys.executable, ROOT / "examples" / name, server.url])
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/quickstart.md", "docs/api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/quickstart.md", "docs/api.md", "docs/fleets.md"]
+)
 def test_the_commands_work(page, server, tmp_path):
     """Runs every shell block but those that set up or start a server."""
     commands = [b for b in blocks(page, "sh") if not re.match(r"make|docker|git|pip|\. ", b)]

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import Depends, Path, Request, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Scope
 
 from service.api.bodies import Load
 from service.export import Columns, json_rows_of
@@ -17,7 +18,9 @@ from service.settings import NAME_PATTERN
 from service.stores.base import Store
 from service.streams.erasure.eraser import Eraser
 from service.streams.live import LiveStream
+from service.streams.reach import EVERYTHING, Reach
 from service.streams.registry import Streams
+from shoal.errors import IsFleet
 
 _PIECE_VALUES = 100_000
 
@@ -48,11 +51,29 @@ StreamName = Annotated[
 ]
 
 
-async def _stream(name: StreamName, services: ServicesArg) -> LiveStream:
+def reach_of(scope: Scope) -> Reach:
+    """The streams that a request may touch. Whatever goes beyond the path's stream asks here."""
+    reach: Reach = scope.get("reach", EVERYTHING)
+    return reach
+
+
+async def _reach(request: Request) -> Reach:
+    return reach_of(request.scope)
+
+
+async def _stream_or_fleet(name: StreamName, services: ServicesArg) -> LiveStream:
     return await services.streams.get(name)
 
 
+async def _stream(name: StreamName, services: ServicesArg) -> LiveStream:
+    if (stream := await services.streams.get(name)).by:
+        raise IsFleet(name)
+    return stream
+
+
+ReachArg = Annotated[Reach, Depends(_reach)]
 StreamArg = Annotated[LiveStream, Depends(_stream)]
+StreamOrFleetArg = Annotated[LiveStream, Depends(_stream_or_fleet)]
 
 
 def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -1,11 +1,12 @@
 """What happened to a stream's clusters, by polling or as server-sent events."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from service.api import feeds, schemas
+from service.api import feeds, fleet_feeds, schemas
 from service.api.context import ServicesArg, encode, reply
 from service.streams.fold.state import Event, StreamState
 from service.streams.live import LiveStream
@@ -25,6 +26,11 @@ async def get_events(
     last_event_id: feeds.LastEventId = None,
 ) -> Response:
     """Births, merges, splits and deaths. `Accept: text/event-stream` follows them live."""
+    if stream.by:
+        of_member = partial(_events, describe=describe, refresh=False)
+        return await fleet_feeds.answer(
+            request, services, stream, "events", last_event_id or after, of_member
+        )
     page = await _events(stream, last_event_id or after, describe, refresh=True)
     if not feeds.wanted(request):
         return reply(
@@ -32,7 +38,7 @@ async def get_events(
             headers=feeds.headers_of(stream.ref),
         )
 
-    async def read(stream: LiveStream, after: str) -> feeds.Page:
+    async def read(stream: LiveStream, after: str | None) -> feeds.Page:
         return await _events(stream, after, describe, stream.refresh_due())
 
     return feeds.follow(services, stream.ref, page, read)

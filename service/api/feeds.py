@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from service.api.context import Services, StreamArg, encode
+from service.api.context import Services, StreamOrFleetArg, encode
 from service.stores.base import Ref, StreamGone
 from service.streams.live import LiveStream
 from shoal import limits
@@ -24,7 +24,10 @@ _KEEP_ALIVE_SECONDS = 15
 RESPONSES: dict[int | str, Any] = {200: {"content": {_FEED: {"schema": {"type": "string"}}}}}
 After = Annotated[
     str | None,
-    Query(pattern=_CURSOR, description="An n, or `latest`. Omitted: all that are kept."),
+    Query(
+        pattern=_CURSOR,
+        description="An n, a fleet's cursor, or `latest`. Omitted: all that are kept.",
+    ),
 ]
 LastEventId = Annotated[
     str | None, Header(pattern=_CURSOR, description="Resumes a feed, in place of `after`.")
@@ -32,7 +35,7 @@ LastEventId = Annotated[
 
 
 async def _same_stream(
-    stream: StreamArg,
+    stream: StreamOrFleetArg,
     incarnation: Annotated[
         str | None,
         Query(
@@ -61,9 +64,11 @@ class Page(NamedTuple):
     after: int
     records: list[dict[str, Any]]
     latest: int
+    more: bool = False  # a fleet's page may stop short of the newest
+    missed: int = 0  # a fleet's records that their members no longer keep
 
 
-Reader = Callable[[LiveStream, str], Awaitable[Page]]
+Reader = Callable[[LiveStream, str | None], Awaitable[Page]]
 
 
 def cursor_of(after: str | None, dropped: int, latest: int, newest: int, noun: str) -> int:
@@ -100,14 +105,18 @@ async def _feed(services: Services, ref: Ref, page: Page, read: Reader) -> Async
         spoke = time.monotonic()
         while not services.stopping.is_set():
             if page.records or time.monotonic() - spoke > _KEEP_ALIVE_SECONDS:
-                parts = [(min(r["n"], page.latest), encode(r)) for r in page.records]
+                parts = [
+                    (r.get("cursor") or min(r["n"], page.latest), encode(r)) for r in page.records
+                ]
                 yield b"".join(b"id: %d\ndata: %b\n\n" % part for part in parts) or b":\n\n"
                 page, spoke = page._replace(records=[]), time.monotonic()
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(0 if page.more else _POLL_SECONDS)
+            page = page._replace(more=False)
             with suppress(StoreUnavailable, Overloaded):
                 if (stream := await services.streams.get(ref.name)).ref != ref:
                     return
-                page = await read(stream, str(page.latest))
+                if (page := await read(stream, str(page.latest))).missed:
+                    return
     except (StreamNotFound, StreamGone, Gone):
         return
     finally:

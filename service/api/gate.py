@@ -18,7 +18,7 @@ from service import metrics
 from service.api import ingest
 from service.api.access import Headers, check_access
 from service.api.bodies import Load, Share
-from service.api.context import Services
+from service.api.context import Services, reach_of
 from service.api.problems import problem
 from service.settings import NAME_PATTERN
 from shoal import limits
@@ -57,7 +57,8 @@ class Gate:
                 if plain and (found := _INGEST.fullmatch(scope["path"])):
                     route, status = _INGEST_ROUTE, 200
                     body = await share.read(receive, headers, limits.BODY_BYTES)
-                    answer = await ingest.learn(services.streams, found[1], body, headers)
+                    reach = reach_of(scope)
+                    answer = await ingest.learn(services.streams, found[1], body, headers, reach)
                     fields = [_JSON, (b"content-length", b"%d" % len(answer))]
                     await send({"type": "http.response.start", "status": 200, "headers": fields})
                     await send({"type": "http.response.body", "body": answer})

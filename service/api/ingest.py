@@ -11,18 +11,20 @@ from starlette.requests import ClientDisconnect
 
 from service.api import schemas
 from service.api.access import Headers
-from service.api.context import ServicesArg, StreamArg, StreamName, encode, reply
+from service.api.context import ServicesArg, StreamName, StreamOrFleetArg, encode, reach_of, reply
 from service.models import outputs
 from service.settings import StreamSettings
 from service.stores.base import PRODUCER
 from service.streams import creation
+from service.streams.fleet import routing
 from service.streams.live import INLINE_BYTES
+from service.streams.reach import Reach
 from service.streams.read.prediction import predict
 from service.streams.registry import Streams
 from service.streams.write.admission import Skipped, Submission
 from service.threads import in_thread
 from shoal import limits
-from shoal.errors import InvalidRequest
+from shoal.errors import InvalidRequest, IsFleet
 from shoal.points import json_rows
 from shoal.points.decoding import FILE_TYPES, OnePoint, as_table, decode, is_slow
 from shoal.points.explanation import Preview
@@ -59,6 +61,7 @@ async def learn(
     name: str,
     body: bytes,
     headers: Headers,
+    reach: Reach,
     labels: bool = True,
     skip_bad_rows: bool = False,
 ) -> bytes:
@@ -69,8 +72,15 @@ async def learn(
         submission.key, submission.sequence = _mark(headers)
         large = len(body) > INLINE_BYTES
         submission.digest = await asyncio.to_thread(_digest, body) if large else _digest(body)
-    seq, count, columns, skipped, duplicate, filled = await streams.ingest(name, submission)
-    start = {"seq": seq, "filled": filled} if filled else {"seq": seq}
+    try:
+        accepted = await streams.ingest(name, submission)
+    except IsFleet:
+        accepted = None
+    accepted = accepted or await routing.ingest(streams, name, submission, reach)
+    seq, count, columns, skipped, duplicate, filled, members = accepted
+    start: dict[str, Any] = {"seq": seq} if members is None else _places(points, *members)
+    if filled:
+        start["filled"] = filled
     if duplicate or not labels:
         answer = start | {"count": count} | ({"duplicate": True} if duplicate else {})
         return encode(answer | _skipped(points, skipped))
@@ -96,10 +106,12 @@ async def add_points(
 ) -> Response:
     """Store points, learn them and label them. The first creates the stream.
 
-    The answer comes once the points are durable. A request is all or nothing.
+    The answer comes once the points are durable. A request is all or nothing. A stream with `by`
+    sends each point to one of its members.
     """
     body, headers = await request.body(), dict(request.headers.raw)
-    return reply(await learn(services.streams, name, body, headers, labels, bad_rows == "skip"))
+    reach, skip = reach_of(request.scope), bad_rows == "skip"
+    return reply(await learn(services.streams, name, body, headers, reach, labels, skip))
 
 
 @router.post(
@@ -116,7 +128,8 @@ async def upload_points(
     body, chosen = await request.body(), _settings(settings)
     points = await _decode(body, dict(request.headers.raw))
     submission = Submission(points, len(body), labels=False, skip_bad_rows=bad_rows == "skip")
-    async with creation.uploaded(services.streams, name, chosen, submission) as accepted:
+    reach = reach_of(request.scope)
+    async with creation.uploaded(services.streams, name, chosen, submission, reach) as accepted:
         if await request.is_disconnected():  # the sender has given up, and may try again
             raise ClientDisconnect
     answer = {"seq": accepted.seq, "count": accepted.points, "filled": accepted.filled}
@@ -124,16 +137,25 @@ async def upload_points(
 
 
 @router.post("/streams/{name}/predict", response_model=schemas.Labels, openapi_extra=_BODY)
-async def predict_points(request: Request, stream: StreamArg) -> Response:
+async def predict_points(
+    request: Request, services: ServicesArg, stream: StreamOrFleetArg
+) -> Response:
     """Label points without storing or learning them."""
-    points = await _decode(await request.body(), dict(request.headers.raw))
-    return reply(_labelled(points, *await predict(stream, points)))
+    points = await _decode(body := await request.body(), dict(request.headers.raw))
+    if not stream.by:
+        return reply(_labelled(points, *await predict(stream, points)))
+    submission, reach = Submission(points, len(body)), reach_of(request.scope)
+    found = await routing.predict(services.streams, stream, submission, reach)
+    assert found.members
+    places = _places(points, *found.members)
+    places.pop("seq", None)
+    return reply(places | _labelled(points, found.points, found.labels, found.skipped))
 
 
 @router.post("/preview", response_model=schemas.Preview, openapi_extra=_BODY)
 async def preview_points(request: Request, settings: NewSettings = "{}") -> Response:
     """Say what a new stream would make of points, and why. Nothing is stored."""
-    preview = Preview(_settings(settings))
+    preview = Preview(chosen := _settings(settings), chosen.by)
     points = await _decode(await request.body(), dict(request.headers.raw))
     await asyncio.to_thread(preview.add, as_table(points))
     return reply(preview.result())
@@ -169,6 +191,13 @@ def _mark(headers: Headers) -> tuple[str, int]:
 
 def _digest(body: bytes) -> str:
     return hashlib.sha256(body).hexdigest()[:24]
+
+
+def _places(points: OnePoint | PointTable, names: list[str], seqs: list[int]) -> dict[str, Any]:
+    """Where a fleet has put each point."""
+    if type(points) is OnePoint and names:
+        return {"stream": names[0], "seq": seqs[0]}
+    return {"stream": names, "seq": seqs} if names else {}
 
 
 def _labelled(

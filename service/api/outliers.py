@@ -8,7 +8,7 @@ import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from service.api import feeds, schemas
+from service.api import feeds, fleet_feeds, schemas
 from service.api.context import ServicesArg, StreamArg, encode, reply
 from service.api.points import WindowQuery
 from service.export import json_rows_of
@@ -75,6 +75,10 @@ async def get_incidents(
     last_event_id: feeds.LastEventId = None,
 ) -> Response:
     """Runs of outliers. `Accept: text/event-stream` sends each as it opens and as it ends."""
+    if stream.by:
+        return await fleet_feeds.answer(
+            request, services, stream, "incidents", last_event_id or after, _incidents
+        )
     told = 0  # the open incident that the client has been sent
 
     async def read(stream: LiveStream, after: str | None) -> feeds.Page:
@@ -91,7 +95,7 @@ async def get_incidents(
     return feeds.follow(services, stream.ref, page, read)
 
 
-async def _incidents(stream: LiveStream, after: str | None, told: int) -> feeds.Page:
+async def _incidents(stream: LiveStream, after: str | None, told: int = 0) -> feeds.Page:
     """The page's `latest` is the newest that has ended, so an open one comes again when it does."""
 
     def since(state: StreamState) -> tuple[feeds.Page, list[Incident]]:

@@ -40,11 +40,17 @@ class Scaling(BaseModel):
 
 class StreamSummary(BaseModel):
     name: str
-    seen: int = Field(description="How many points the stream has learnt.")
+    seen: int = Field(description="How many points it has learnt, or a fleet's members have.")
+    by: str | None = Field(None, description="Only a fleet has one.")
+    members: int | None = Field(None, description="How many a fleet has.")
+    open_incidents: int = Field(
+        0, description="Given in a listing if there is one, and for a fleet."
+    )
 
 
 class Streams(BaseModel):
     streams: list[StreamSummary]
+    next: str | None = Field(None, description="With `limit`, the path and query of the next page.")
 
 
 class Column(BaseModel):
@@ -78,6 +84,7 @@ class BadRow(BaseModel):
 class Preview(_Choices):
     half_life: float | str | None
     rows: int
+    members: int | None = Field(None, description="With `by`, the streams that they would go to.")
     filled: int = Field(description="The blank cells that would be filled.")
     bad: int = Field(description="The rows that would be refused or skipped.")
     fields: list[Contents] = Field(description="What each column holds, in the body's order.")
@@ -106,13 +113,18 @@ else:
 class Labels(_Outputs):
     """Numbers for one point and arrays for a batch; null if the stream has no numeric feature."""
 
+    stream: str | list[str] | None = Field(None, description="From a fleet: each point's member.")
     count: int | None = Field(None, description="The points of a batch, less any skipped.")
     skipped: list[int] | None = Field(None, description="The rows left out, counted from 0.")
     reasons: list[str] | None = Field(None, description="Why the first few were left out.")
 
 
 class Learnt(Labels):
-    seq: int = Field(description="Of the first point. A stream's points are counted from 0.")
+    seq: int | list[int] | None = Field(
+        None,
+        description="Of the first point. A stream's points are counted from 0. From a fleet, of "
+        "each point in its `stream`, and left out with the labels.",
+    )
     filled: int = Field(0, description="The blank cells that were filled. They are stored as null.")
     duplicate: bool = Field(False, description="The key or sequence came before: nothing is new.")
 
@@ -201,7 +213,17 @@ class MicroClusters(BaseModel):
     micro_clusters: list[MicroCluster]
 
 
-class Event(BaseModel):
+class _OfMember(BaseModel):
+    stream: str | None = Field(None, description="In a fleet's feed, the member.")
+    cursor: int | None = Field(None, description="Its place in that feed, to pass as `after`.")
+
+
+class _OfFleet(BaseModel):
+    more: bool = Field(False, description="A fleet's feed goes on after `latest`.")
+    missed: int = Field(0, description="Records of this page that their members no longer keep.")
+
+
+class Event(_OfMember):
     n: int = Field(description="Counts the stream's events from 1.")
     seq: int
     time: float | None
@@ -215,7 +237,7 @@ class Event(BaseModel):
     typical: dict[str, Any] | None = Field(None, description="With `describe`, while it lives.")
 
 
-class Events(BaseModel):
+class Events(_OfFleet):
     events: list[Event]
     latest: int = Field(description="The n of the newest event, to pass as `after`.")
 
@@ -245,7 +267,7 @@ class Reason(BaseModel):
     typical: dict[str, Any] | None = Field(None, description="That cluster's typical member.")
 
 
-class Incident(BaseModel):
+class Incident(_OfMember):
     n: int = Field(description="Counts the stream's incidents from 1.")
     first: int = Field(alias="from", description="The seq of its first outlier.")
     to: int | None = Field(description="The seq after its last; null while it is open.")
@@ -257,7 +279,7 @@ class Incident(BaseModel):
     why: list[Reason] = Field(description="That point's reasons, most telling first.")
 
 
-class Incidents(BaseModel):
+class Incidents(_OfFleet):
     incidents: list[Incident]
     latest: int = Field(description="The n of the newest that has ended, to pass as `after`.")
 

@@ -15,6 +15,8 @@ from shoal.errors import LimitReached, StoreUnavailable, Unavailable
 READ_BYTES = 8 * limits.MIB
 READ_RECORDS = 2048
 RECEIPTS_AT_ONCE = 1000
+PAGE_STREAMS = 1000
+AFTER_NAMES = "\x7f"  # sorts after every character of a name
 PRODUCER = (
     "\n"  # starts the key of a producer's receipt. No header can, so no idempotency key does.
 )
@@ -40,9 +42,30 @@ class Cursor(NamedTuple):
 START = Cursor(0, "")
 
 
+class Tally(NamedTuple):
+    """What the fold has counted in a log up to `position`.
+
+    `incidents` counts each opening and each ending, so it is odd while one is open.
+    """
+
+    position: int = 0
+    events: int = 0
+    incidents: int = 0
+
+
 class Listing(NamedTuple):
+    """What the store knows of a stream without its state. The tally may be behind `position`."""
+
     name: str
+    incarnation: str
     seen: int
+    position: int
+    by: str | None
+    tally: Tally
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.name, self.incarnation)
 
 
 class Record(NamedTuple):
@@ -73,7 +96,8 @@ class Append(NamedTuple):
 
     `fields` identifies the layout that the points were read with ("" if there are none), and
     `defines` says that these entries fix it. The receipts' `seq` count from the first point here.
-    `frees` says that they may lead to a trim, so a store that is full takes them.
+    `frees` says that they may lead to a trim, so a store that is full takes them. With no entries,
+    the receipts are issued and the log stays as it is.
     """
 
     token: str
@@ -145,12 +169,21 @@ class Store(ABC):
             raise StoreUnavailable("a call to it has just failed")
         await self.put("probe", b"", seconds=60)
 
+    def shard_of(self, ref: Ref) -> str:
+        """Streams on different shards fail apart, so their writers should not wait together."""
+        return ""
+
     @abstractmethod
     async def close(self) -> None: ...
 
     @abstractmethod
-    async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
-        """Make a draft: a stream that no name leads to yet. Its log starts after `position`."""
+    async def create(
+        self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0, by: str | None = None
+    ) -> None:
+        """Make a draft: a stream that no name leads to yet. Its log starts after `position`.
+
+        `by` is a fleet's field, for listings.
+        """
 
     @abstractmethod
     async def publish(self, ref: Ref) -> bool:
@@ -161,8 +194,18 @@ class Store(ABC):
         """The stream of that name and its definition."""
 
     @abstractmethod
-    async def streams(self) -> list[Listing]:
-        """The published streams, by name."""
+    async def streams(
+        self, prefix: str = "", after: str = "", limit: int = PAGE_STREAMS
+    ) -> list[Listing]:
+        """The first published streams, by name, that start with `prefix` and follow `after`."""
+
+    async def pages(self, prefix: str = "", after: str = "") -> AsyncIterator[list[Listing]]:
+        """All such streams."""
+        while page := await self.streams(prefix, after, PAGE_STREAMS):
+            yield page
+            if len(page) < PAGE_STREAMS:
+                return
+            after = page[-1].name
 
     @abstractmethod
     async def count(self) -> int:
@@ -179,6 +222,19 @@ class Store(ABC):
     @abstractmethod
     async def append(self, ref: Ref, append: Append) -> Appended:
         """Check the fields and keys, then add the entries. Raises FieldsDiffer or Duplicates."""
+
+    @abstractmethod
+    async def append_all(
+        self, appends: Sequence[tuple[Ref, Append]]
+    ) -> Sequence[Appended | Exception]:
+        """What `append` gives or raises for each of several streams, at about the cost of one.
+
+        Each is atomic, but they are not atomic together.
+        """
+
+    @abstractmethod
+    async def save_tallies(self, tallies: Sequence[tuple[Ref, Tally]]) -> None:
+        """Keep each that is later than the one kept, if its stream exists."""
 
     @abstractmethod
     async def head(self, ref: Ref) -> Cursor: ...

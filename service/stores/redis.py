@@ -24,7 +24,7 @@ from redis.exceptions import (
     RedisError,
 )
 
-from service.stores import base, pin_draft
+from service.stores import base, pin_draft, redis_index
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.records.redis import RedisRecords
 from shoal import limits
@@ -36,9 +36,6 @@ PART_BYTES = 4 * limits.MIB  # a larger snapshot goes in parts, since a script b
 APPEND_BYTES = 2 * PART_BYTES  # and so do the entries of a larger append
 FAILURES = (RedisError, RedisClusterException, OSError)
 
-# Maps each incarnation to "created name". On a cluster it cannot change in one step with a stream,
-# so it is written before a stream is created and after it is dropped.
-_INDEX = "shoal:streams"
 _KEYS = (
     "meta",
     "log",
@@ -103,6 +100,43 @@ def _forgetting() -> tuple[int, ...]:
     return *seconds, limits.IDEMPOTENCY_KEYS, limits.PRODUCERS
 
 
+def _is_large(append: Append) -> bool:
+    return sum(map(len, append.entries)) > APPEND_BYTES
+
+
+def _appending(append: Append) -> tuple[object, ...]:
+    """The values of append.lua."""
+    return (
+        *_forgetting(),
+        *(append.token, append.points, append.fields, int(append.defines), int(append.frees)),
+        len(append.entries),
+        *append.entries,
+        *(value for receipt in append.receipts for value in receipt),
+    )
+
+
+def _appended(position: bytes, previous: bytes, seq: bytes) -> Appended:
+    return Appended(Cursor(int(position), previous.decode()), int(seq))
+
+
+def _outcome(status: bytes, *reply: Any) -> list[Any] | Exception:
+    """What a script's answer stands for."""
+    match status:
+        case b"gone":
+            return base.StreamGone()
+        case b"fields":
+            return base.FieldsDiffer()
+        case b"duplicates":
+            return base.Duplicates(_receipts(list(reply)))
+        case b"full":
+            return base.pins_full()
+        case b"lost":
+            return base.draft_lost()
+        case b"unstaged":
+            return StoreUnavailable("it lost part of a large batch before that was appended")
+    return list(reply)
+
+
 class RedisStore(base.Store):
     def __init__(self, client: Redis | RedisCluster) -> None:
         self._client: Any = client
@@ -152,23 +186,48 @@ class RedisStore(base.Store):
         keys = _keys(ref)
         call, words = self._client.execute_command, (len(keys), *keys, *values)
         try:
-            status, *reply = await self._send(call, "EVALSHA", sha, *words, key=keys[0])
+            answer = await self._send(call, "EVALSHA", sha, *words, key=keys[0])
         except NoScriptError:
-            status, *reply = await self._send(call, "EVAL", source, *words, key=keys[0])
-        match status:
-            case b"gone":
-                raise base.StreamGone
-            case b"fields":
-                raise base.FieldsDiffer
-            case b"duplicates":
-                raise base.Duplicates(_receipts(reply))
-            case b"full":
-                raise base.pins_full()
-            case b"lost":
-                raise base.draft_lost()
-            case b"unstaged":
-                raise StoreUnavailable("it lost part of a large batch before that was appended")
-        return list(reply)
+            answer = await self._send(call, "EVAL", source, *words, key=keys[0])
+        if isinstance(outcome := _outcome(*answer), Exception):
+            raise outcome
+        return outcome
+
+    async def _run_all(
+        self, name: str, calls: Sequence[tuple[Ref, Sequence[object]]]
+    ) -> list[list[Any] | Exception]:
+        """Run a script on each of several streams, in one pipeline for each shard."""
+        source, sha = _script(name)
+        outcomes: list[Any] = [None] * len(calls)
+
+        async def run(rows: list[int], load: bool = False) -> None:
+            pipeline, key = self._client.pipeline(transaction=False), ""
+            for row in rows:
+                script = ("EVAL", source) if load and not key else ("EVALSHA", sha)
+                key = (keys := _keys(calls[row][0]))[0]
+                pipeline.execute_command(*script, len(keys), *keys, *calls[row][1])
+            try:
+                answers = await self._send(partial(pipeline.execute, raise_on_error=False), key=key)
+            except StoreUnavailable as error:
+                answers = [error] * len(rows)
+            for row, answer in zip(rows, answers, strict=True):
+                outcomes[row] = answer if isinstance(answer, Exception) else _outcome(*answer)
+            # These did not run. Each round sends the first of them with its script, so it ends.
+            if unknown := [row for row in rows if isinstance(outcomes[row], NoScriptError)]:
+                await run(unknown, load=True)
+
+        shards = defaultdict(list)
+        for row, (ref, _) in enumerate(calls):
+            shards[self.shard_of(ref)].append(row)
+        await asyncio.gather(*map(run, shards.values()))
+        return [await self._failure_of(o) if isinstance(o, FAILURES) else o for o in outcomes]
+
+    def shard_of(self, ref: Ref) -> str:
+        return self._shard(_keys(ref)[0]) if self._sharded else ""
+
+    def _on_index(self, script: str, *values: object) -> Awaitable[Any]:
+        words = ("EVAL", script, *redis_index.KEYS, *values)
+        return self._send(self._client.execute_command, *words, key=redis_index.CREATED)
 
     async def check(self) -> None:
         """One shard that takes writes is enough, or a shard that hangs would stop all traffic."""
@@ -192,28 +251,29 @@ class RedisStore(base.Store):
             return str(self._client.get_node_from_key(key).name)
         return ""
 
-    async def _index(self) -> list[tuple[Ref, float, int | None]]:
-        """Each incarnation, when it was created and, if it is published, its count of points."""
-        entries = []
-        for incarnation, value in (await self._command("HGETALL", _INDEX)).items():
-            created, name = value.decode().split(" ", 1)
-            entries.append((Ref(name, incarnation.decode()), float(created)))
-        replies = []
-        for start in range(0, len(entries), _PIPELINED):
-            pipeline = self._client.pipeline(transaction=False)
-            for ref, _ in entries[start : start + _PIPELINED]:
-                pipeline.get(_current(ref.name)).hget(_key(ref, "meta"), "seen")
-            replies += await self._send(pipeline.execute)
-        return [
-            (ref, created, int(seen) if seen and current == ref.incarnation.encode() else None)
-            for (ref, created), current, seen in zip(
-                entries, replies[::2], replies[1::2], strict=True
-            )
-        ]
+    async def _listings(self, refs: list[Ref]) -> list[Listing]:
+        """Of those that are published."""
+        listings = []
+        for start in range(0, len(refs), _PIPELINED):
+            pipeline, some = self._client.pipeline(transaction=False), refs[start:][:_PIPELINED]
+            for ref in some:
+                pipeline.get(_current(ref.name))
+                pipeline.hmget(_key(ref, "meta"), "seen", "position", "by", "tally")
+            replies = await self._send(pipeline.execute)
+            for ref, current, meta in zip(some, replies[::2], replies[1::2], strict=True):
+                seen, position, by, counts = meta
+                if seen and current == ref.incarnation.encode():
+                    field, tally = by.decode() if by else None, map(int, (counts or b"").split())
+                    listings.append(
+                        Listing(*ref, int(seen), int(position), field, base.Tally(*tally))
+                    )
+        return listings
 
-    async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
-        await self._command("HSET", _INDEX, ref.incarnation, f"{time.time()} {ref.name}")
-        await self._run("create", ref, definition, position, seq)
+    async def create(
+        self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0, by: str | None = None
+    ) -> None:
+        await self._on_index(redis_index.ADD, *ref, time.time())
+        await self._run("create", ref, definition, position, seq, by or "")
 
     async def publish(self, ref: Ref) -> bool:
         return bool((await self._run("publish", ref, ref.incarnation))[0])
@@ -227,19 +287,34 @@ class RedisStore(base.Store):
             return None
         return ref, definition
 
-    async def streams(self) -> list[Listing]:
-        index = await self._index()
-        return sorted(Listing(ref.name, seen) for ref, _, seen in index if seen is not None)
+    async def streams(
+        self, prefix: str = "", after: str = "", limit: int = base.PAGE_STREAMS
+    ) -> list[Listing]:
+        found: list[Listing] = []
+        start, end = max(prefix, f"{after} {base.AFTER_NAMES}"), prefix + base.AFTER_NAMES
+        while wanted := limit - len(found):  # more than one round only if there are drafts
+            names = [n.decode() for n in await self._on_index(redis_index.PAGE, start, end, wanted)]
+            found += await self._listings([Ref(*name.split(" ")) for name in names])
+            if len(names) < wanted:
+                break
+            start = names[-1]
+        return found
 
     async def count(self) -> int:
-        return int(await self._command("HLEN", _INDEX))
+        return int(await self._command("HLEN", redis_index.CREATED))
 
     async def drafts(self, before: float) -> list[Ref]:
-        return [ref for ref, made, seen in await self._index() if seen is None and made < before]
+        old = []
+        for incarnation, value in (await self._command("HGETALL", redis_index.CREATED)).items():
+            created, name = value.decode().split(" ", 1)
+            if float(created) < before:
+                old.append(Ref(name, incarnation.decode()))
+        published = {listing.ref for listing in await self._listings(old)}
+        return [ref for ref in old if ref not in published]
 
     async def drop(self, ref: Ref) -> None:
         await self._run("drop", ref, ref.incarnation)
-        await self._command("HDEL", _INDEX, ref.incarnation)
+        await self._on_index(redis_index.REMOVE, *ref)
 
     async def _append_in_parts(self, ref: Ref, append: Append) -> Appended:
         """Stage the entries one by one. The append then only gives them their places."""
@@ -260,18 +335,30 @@ class RedisStore(base.Store):
         )
 
     async def append(self, ref: Ref, append: Append) -> Appended:
-        if sum(map(len, append.entries)) > APPEND_BYTES:
+        if _is_large(append):
             return await self._append_in_parts(ref, append)
-        position, previous, seq = await self._run(
-            "append",
-            ref,
-            *_forgetting(),
-            *(append.token, append.points, append.fields, int(append.defines), int(append.frees)),
-            len(append.entries),
-            *append.entries,
-            *(value for receipt in append.receipts for value in receipt),
-        )
-        return Appended(Cursor(int(position), previous.decode()), int(seq))
+        return _appended(*await self._run("append", ref, *_appending(append)))
+
+    async def append_all(
+        self, appends: Sequence[tuple[Ref, Append]]
+    ) -> Sequence[Appended | Exception]:
+        small = [(ref, _appending(append)) for ref, append in appends if not _is_large(append)]
+        replies, outcomes = iter(await self._run_all("append", small)), list[Appended | Exception]()
+        for ref, append in appends:
+            if not _is_large(append):
+                reply = next(replies)
+                outcomes.append(reply if isinstance(reply, Exception) else _appended(*reply))
+                continue
+            try:
+                outcomes.append(await self._append_in_parts(ref, append))
+            except Exception as error:
+                outcomes.append(error)
+        return outcomes
+
+    async def save_tallies(self, tallies: Sequence[tuple[Ref, base.Tally]]) -> None:
+        for outcome in await self._run_all("tally", tallies):
+            if isinstance(outcome, StoreUnavailable):
+                raise outcome
 
     async def head(self, ref: Ref) -> Cursor:
         position, token = await self._run("head", ref)

@@ -10,14 +10,16 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
-from service.stores import base, sqlite_erasure, sqlite_pins, sqlite_receipts
+import msgspec
+
+from service.stores import base, sqlite_erasure, sqlite_log, sqlite_pins, sqlite_receipts
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.records.sqlite import SqliteRecords
 from service.stores.sqlite_folder import FILE, Folder
-from service.stores.sqlite_log import append_to_log, forget_receipts, replace_snapshot, stream_id
+from service.stores.sqlite_log import append_to_logs, forget_receipts, replace_snapshot, stream_id
 from service.stores.sqlite_thread import SqliteThread
 from service.threads import LARGE_BYTES
-from shoal.errors import StartupError
+from shoal.errors import StartupError, StoreUnavailable
 
 T = TypeVar("T")
 
@@ -93,7 +95,9 @@ class SqliteStore(base.Store):
         except OSError as error:
             raise self._failed(f"the data folder cannot be read: {error.strerror}") from error
 
-    async def create(self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0) -> None:
+    async def create(
+        self, ref: Ref, definition: bytes, position: int = 0, seq: int = 0, by: str | None = None
+    ) -> None:
         def create(db: Connection) -> None:
             stream = db.execute(
                 "INSERT INTO streams (name, incarnation, created, position, seen) "
@@ -101,6 +105,8 @@ class SqliteStore(base.Store):
                 (*ref, time.time(), position, seq),
             ).lastrowid
             db.execute("INSERT INTO definitions VALUES (?, ?)", (stream, definition))
+            if by:
+                db.execute("INSERT INTO fleets VALUES (?, ?)", (stream, by))
 
         await self._require_room(len(definition))
         await self._call(create)
@@ -116,9 +122,12 @@ class SqliteStore(base.Store):
         )
         return (Ref(name, rows[0][0]), rows[0][1]) if rows else None
 
-    async def streams(self) -> list[Listing]:
-        rows = await self._select("SELECT name, seen FROM streams WHERE published ORDER BY name")
-        return [Listing(*row) for row in rows]
+    async def streams(
+        self, prefix: str = "", after: str = "", limit: int = base.PAGE_STREAMS
+    ) -> list[Listing]:
+        bounds = max(prefix, after and f"{after} "), prefix + base.AFTER_NAMES
+        ((found,),) = await self._select(sqlite_log.LISTING, *bounds, limit)
+        return sorted(msgspec.json.decode(found, type=list[Listing]))
 
     async def count(self) -> int:
         return int((await self._select("SELECT count(*) FROM streams"))[0][0])
@@ -135,11 +144,25 @@ class SqliteStore(base.Store):
         await self._free_space()
 
     async def append(self, ref: Ref, append: Append) -> Appended:
-        size = sum(map(len, append.entries))
-        if not append.frees:
-            await self._require_room(size)
-        async with self._turn(size):
-            return await self._call(lambda db: append_to_log(db, ref, append))
+        if isinstance(outcome := (await self.append_all([(ref, append)]))[0], Exception):
+            raise outcome
+        return outcome
+
+    async def append_all(
+        self, appends: Sequence[tuple[Ref, Append]]
+    ) -> Sequence[Appended | Exception]:
+        size = sum(len(data) for _, append in appends for data in append.entries)
+        try:
+            if not all(append.frees for _, append in appends):
+                await self._require_room(size)
+            async with self._turn(size):
+                return await self._call(lambda db: append_to_logs(db, appends))
+        except StoreUnavailable as error:
+            return [error] * len(appends)
+
+    async def save_tallies(self, tallies: Sequence[tuple[Ref, base.Tally]]) -> None:
+        rows = [(ref.incarnation, *tally) for ref, tally in tallies]
+        await self._call(lambda db: sqlite_log.with_rows(db, sqlite_log.SAVE_TALLIES, rows))
 
     async def head(self, ref: Ref) -> Cursor:
         rows = await self._select_in(ref, "SELECT position, token FROM streams WHERE id = ?")

@@ -1,19 +1,57 @@
-"""The SQLite transactions that change a stream's log: an append, and a snapshot with its trim."""
+"""The SQLite transactions that change streams' logs: appends, and a snapshot with its trim.
 
+Each step of a statement gives up the GIL, and may wait long to get it back. So the appends of
+many streams share their statements, and rows come back as one JSON value.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
 from sqlite3 import Connection
 from typing import Any
+
+import msgspec
 
 from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Ref, Snapshot
 from service.stores.sqlite_receipts import forget_keys, forget_producers, issue
 
+_ROWS_AT_ONCE = 256
+_HEAD = "id, position, token, seen, fields, receipts"
+_HEADS = (
+    f"SELECT json_group_object(incarnation, json_array({_HEAD})) FROM streams "
+    "WHERE incarnation IN (SELECT value FROM json_each(?))"
+)
+_MOVE_HEADS = (
+    "UPDATE streams SET (position, token, seen, fields, receipts) = "
+    "(column2, column3, column4, column5, column6) FROM (VALUES {}) WHERE id = column1"
+)
+SAVE_TALLIES = (
+    "INSERT INTO tallies SELECT id, column2, column3, column4 FROM (VALUES {}) CROSS JOIN streams "
+    "WHERE incarnation = column1 ON CONFLICT (stream) DO UPDATE SET (position, events, incidents) "
+    "= (excluded.position, excluded.events, excluded.incidents) WHERE excluded.position > position"
+)
+LISTING = (
+    "SELECT json_group_array(json_array(name, incarnation, seen, head, field, json_array("
+    "coalesce(position, 0), coalesce(events, 0), coalesce(incidents, 0)))) "
+    "FROM (SELECT id, name, incarnation, seen, position AS head FROM streams "
+    "WHERE published AND name >= ? AND name < ? ORDER BY name LIMIT ?) "
+    "LEFT JOIN fleets ON fleets.stream = id LEFT JOIN tallies ON tallies.stream = id"
+)
+
+
+def with_rows(db: Connection, statement: str, rows: Sequence[Sequence[object]]) -> None:
+    """Run a statement that has `VALUES {}`, with many rows in that place at a time."""
+    start = 0
+    while left := len(rows) - start:
+        count = min(_ROWS_AT_ONCE, 1 << (left.bit_length() - 1))  # few texts, so all stay prepared
+        marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
+        db.execute(statement.format(marks), [*chain.from_iterable(rows[start : start + count])])
+        start += count
+
 
 def _row(db: Connection, ref: Ref) -> Any:
-    row = db.execute(
-        "SELECT id, position, token, seen, fields, receipts FROM streams WHERE incarnation = ?",
-        (ref.incarnation,),
-    ).fetchone()
-    if row is None:
+    query = f"SELECT {_HEAD} FROM streams WHERE incarnation = ?"
+    if (row := db.execute(query, (ref.incarnation,)).fetchone()) is None:
         raise base.StreamGone
     return row
 
@@ -22,32 +60,34 @@ def stream_id(db: Connection, ref: Ref) -> int:
     return int(_row(db, ref)[0])
 
 
-def append_to_log(db: Connection, ref: Ref, append: Append) -> Appended:
-    stream, position, previous, seen, fields, issued = _row(db, ref)
-    if append.fields and fields != ("" if append.defines else append.fields):
-        raise base.FieldsDiffer
-    if append.receipts:
-        issued = issue(db, stream, issued, seen, append.receipts)
-    db.executemany(
-        "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
-        [
-            (stream, position + 1 + i, append.token, append.token if i else previous, data)
-            for i, data in enumerate(append.entries)
-        ],
-    )
-    db.execute(
-        "UPDATE streams SET position = ?, token = ?, seen = ?, fields = ?, receipts = ? "
-        "WHERE id = ?",
-        (
-            position + len(append.entries),
-            append.token,
-            seen + append.points,
-            append.fields or fields,
-            issued,
-            stream,
-        ),
-    )
-    return Appended(Cursor(position, previous), seen)
+def append_to_logs(
+    db: Connection, appends: Sequence[tuple[Ref, Append]]
+) -> list[Appended | Exception]:
+    """The streams all differ. One that refuses its append is left as it was."""
+    wanted = msgspec.json.encode([ref.incarnation for ref, _ in appends]).decode()
+    heads = msgspec.json.decode(db.execute(_HEADS, (wanted,)).fetchone()[0])
+    outcomes: list[Appended | Exception] = []
+    records, moved = list[Any](), []
+    for ref, (token, entries, points, expected, defines, receipts, _) in appends:
+        try:
+            if ref.incarnation not in heads:
+                raise base.StreamGone
+            stream, position, previous, seen, fields, issued = heads[ref.incarnation]
+            if expected and fields != ("" if defines else expected):
+                raise base.FieldsDiffer
+            if receipts:
+                issued = issue(db, stream, issued, seen, receipts)
+        except (base.StreamGone, base.FieldsDiffer, base.Duplicates) as refusal:
+            outcomes.append(refusal.with_traceback(None))
+            continue
+        outcomes.append(Appended(Cursor(position, previous), seen))
+        for data in entries:
+            records.append((stream, position := position + 1, token, previous, data))
+            previous = token
+        moved.append((stream, position, previous, seen + points, expected or fields, issued))
+    with_rows(db, "INSERT INTO log VALUES {}", records)
+    with_rows(db, _MOVE_HEADS, moved)
+    return outcomes
 
 
 def forget_receipts(db: Connection, ref: Ref) -> bool:

@@ -11,13 +11,15 @@ from service.export import columns_of
 from service.models import MODELS
 from service.settings import Source, StreamSettings
 from service.streams import format_1
+from service.streams.fleet import members, routing
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
+from service.streams.reach import Reach
 from service.streams.read.pins import open_window
 from service.streams.registry import NameTaken, Streams
 from service.streams.write.admission import Accepted, Submission
 from service.streams.write.sizes import check_size
-from shoal.errors import Conflict, InvalidRequest, StreamNotFound
+from shoal.errors import Conflict, InvalidRequest, IsFleet, StreamNotFound
 from shoal.points.array_column import ArrayColumn
 from shoal.points.batch import Batch
 from shoal.points.json_rows import JsonColumn
@@ -42,7 +44,7 @@ async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple
 
 @asynccontextmanager
 async def uploaded(
-    streams: Streams, name: str, settings: StreamSettings, submission: Submission
+    streams: Streams, name: str, settings: StreamSettings, submission: Submission, reach: Reach
 ) -> AsyncIterator[Accepted]:
     """A new stream with its first points, which gets its name only if the block ends well."""
     if settings.source:
@@ -50,13 +52,28 @@ async def uploaded(
     if await streams.store.find(name):
         raise NameTaken(name)
     check_size(settings, len(settings.features or ()))
-    async with streams.draft(name, settings) as stream:
-        stream.replica.before_append = streams.before_append  # these points are news, not a past
-        accepted = await stream.submit(submission)
-        if accepted.skipped and not accepted.points:
-            first = refusal(*min(accepted.skipped.items())).detail
-            raise InvalidRequest(f"Every row would be skipped, so no stream was made. {first}")
-        yield accepted
+    if not settings.by:
+        async with streams.draft(name, settings) as stream:
+            stream.replica.before_append = streams.before_append  # these points are news
+            yield _with_points(await stream.submit(submission))
+        return
+    reach.require(f"{name}:*")
+    for taken in await streams.store.streams(f"{name}:", limit=1):
+        raise NameTaken(taken.name)
+    async with streams.draft(name, settings):
+        pass
+    try:  # members cannot appear in one step, so a failure takes them away again
+        yield _with_points(await routing.ingest(streams, name, submission, reach))
+    except Exception:
+        await members.delete(streams, name, reach)
+        raise
+
+
+def _with_points(accepted: Accepted) -> Accepted:
+    if accepted.skipped and not accepted.points:
+        first = refusal(*min(accepted.skipped.items())).detail
+        raise InvalidRequest(f"Every row would be skipped, so no stream was made. {first}")
+    return accepted
 
 
 async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
@@ -119,6 +136,8 @@ async def _replayed(
     streams: Streams, name: str, settings: StreamSettings, source: Source
 ) -> LiveStream:
     origin = await streams.get(source.stream)
+    if origin.by:
+        raise IsFleet(source.stream)
     await origin.reserve()
     window = await open_window(origin, source.window)
     theirs, layout = await origin.view(_as_read)

@@ -3,22 +3,25 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import cached_property
 from typing import TypeVar
 
 from service.memory import release
 from service.models import MAIN
-from service.stores.base import ERASED, Duplicates, FieldsDiffer, Receipt, StreamGone
+from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
+from service.streams.commits import save_tallies
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Mark
 from service.streams.read_room import ReadRoom
 from service.streams.replica import Committed, Replica
 from service.streams.write.admission import Accepted, Admission, Submission, admit
-from service.streams.write.pacing import RefreshBudget, pause_after
+from service.streams.write.pacing import FIRST_MARK_SECONDS, RefreshBudget, pause_after
+from service.streams.write.repeats import conflict_with
 from service.threads import in_thread
 from shoal import limits
-from shoal.errors import KeyReused, StaleSequence, StoreUnavailable, Unavailable
+from shoal.errors import StoreUnavailable, Unavailable
 from shoal.points.table import PointTable
 
 T = TypeVar("T")
@@ -42,6 +45,7 @@ class LiveStream:
     def __init__(self, replica: Replica, budget: RefreshBudget, room: ReadRoom) -> None:
         self.replica = replica
         self.ref = replica.ref
+        self.by = replica.definition.by  # only a fleet has one
         self.used_at = time.monotonic()
         self.erasing = asyncio.Lock()  # held to erase, and to make a copy that that would outdate
         self._budget = budget
@@ -50,6 +54,11 @@ class LiveStream:
         self._waiting: deque[Submission] = deque()
         self._writer: asyncio.Task[None] | None = None
         self._paused_until = 0.0
+        self._mark_seconds = FIRST_MARK_SECONDS  # what the last refresh took
+
+    @cached_property
+    def reading_rules(self) -> str:
+        return self.replica.definition.reading_rules()
 
     @property
     def busy(self) -> bool:
@@ -115,19 +124,30 @@ class LiveStream:
             self._writer = loop.create_task(self._write())
         return submission.answer
 
+    def add_mark(self, entries: list[Entry], points: int, is_batch: bool, at_once: bool) -> None:
+        """Ask for a refresh after these entries, if one is due."""
+        # A batch that is a large part of the stream so far always gets up-to-date labels.
+        if (is_batch and 8 * points >= self.replica.state.facts.seen) or self.refresh_due(at_once):
+            entries.append(Mark())
+            self._budget.charge(self._mark_seconds)  # now, or many streams would spend it twice
+
+    def note_fold(self, entries: Sequence[Entry], committed: Committed, points: int) -> None:
+        """Pace the refreshes by what a commit took."""
+        models = self.replica.state.models
+        if type(entries[-1]) is Mark:
+            self._budget.charge(committed.seconds - self._mark_seconds)
+            self._mark_seconds = committed.seconds
+        elif models is None or models.main.stale >= points:  # or it has just refreshed itself
+            return
+        self._paused_until = time.monotonic() + pause_after(committed.seconds)
+
     async def _try_mark(self) -> None:
         try:
-            self._note_mark(await self.replica.commit([Mark()]))
+            self._budget.charge(self._mark_seconds)
+            self.note_fold([Mark()], await self.replica.commit([Mark()]), 0)
         except StoreUnavailable:
             if not self.replica.cursor:
                 raise
-
-    def _note_mark(self, committed: Committed) -> None:
-        self._budget.charge(committed.seconds)
-        self._pause(committed)
-
-    def _pause(self, refreshed: Committed) -> None:
-        self._paused_until = time.monotonic() + pause_after(refreshed.seconds)
 
     async def _write(self) -> None:
         try:
@@ -208,15 +228,11 @@ class LiveStream:
 
         seq, columns = state.facts.seen, None
         if entries:
-            # A batch that is a large part of the stream so far always gets up-to-date labels.
-            if mark := (batches and 8 * points >= seq) or self.refresh_due(at_once=batches):
-                entries.append(Mark())
+            self.add_mark(entries, points, batches, at_once=batches)
             committed = await self.replica.commit(entries, receipts, labels)
-            models = self.replica.state.models
-            if mark:
-                self._note_mark(committed)
-            elif models is not None and models.main.stale < points:  # it has just refreshed itself
-                self._pause(committed)
+            self.note_fold(entries, committed, points)
+            if self.replica.incidents_changed:
+                await save_tallies([self.replica])
             seq = committed.seq
             if labels and committed.labels:
                 columns = [column.tolist() for column in committed.labels]
@@ -228,6 +244,20 @@ class LiveStream:
                 own = columns if count == points else [column[start:end] for column in columns]
             _answer(submission, Accepted(seq + start, count, own, skipped, filled=filled))
             start = end
+
+
+@asynccontextmanager
+async def holding(streams: Sequence[LiveStream]) -> AsyncIterator[None]:
+    """Have the replicas of many streams to oneself. They come sorted by name, so none deadlock."""
+    held = []
+    try:
+        for stream in streams:
+            await stream._lock.acquire()
+            held.append(stream._lock)
+        yield
+    finally:
+        for lock in held:
+            lock.release()
 
 
 def _answer(submission: Submission, outcome: Accepted | Exception) -> None:
@@ -244,15 +274,5 @@ def _answer_duplicates(admission: Admission, duplicates: Duplicates) -> None:
     for submission, _, skipped, _ in admission.admitted:
         if submission.key is None or (receipt := receipts.get(submission.key)) is None:
             continue
-        if receipt.sequence > submission.sequence:
-            detail = (
-                f"This producer has reached sequence {receipt.sequence}, so nothing was stored. "
-                "Send one request at a time, each with a greater sequence."
-            )
-            _answer(submission, StaleSequence(detail, sequence=receipt.sequence))
-        elif receipt.digest in (submission.digest, ERASED):
-            _answer(submission, Accepted(receipt.seq, receipt.points, None, skipped, True))
-        else:
-            what = "Idempotency-Key" if receipt.sequence < 0 else "sequence"
-            detail = f"This {what} came before with another body. Use a new one."
-            _answer(submission, KeyReused(detail))
+        repeat = Accepted(receipt.seq, receipt.points, None, skipped, True)
+        _answer(submission, conflict_with(receipt, submission) or repeat)

@@ -11,16 +11,24 @@ from service import metrics
 from service.settings import StreamSettings
 from service.stores import pin_draft
 from service.stores.base import START, Ref, Store, StreamGone
+from service.streams.commits import save_tallies
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
 from service.streams.live import TRIES, KeepsChanging, LiveStream
 from service.streams.read_room import ReadRoom
 from service.streams.replica import BeforeAppend, Replica
-from service.streams.write.admission import Accepted, Submission, admit
+from service.streams.write.admission import Accepted, Submission, admit, start_of
 from service.streams.write.pacing import RefreshBudget
 from service.threads import in_thread
 from shoal import limits
-from shoal.errors import Conflict, LimitReached, StoreUnavailable, StreamNotFound
+from shoal.errors import (
+    Conflict,
+    InvalidRequest,
+    IsFleet,
+    LimitReached,
+    StoreUnavailable,
+    StreamNotFound,
+)
 
 log = logging.getLogger("shoal.streams")
 
@@ -47,6 +55,7 @@ class Streams:
         self.restores = 0  # under way
         self.restore_queue = asyncio.Lock()  # for room
         self.before_append: BeforeAppend | None = None  # not of a restore or a replay
+        self.creating = asyncio.Lock()  # fleets' members
         self._live: dict[str, LiveStream] = {}
         self._budget, self.room = RefreshBudget(), ReadRoom()
 
@@ -58,7 +67,7 @@ class Streams:
             try:
                 await stream.catch_up()
             except StreamGone:
-                self._forget(stream)
+                self.forget(stream)
             else:
                 return stream
         raise KeepsChanging(name)
@@ -71,34 +80,70 @@ class Streams:
         stream = self._live.get(ref.name)
         return stream if stream and stream.ref == ref else None
 
+    def at_hand(self, name: str) -> LiveStream | None:
+        """The copy in memory, if there is one, for use. It may be behind the store."""
+        if stream := self._live.get(name):
+            stream.used_at = time.monotonic()
+        return stream
+
     async def ingest(self, name: str, submission: Submission) -> Accepted:
-        """Add points to a stream, creating it if they are valid and it does not exist."""
+        """Add points to a stream, creating it if they are valid and it does not exist.
+
+        Raises IsFleet.
+        """
         for _ in range(TRIES):
             if (stream := await self._find(name)) is None:
-                state = StreamState(StreamSettings())
-                for _, error in (
-                    await in_thread(submission.size, admit, state, [submission])
-                ).refused:
-                    raise error
-                with suppress(NameTaken):
-                    async with self.draft(name, state.settings):
-                        pass
+                await self._create_for(name, submission)
                 continue
+            if stream.by:
+                raise IsFleet(name)
             try:
                 return await stream.submit(submission)
             except StreamGone:
-                self._forget(stream)
+                self.forget(stream)
         raise KeepsChanging(name)
+
+    async def _create_for(self, name: str, submission: Submission) -> None:
+        """A name within a fleet gets the fleet's settings and fields."""
+        settings, start = StreamSettings(), None
+        for colon in (i for i in reversed(range(len(name))) if name[i] == ":"):
+            with suppress(StreamNotFound):
+                if (found := await self._find(name[:colon])) and found.by:
+                    fleet = await self.get(name[:colon])
+                    settings, start = await fleet.view(lambda s: (s.settings, start_of(s)))
+                    break
+        state = StreamState(settings.for_members())
+        if start:
+            state.fold([start], [0])
+        for _, error in (await in_thread(submission.size, admit, state, [submission])).refused:
+            raise error
+        with suppress(NameTaken):
+            async with self.draft(name, state.settings) as stream:
+                if start:
+                    await stream.record(lambda _: start)
 
     @asynccontextmanager
     async def draft(
-        self, name: str, settings: StreamSettings, position: int = 0, seq: int = 0
+        self,
+        name: str,
+        settings: StreamSettings,
+        position: int = 0,
+        seq: int = 0,
+        counted: bool = False,
     ) -> AsyncIterator[LiveStream]:
-        """A new stream that gets its name only if the block ends well. Raises NameTaken."""
-        if await self.store.count() >= limits.STREAMS:
+        """A new stream that gets its name only if the block ends well. Raises NameTaken.
+
+        With `counted`, the caller has made sure that there is room for it.
+        """
+        if settings.by and len(name) > limits.FLEET_NAME_LENGTH:
+            raise InvalidRequest(
+                f"The name of a stream with `by` has up to {limits.FLEET_NAME_LENGTH} characters, "
+                "which leaves room for its members' values."
+            )
+        if not counted and await self.store.count() >= limits.STREAMS:
             raise LimitReached(f"The store holds its limit of {limits.STREAMS:,} streams.")
         ref = Ref(name, secrets.token_hex(8))
-        await self.store.create(ref, encode_definition(settings), position, seq)
+        await self.store.create(ref, encode_definition(settings), position, seq, settings.by)
         replica = Replica(self.store, ref, settings)
         replica.cursor = None if position else START
         stream = LiveStream(replica, self._budget, self.room)
@@ -120,9 +165,12 @@ class Streams:
     async def delete(self, name: str) -> None:
         if (found := await self.store.find(name)) is None:
             raise StreamNotFound(name)
-        await self.store.drop(found[0])
-        self._live.pop(name, None)
-        log.info("Deleted", extra={"stream": name})
+        await self.drop(found[0])
+
+    async def drop(self, ref: Ref) -> None:
+        await self.store.drop(ref)
+        self._live.pop(ref.name, None)
+        log.info("Deleted", extra={"stream": ref.name})
 
     async def run_housekeeping(self) -> None:
         """Take snapshots that are due, unload idle streams and drop abandoned drafts, for ever."""
@@ -150,9 +198,10 @@ class Streams:
                 leaving.append(stream)
             if stream.replica.snapshot_due() or (leaves and stream.replica.slow_to_replay):
                 due.append(stream)
+        await save_tallies([stream.replica for stream in newest_first])
         await _save(due)
         for stream in leaving:
-            self._forget(stream)
+            self.forget(stream)
         metrics.STREAMS.set(len(self._live))
         for stream in leaving:
             if stream.used_at < idle_since:
@@ -168,7 +217,9 @@ class Streams:
     async def close(self) -> None:
         most_first = sorted(self._live.values(), key=lambda stream: -stream.replica.unsaved)
         with suppress(TimeoutError):
-            await asyncio.wait_for(_save(most_first), CLOSING_SECONDS)
+            async with asyncio.timeout(CLOSING_SECONDS):
+                await save_tallies([stream.replica for stream in most_first])
+                await _save(most_first)
 
     async def _find(self, name: str) -> LiveStream | None:
         if (stream := self._live.get(name)) is None:
@@ -181,7 +232,7 @@ class Streams:
         stream.used_at = time.monotonic()
         return stream
 
-    def _forget(self, stream: LiveStream) -> None:
+    def forget(self, stream: LiveStream) -> None:
         if self._live.get(stream.ref.name) is stream:
             del self._live[stream.ref.name]
 

@@ -11,7 +11,18 @@ from typing import NamedTuple
 from service import metrics
 from service.models import MODELS
 from service.settings import StreamSettings
-from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot, Store
+from service.stores.base import (
+    START,
+    Append,
+    Appended,
+    Cursor,
+    Receipt,
+    Record,
+    Ref,
+    Snapshot,
+    Store,
+    Tally,
+)
 from service.streams.fold.models import Labels
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_snapshot, encode_snapshot, reading_stream
@@ -59,6 +70,7 @@ class Replica:
         # How far the state has got; None if it must be loaded again before it is used.
         self.cursor: Cursor | None = None
         self.before_append: BeforeAppend | None = None
+        self.tally = self.saved_tally = Tally()
         self._note_snapshot(0)
         self._measured: tuple[Cursor | None, int] = (None, 0)
         self._sized: tuple[StreamSettings | None, bool] = (None, False)
@@ -78,40 +90,69 @@ class Replica:
         self, entries: Sequence[Entry], receipts: Sequence[Receipt] = (), labels: bool = False
     ) -> Committed:
         """Append entries to the log, then fold them in after any that others put before them."""
-        start = entries[0] if isinstance(entries[0], Start) else None
-        digest = start.digest if start else self.state.facts.digest
-        points = sum(entry.count for entry in entries if isinstance(entry, Points))
         if len(entries) > 4:
-            data = await asyncio.to_thread(list, map(log_entries.encode, entries))
+            append = await asyncio.to_thread(self.append_of, entries, receipts)
         else:
-            data = list(map(log_entries.encode, entries))
-        fields = digest if points else ""
-        frees = isinstance(entries[0], Change | Erase | Purged)
-        append = Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
-
+            append = self.append_of(entries, receipts)
         if self.before_append:
             await self.before_append(self)
         began = time.perf_counter()
-        after, seq = await self.store.append(self.ref, append)
+        appended = await self.store.append(self.ref, append)
         metrics.APPENDS.observe(time.perf_counter() - began)
-        metrics.POINTS.inc(points)
-        if after != self.cursor:
-            with reading_stream(self.ref.name):
-                try:
-                    await self._reach(after)
-                except Gap:
-                    raise StoreUnavailable("the log changed while it was being read") from None
+        metrics.POINTS.inc(append.points)
+        if appended.after != self.cursor:
+            await self.follow_to(appended.after)
+        if self.is_quick(entries, sum(map(len, append.entries))):
+            return self.fold_own(entries, append, appended, labels)
+        self.cursor = None  # at once, and not only when the thread starts
+        return await asyncio.to_thread(self.fold_own, entries, append, appended, labels)
 
+    def append_of(self, entries: Sequence[Entry], receipts: Sequence[Receipt]) -> Append:
+        start = entries[0] if isinstance(entries[0], Start) else None
+        points = sum([entry.count for entry in entries if isinstance(entry, Points)])
+        fields = start.digest if start else self.state.facts.digest if points else ""
+        data, frees = (
+            list(map(log_entries.encode, entries)),
+            isinstance(entries[0], Change | Erase | Purged),
+        )
+        return Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
+
+    async def follow_to(self, cursor: Cursor) -> None:
+        """Fold what others have put in the log before an append of this replica's."""
+        with reading_stream(self.ref.name):
+            try:
+                await self._reach(cursor)
+            except Gap:
+                raise StoreUnavailable("the log changed while it was being read") from None
+
+    def is_quick(self, entries: Sequence[Entry], size: int) -> bool:
+        """Whether to fold these on the event loop."""
+        return (
+            size <= _INLINE_BYTES
+            and len(self.state.features) <= _INLINE_FEATURES
+            and not self._enlarged()
+            and set(map(type, entries)) == {Points}
+        )
+
+    def fold_own(
+        self, entries: Sequence[Entry], append: Append, appended: Appended, labels: bool
+    ) -> Committed:
+        """Fold the entries of an append, once the state has reached the place where they went."""
         began = time.perf_counter()
-        end = Cursor(after.position + len(data), append.token)
-        found = await self._fold(entries, list(map(len, data)), end, labels)
+        end = Cursor(appended.after.position + len(entries), append.token)
+        found = self._fold(entries, list(map(len, append.entries)), end, labels)
         seconds = time.perf_counter() - began
         if isinstance(entries[-1], Mark):
             metrics.REFRESHES.observe(seconds)
-        if frees:  # a lower retention gives its space back at the next snapshot
+        if append.frees:  # a lower retention gives its space back at the next snapshot
             self._due_at = self._not_before = 0.0
             self._trim_to = self.state.facts.index.needed_from
-        return Committed(seq, found, seconds)
+        return Committed(appended.seq, found, seconds)
+
+    @property
+    def incidents_changed(self) -> bool:
+        """Whether one has opened or ended that the store's tally may not have."""
+        return self.tally.incidents != self.saved_tally.incidents
 
     @property
     def nbytes(self) -> int:
@@ -183,10 +224,11 @@ class Replica:
                 metrics.SNAPSHOTS.labels("damaged").inc()
                 damaged.append(before)
             else:
-                self.cursor = snapshot.cursor
+                self._arrive(snapshot.cursor)
                 self._note_snapshot(before, len(snapshot.data))
                 return damaged
-        self.state, self.cursor = StreamState(self.definition), START
+        self.state = StreamState(self.definition)
+        self._arrive(START)
         self._note_snapshot(0)
         return damaged
 
@@ -200,28 +242,29 @@ class Replica:
                 if (record.position - 1, record.previous) != cursor:
                     raise Gap(f"its log lacks entry {cursor.position + 1}")
                 cursor = Cursor(record.position, record.token)
-            entries, sizes = _decoded(records), [len(record.data) for record in records]
+            sizes, entries = [len(record.data) for record in records], _decoded(records)
             if any(type(entry) is Remnant for entry in entries):
                 raise Gap("points have been erased from its log since its last sound snapshot")
-            await self._fold(entries, sizes, cursor, labels=False)
+            if self.is_quick(entries, sum(sizes)):
+                self._fold(entries, sizes, cursor, False)
+            else:
+                self.cursor = None
+                await asyncio.to_thread(self._fold, entries, sizes, cursor, False)
 
-    async def _fold(
+    def _fold(
         self, entries: Sequence[Entry], sizes: list[int], end: Cursor, labels: bool
     ) -> Labels | None:
-        self.cursor, size, began = None, sum(sizes), time.perf_counter()
-        if (
-            size <= _INLINE_BYTES
-            and len(self.state.features) <= _INLINE_FEATURES
-            and not self._enlarged()
-            and all(type(entry) is Points for entry in entries)
-        ):
-            found = self.state.fold(entries, sizes, labels)
-        else:
-            found = await asyncio.to_thread(self.state.fold, entries, sizes, labels)
-        self.cursor = end
-        self._unsaved_bytes += size
+        self.cursor, began = None, time.perf_counter()
+        found = self.state.fold(entries, sizes, labels)
+        self._unsaved_bytes += sum(sizes)
         self._unsaved_seconds += time.perf_counter() - began
+        self._arrive(end)
         return found
+
+    def _arrive(self, cursor: Cursor) -> None:
+        events, incidents = self.state.facts.events, self.state.observers.incident_steps
+        self.tally = Tally(cursor.position, events[-1].n if events else 0, incidents)
+        self.cursor = cursor
 
     def _enlarged(self) -> bool:
         """Whether a model is so large that even one point may bring slow work, such as seeding."""

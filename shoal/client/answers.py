@@ -45,6 +45,8 @@ class Branch(Record):
 
 
 class Event(Record):
+    """From a fleet it also has its member's name, `stream`, and a `cursor`. So has an incident."""
+
     n: int
     seq: int
     time: float | None
@@ -81,6 +83,7 @@ class Labels:
     count: int  # the other rows
     seq: int | None  # of the first point that was stored
     filled: int  # blank cells
+    stream: list[str | None] | None = None  # from a fleet, each row's member; `seq` is then None
 
 
 def labels_in(answers: list[tuple[int, dict[str, Any]]]) -> Labels:
@@ -91,14 +94,20 @@ def labels_in(answers: list[tuple[int, dict[str, Any]]]) -> Labels:
         "outlier_score": np.full(total, np.nan),
         "kmeans": np.full(total, -1),
     }
+    streams: Any = None
     for rows, answer in answers:
         left_out = answer.get("skipped", [])
         for name, column in columns.items():
             if answer.get(name):
                 column[start + np.delete(np.arange(rows), left_out)] = answer[name]
+        if "stream" in answer:
+            streams = np.full(total, None) if streams is None else streams
+            streams[start + np.delete(np.arange(rows), left_out)] = answer["stream"]
         skipped += [start + row for row in left_out]
         start += rows
     seq = next((answer.get("seq") for _, answer in answers if answer["count"]), None)
     count = sum(answer["count"] for _, answer in answers)
     filled = sum(answer.get("filled", 0) for _, answer in answers)
-    return Labels(**columns, skipped=skipped, count=count, seq=seq, filled=filled)
+    if streams is not None:
+        seq, streams = None, streams.tolist()
+    return Labels(**columns, skipped=skipped, count=count, seq=seq, filled=filled, stream=streams)

@@ -7,6 +7,8 @@ from shoal.client.connection import Connection
 from shoal.client.jobs import Job
 from shoal.client.stream import Stream
 
+_PAGE = 5000
+
 
 class Client(Connection):
     """`url` and `key` default to SHOAL_URL and SHOAL_API_KEY.
@@ -25,9 +27,22 @@ class Client(Connection):
             stream.create(**settings)
         return stream
 
-    def streams(self) -> list[Record]:
-        """Each stream's `name`, and how many points it has `seen`."""
-        return list(map(Record, self.request("GET", "/v1/streams")["streams"]))
+    def streams(
+        self, prefix: str = "", *, members: bool = True, troubled: bool = False
+    ) -> list[Record]:
+        """Each stream's `name`, how many points it has `seen`, and its `open_incidents`.
+
+        A fleet also has `by` and a count of `members`, which `members=False` leaves out of the
+        list. `troubled` keeps only the streams with an open incident.
+        """
+        query = {"prefix": prefix, "members": members, "troubled": troubled, "limit": _PAGE}
+        found: list[Record] = []
+        while True:
+            page = self.request("GET", "/v1/streams", params=query)
+            found += (Record(s, open_incidents=s.get("open_incidents", 0)) for s in page["streams"])
+            if not page["next"]:
+                return found
+            query["after"] = found[-1].name
 
     def algorithms(self) -> list[Record]:
         """The batch algorithms, with their parameters as JSON Schema."""

@@ -9,6 +9,8 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
 from urllib.parse import quote
 
+import numpy as np
+
 from shoal import limits
 from shoal.client.answers import (
     Branch,
@@ -23,7 +25,8 @@ from shoal.client.answers import (
 from shoal.client.connection import Connection
 from shoal.client.jobs import Job
 from shoal.client.producer import next_mark
-from shoal.errors import InvalidArgument, Overloaded, ShoalError, StreamNotFound, Unavailable
+from shoal.errors import Gone, InvalidArgument, Overloaded, ShoalError, StreamNotFound, Unavailable
+from shoal.fleets import member_name
 
 if TYPE_CHECKING:  # pyarrow is slow to import, and a program that only reads does not need it
     from shoal.points.bodies import Body
@@ -63,6 +66,14 @@ class Stream:
         """Its `features`, `roles`, `attributes`, `settings`, and how many points it has `seen`."""
         return Record(self.request("GET"))
 
+    def member(self, value: object) -> "Stream":
+        """In a fleet, which is a stream with `by`, the stream that rows with this value go to."""
+        try:
+            name = member_name(self.name, value.item() if isinstance(value, np.bool_) else value)
+        except ValueError as error:
+            raise InvalidArgument(f"The value {error}.") from None
+        return Stream(self.connection, name)
+
     def create(self, **settings: Any) -> Record:
         """Create it with these settings. If it exists with other values of them, raise Conflict."""
         with suppress(StreamNotFound):
@@ -74,7 +85,7 @@ class Stream:
         return Record(self.request("PATCH", **_json(settings)))
 
     def delete(self, missing_ok: bool = False) -> None:
-        """Delete it with its points and models."""
+        """Delete it with its points and models, or a fleet with its members."""
         with suppress(*[StreamNotFound] * missing_ok):
             self.request("DELETE", repeatable=False)
 
@@ -205,12 +216,13 @@ class Stream:
         """The births, merges, splits and deaths after an event's `n`, or after "latest".
 
         With `follow` they go on for ever, each once and in order, through restarts of the server.
-        `describe` adds each cluster's `typical` member.
+        `describe` adds each cluster's `typical` member. A fleet gives those of all its members,
+        after a `cursor`.
         """
         query = _query({"after": after, "describe": describe or None})
         if follow:
             return (Event(record) for record in self._follow("events", query))
-        return list(map(Event, self.request("GET", "/events", params=query)["events"]))
+        return list(map(Event, self._records("events", query)["events"]))
 
     @overload
     def incidents(
@@ -230,7 +242,7 @@ class Stream:
         query = _query({"after": after})
         if follow:
             return (Incident(record) for record in self._follow("incidents", query))
-        return list(map(Incident, self.request("GET", "/incidents", params=query)["incidents"]))
+        return list(map(Incident, self._records("incidents", query)["incidents"]))
 
     def offline(self, algorithm: str, **arguments: Any) -> Record:
         """Run a batch algorithm on a window, and wait for its result. Ctrl-C cancels it."""
@@ -261,10 +273,26 @@ class Stream:
         headers = {"Content-Type": body.media_type}
         return self.request("POST", "/predict", headers=headers, content=body.content)
 
+    def _records(self, kind: str, query: dict[str, Any], page: Any = None) -> Any:
+        """All the events or incidents after a cursor. A fleet gives them in pages."""
+        page = page or self.request("GET", f"/{kind}", params=query)
+        records, missed = page[kind], page.get("missed", 0)
+        while page.get("more"):
+            page = self.request("GET", f"/{kind}", params=query | {"after": page["latest"]})
+            records += page[kind]
+            missed += page["missed"]
+        if missed and "after" in query:
+            raise Gone(
+                f"Members no longer keep {missed:,} of the {kind} after {query['after']}. Read "
+                "them without `after` for all that are kept."
+            )
+        return page | {kind: records}
+
     def _follow(self, kind: str, query: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Asks at once, and then keeps to this stream, and not to a later one of its name."""
         answer, headers = self.connection.exchange("GET", f"{self.path}/{kind}", params=query)
         query = _query(query | {"incarnation": headers.get(_INCARNATION)})
+        answer = self._records(kind, query, answer)
         return _without_repeats(self._reconnecting(kind, answer, query))
 
     def _reconnecting(
@@ -288,7 +316,7 @@ class Stream:
                         yield json.loads(line.removeprefix("data:"))
                         query["after"] = cursor
             time.sleep(_RECONNECT_SECONDS)
-            answer = self.request("GET", f"/{kind}", params=query)
+            answer = self._records(kind, query)
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -302,7 +330,7 @@ def _without_repeats(records: Iterator[dict[str, Any]]) -> Iterator[dict[str, An
     """Each new connection tells of an open incident again."""
     last = None
     for record in records:
-        if last != (last := (record["n"], record.get("to"))):
+        if last != (last := (record.get("stream"), record["n"], record.get("to"))):
             yield record
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from shoal.points.batch import Batch
 from shoal.points.json_rows import as_text
-from shoal.points.layout import Layout, Roles, infer_layout, metric_of
+from shoal.points.layout import Layout, Roles, metric_of
 from shoal.points.reading import Reader
+from shoal.points.routing import route, shared_layout
 from shoal.points.settings import PointSettings, Role
 from shoal.points.table import Names, PointTable, refusal
 
@@ -69,8 +70,9 @@ def _why_attribute(name: str, settings: PointSettings, roles: Roles) -> str:
 class Preview:
     """What a new stream would make of some tables, one after another."""
 
-    def __init__(self, settings: PointSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: PointSettings, by: str | None = None) -> None:
+        self._settings, self._by = settings, by
+        self._members: set[str] = set()
         self._layout: Layout | None = None
         self._attributes: dict[str, None] = {}
         self._bad_rows: list[dict[str, Any]] = []
@@ -80,7 +82,10 @@ class Preview:
     def add(self, table: PointTable) -> list[dict[str, Any]]:
         """Read a table, and give those of its bad rows that are among the first few of all."""
         now, is_first = time.time(), self._layout is None
-        layout = self._layout = self._layout or infer_layout(table, self._settings, now)
+        if self._by:
+            table, names, _ = route(table, "", self._by)
+            self._members.update(names)
+        layout = self._layout = self._layout or shared_layout(table, self._settings, self._by, now)
         reader = Reader(self._settings, layout)
         batch, faults, incomplete, _ = reader.read(table, self._attributes, now, is_first)
         left_out = sorted((incomplete | faults).items())
@@ -104,6 +109,7 @@ class Preview:
 
     def result(self) -> dict[str, Any]:
         about = explain(self._settings, self._layout or Layout(()), list(self._attributes))
+        about |= {"members": len(self._members)} if self._by else {}
         found = {"fields": self._fields, "bad_rows": self._bad_rows}
         about["half_life"] = self._settings.half_life
         return self._counts | about | found

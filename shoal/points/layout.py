@@ -52,6 +52,11 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
         return [name for field in self.fields for name in field.features]
 
     @cached_property
+    def names(self) -> frozenset[str | None]:
+        """Of the features' fields and the time's."""
+        return frozenset((self.time, *(field.name for field in self.fields)))
+
+    @cached_property
     def named(self) -> bool:
         return all(field.width is None for field in self.fields)
 

@@ -53,6 +53,10 @@ class Column(ABC):
         """Whether these may be a spreadsheet's dates, saved as days since 1900."""
         return False
 
+    def written(self) -> list[Any]:
+        """As `values`, but with text as it was written, though it spells a number."""
+        return self.values()
+
     def written_times(self) -> list[Any]:
         """The cells as `times.read_times` is to read them, one by one."""
         return self.values()

@@ -18,7 +18,7 @@ from shoal.points.settings import parse
 def run(source: Source, values: dict[str, Any], skip_bad_rows: bool, as_json: bool) -> None:
     """Read the whole file. Fails if a send with these options would."""
     settings = parse(StreamSettings, values)
-    preview, dates = Preview(settings), DateOrder(source, settings.model_dump())
+    preview, dates = Preview(settings, settings.by), DateOrder(source, settings.model_dump())
     rows, reasons = 0, list[str]()
     for part in parts_of(source):
         if not rows:
@@ -42,7 +42,8 @@ def run(source: Source, values: dict[str, Any], skip_bad_rows: bool, as_json: bo
         for reason in reasons[:SHOWN_REASONS]:
             tell(reason)
         filled = f", with {counted(found['filled'], 'blank cell')} to fill" * bool(found["filled"])
-        say(f"Read {counted(rows, 'row')}{filled}. Nothing was sent.")
+        members = f" for {counted(found['members'], 'stream')}" if settings.by else ""
+        say(f"Read {counted(rows, 'row')}{members}{filled}. Nothing was sent.")
     is_skipped = skip_bad_rows or settings.missing == "skip"
     if found["bad"] == rows or (found["bad"] and not is_skipped):
         raise Failure(f"{counted(found['bad'], 'row')} of {source.name} cannot be learnt.")

@@ -37,8 +37,10 @@ for i = 1, entries + 0 do
     redis.call('XADD', log, whole(position + i) .. '-0', 'link', link, 'data', ARGV[11 + i])
   end
 end
-redis.call('HSET', meta, 'position', whole(position + entries), 'token', token,
-  'seen', whole(seen + points), 'fields', fields)
+if entries + 0 > 0 then
+  redis.call('HSET', meta, 'position', whole(position + entries), 'token', token,
+    'seen', whole(seen + points), 'fields', fields)
+end
 
 for i = first_receipt, #ARGV, 5 do
   local key, digest, offset, count, sequence = unpack(ARGV, i, i + 4)

@@ -1,4 +1,4 @@
-local definition, position, seq = unpack(ARGV)
+local definition, position, seq, by = unpack(ARGV)
 redis.call('HSET', meta, 'definition', definition, 'position', position, 'seen', seq,
-  'token', '', 'fields', '')
+  'token', '', 'fields', '', 'by', by)
 return {'ok'}

@@ -27,6 +27,7 @@ class Observers:
         self.history = History()
         self._outliers, self._incidents = RecentOutliers(), Incidents()
         self._findings, self._times = bytearray(), bytearray()
+        self._alarmed = False  # some finding that waits is part of an incident
 
     @property
     def outliers(self) -> RecentOutliers:
@@ -37,6 +38,14 @@ class Observers:
     def incidents(self) -> Incidents:
         self._settle()
         return self._incidents
+
+    @property
+    def incident_steps(self) -> int:
+        """How many times an incident has opened or ended. Cheap, unless one is going on."""
+        kept = self._incidents.kept
+        if self._alarmed or (kept and kept[-1].open):
+            kept = self.incidents.kept
+        return 2 * kept[-1].n - kept[-1].open if kept else 0
 
     @property
     def nbytes(self) -> int:
@@ -51,6 +60,7 @@ class Observers:
             self.outliers.add(findings)
             self._incidents.add(findings, times)
             return
+        self._alarmed = self._alarmed or bool(np.count_nonzero(findings["incident"]))
         self._findings += findings.tobytes()
         self._times += times.tobytes()
         if len(self._times) >= 8 * WAITING:
@@ -115,6 +125,6 @@ class Observers:
     def _settle(self) -> None:
         if self._times:
             findings, times = np.frombuffer(self._findings, FINDING), np.frombuffer(self._times)
-            self._findings, self._times = bytearray(), bytearray()
+            self._findings, self._times, self._alarmed = bytearray(), bytearray(), False
             self._outliers.add(findings)
             self._incidents.add(findings, times)

@@ -12,15 +12,18 @@ import numpy as np
 import stream_algos
 from service.models import MAIN, MODELS
 from service.settings import ModelName, SettingsChange, StreamSettings
+from service.streams.fold.feed import Feed
 from service.streams.fold.history import ROUNDING, Frame
 from service.streams.fold.models import Labels, Models
 from service.streams.fold.observers import Observers
 from service.streams.log.entries import (
+    Attributes,
     AttributeType,
     Change,
     Entry,
     Erase,
     Mark,
+    Noted,
     Points,
     Purged,
     Remnant,
@@ -93,6 +96,7 @@ class Facts(msgspec.Struct):
     names: dict[ModelName, dict[int, str]] = msgspec.field(
         default_factory=lambda: {name: {} for name in MODELS}
     )
+    feeds: dict[str, Feed] = {}  # a fleet's
 
 
 @dataclass
@@ -134,6 +138,7 @@ class StreamState:
         """Roughly the memory held."""
         models = sum(model.nbytes for model in self.models.values()) if self.models else 0
         records = len(self.facts.events) + len(self.facts.index.segments) + len(self.features)
+        records += sum(len(feed.runs) + len(feed.reached) for feed in self.facts.feeds.values())
         centers = 8 * len(self.features) * min(len(self.facts.events), self._most_centers)
         return models + 200 * records + centers + self.observers.nbytes
 
@@ -175,6 +180,11 @@ class StreamState:
                     self.models.main.accept(cluster)
             case Change():
                 self._change(SettingsChange.model_validate(entry.change))
+            case Attributes(names):
+                for name in names:
+                    self.facts.attributes.setdefault(name, "mixed")
+            case Noted(kind):
+                self.facts.feeds.setdefault(kind, Feed()).add(entry)
             case Erase():
                 self._erase(entry)
             case Purged(through):

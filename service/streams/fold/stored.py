@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -67,6 +68,7 @@ def encode_definition(settings: StreamSettings) -> bytes:
     return pack(_header(settings), {})
 
 
+@lru_cache(maxsize=16)  # a fleet's members have the same
 def decode_definition(data: bytes) -> StreamSettings:
     with _unpacked(data) as (meta, _):
         return StreamSettings.model_validate(meta["settings"])

@@ -102,7 +102,21 @@ class Remnant(_Entry, tag=7):
     points: Points | None = None
 
 
-Entry = Start | Points | Mark | Rename | Change | Erase | Purged | Remnant
+class Attributes(_Entry, tag=8):
+    """In a fleet's log: attributes that its members' points have brought."""
+
+    names: list[str]
+
+
+class Noted(_Entry, tag=9):
+    """In a fleet's log: how far its members have got, for the feed of that `kind`."""
+
+    kind: Literal["events", "incidents"]
+    members: list[tuple[str, str, int]]  # name, incarnation and count
+    gone: list[str]  # incarnations
+
+
+Entry = Start | Points | Mark | Rename | Change | Erase | Purged | Remnant | Attributes | Noted
 
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode

@@ -17,14 +17,17 @@ from shoal.points.batch import Batch
 from shoal.points.decoding import OnePoint
 from shoal.points.layout import infer_layout
 from shoal.points.reading import Reader, Reading
-from shoal.points.table import Fault, PointTable, refusal
+from shoal.points.table import Fault, Floats, PointTable, refusal
 from stream_algos.preprocess.filling import first_values
 
 Skipped = dict[int, Fault]
 
 
 class Accepted(NamedTuple):
-    """The answer to a request. `labels` has a column for each of the models' outputs."""
+    """The answer to a request. `labels` has a column for each of the models' outputs.
+
+    A fleet's has `members`, each point's stream and its seq there, in place of `seq`.
+    """
 
     seq: int
     points: int
@@ -32,6 +35,7 @@ class Accepted(NamedTuple):
     skipped: Skipped | None = None
     duplicate: bool = False
     filled: int = 0  # blank cells
+    members: tuple[list[str], list[int]] | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -97,8 +101,7 @@ def admit(state: StreamState, group: list[Submission]) -> Admission:
     if reader and (batches := [batch for batch in batches if len(batch)]):
         batch = Batch.join(batches)
         if not state.facts.layout:
-            layout = reader.layout
-            admission.entries.append(Start(layout, _first_values(reader, batch), layout.digest))
+            admission.entries.append(first_start(reader, batch.features))
         admission.entries += points_of(batch)
     return admission
 
@@ -142,5 +145,19 @@ def _admit_or_refuse(
     return batch
 
 
-def _first_values(reader: Reader, batch: Batch) -> list[float]:
-    return first_values(batch.features).tolist() if reader.filled.any() else []
+def first_start(reader: Reader, features: Floats) -> Start:
+    """The entry that comes before a stream's first points."""
+    means = first_values(features).tolist() if reader.filled.any() else []
+    return Start(reader.layout, means, reader.layout.digest)
+
+
+def start_of(fleet: StreamState) -> Start | None:
+    """That entry again, from a fleet's state, whose models have learnt nothing since."""
+    if (layout := fleet.facts.layout) is None:
+        return None
+    means = []
+    if fleet.models and fleet.reader.filled.any():
+        means = fleet.models.preprocessor.fill(np.full((1, len(layout.features)), np.nan))[
+            0
+        ].tolist()
+    return Start(layout, means, fleet.facts.digest)

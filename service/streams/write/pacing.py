@@ -4,6 +4,7 @@ import time
 
 SHARE = 0.1
 BURST_SECONDS = 0.25
+FIRST_MARK_SECONDS = 0.001  # a guess at a stream's first refresh
 
 
 def pause_after(seconds: float) -> float:

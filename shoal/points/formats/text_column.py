@@ -68,6 +68,9 @@ class TextColumn(Column):
         numbers = self._parsed[0] if self._how.kind == "number" else np.zeros(1)
         return bool(((numbers >= _DAY_NUMBERS[0]) & (numbers < _DAY_NUMBERS[1])).all())
 
+    def written(self) -> list[Any]:
+        return list(self._cells.to_pylist()) if self._how.kind == "number" else self.values()
+
     def written_times(self) -> list[Any]:
         if self._how.kind == "number" and not self._are_compact_dates():
             return self.values()

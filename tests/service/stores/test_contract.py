@@ -91,7 +91,7 @@ async def test_appends_are_numbered_and_chained(stream):
         Record(3, "b", "a", b"3"),
     ]
     assert await stream.read(REF, 2, 2) == [Record(2, "a", "a", b"2")]
-    assert await stream.streams() == [("s", 7)]
+    assert await stream.streams() == [(*REF, 7, 3, None, (0, 0, 0))]
 
 
 async def test_concurrent_appends_each_get_their_own_place(stream):

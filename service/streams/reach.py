@@ -1,0 +1,22 @@
+"""Which streams a request may touch, beyond the one that its path names."""
+
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from shoal.errors import Forbidden
+
+
+class Reach(NamedTuple):
+    """Listings, a fleet's totals and its feeds leave out the others. Writes to them are refused."""
+
+    glob: str = "*"
+
+    def sees(self, name: str) -> bool:
+        return self.glob == "*" or fnmatchcase(name, self.glob)
+
+    def require(self, name: str) -> None:
+        if not self.sees(name):
+            raise Forbidden(f"This key is for the streams {self.glob!r}, and so not for {name!r}.")
+
+
+EVERYTHING = Reach()
