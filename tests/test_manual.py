@@ -11,6 +11,7 @@ from sklearn.datasets import make_moons
 
 import offline
 import stream_algos
+from tests.service.cli.pipe.brokers import Mosquitto
 from tests.service.processes import ShoalServer, program
 
 ROOT = Path(__file__).parent.parent
@@ -89,6 +90,15 @@ def test_the_planted_faults_are_the_worst_readings(server):
     assert re.findall(r"Incident .*\n  \w+", printed) == [
         "Incident 1: readings 3400 to 3700\n  pressure_bar"
     ]
+
+
+def test_a_leak_goes_from_the_broker_to_the_webhook(tmp_path):
+    with Mosquitto(tmp_path, "allow_anonymous true") as broker:  # as it runs with no settings
+        script = ROOT / "examples" / "broker_to_alert.py"
+        alert, why, counts = run([sys.executable, script, f"127.0.0.1:{broker.port}"]).splitlines()
+    assert alert == "Alert: pump has been odd since reading 450"
+    assert re.fullmatch(r"  pressure_bar is (2\.[89]|3\.\d), expected 4\.[456]", why)
+    assert counts.endswith("points in pump and set aside 1 message.")
 
 
 def test_each_topic_is_about_one_thing(server):

@@ -94,7 +94,10 @@ class Kafka:
         lib = self._lib = ctypes.CDLL(str(path.locate()))
         lib.rd_kafka_new.restype = lib.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
         lib.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
-        self._owner = ctypes.c_void_p(lib.rd_kafka_new(0, None, None, 0))
+        lib.rd_kafka_conf_new.restype = ctypes.c_void_p
+        quiet = ctypes.c_void_p(lib.rd_kafka_conf_new())
+        lib.rd_kafka_conf_set(quiet, b"log_level", b"0", None, 0)
+        self._owner = ctypes.c_void_p(lib.rd_kafka_new(0, quiet, None, 0))
         self._cluster = ctypes.c_void_p(lib.rd_kafka_mock_cluster_new(self._owner, 1))
         self.servers = lib.rd_kafka_mock_cluster_bootstraps(self._cluster).decode()
         self.mock("group_initial_rebalance_delay_ms", 0)
