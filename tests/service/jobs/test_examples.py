@@ -3,119 +3,63 @@
 import numpy as np
 import pytest
 
+from tests.offline import samples, worked
+from tests.offline.samples import LINE, lower_triangle, partition
 from tests.service.samples import Stream, run_job
 
-LINE = [0, 1, 2, 10, 11, 20, 22]
 WEATHER = [
-    dict(zip(["id", "outlook", "temperature", "humidity", "windy"], row.split(), strict=True))
-    for row in """\
-A sunny hot high false
-B sunny hot high true
-C overcast hot high false
-D rainy mild high false
-E rainy cool normal false
-F rainy cool normal true
-G overcast cool normal true
-H sunny mild high false
-I sunny cool normal false
-J rainy mild normal false
-K sunny mild normal true
-L overcast mild high true
-M overcast hot normal false
-N rainy mild high true""".splitlines()
+    {"id": day, **{name: str(cells[i]) for name, cells in samples.WEATHER.nominal.items()}}
+    for i, day in enumerate(worked.DAYS)
 ]
 
 
-def square(triangle, diagonal=0):
-    rows = [[float(value) for value in row.split()] for row in triangle.split("/")]
-    matrix = np.eye(len(rows) + 1) * diagonal
-    for i, row in enumerate(rows, 1):
-        matrix[i, :i] = matrix[:i, i] = row
-    return matrix.tolist()
-
-
 def groups(result):
-    labels = np.array(result["labels"])
-    members = result.get("groups") or [np.flatnonzero(labels == k) for k in set(labels) - {-1}]
-    return sorted("".join(str(row + 1) for row in sorted(group)) for group in members)
+    if found := result.get("groups"):
+        return sorted(sorted(row + 1 for row in group) for group in found)
+    return partition(np.array(result["labels"]))
 
 
 def run(http, algorithm, params=None, **request):
+    request = {k: v.tolist() if type(v) is np.ndarray else v for k, v in request.items()}
     return run_job(http, "/v1", algorithm, params, **request)
 
 
-@pytest.mark.parametrize(
-    ("linkage", "heights"),
-    [("single", [2, 3, 4, 5]), ("complete", [2, 3, 5, 10]), ("average", [2, 3, 4.5, 7.8333])],
-)
+@pytest.mark.parametrize(("linkage", "heights"), worked.HEIGHTS.items())
 def test_linkage_on_distances(http, linkage, heights):
-    distances = square("2 / 6 5 / 10 9 4 / 9 8 5 3")
-    result = run(http, "agglomerative", {"linkage": linkage, "k": 2}, distances=distances)
+    result = run(http, "agglomerative", {"linkage": linkage, "k": 2}, distances=worked.DISTANCES)
     assert [merge[2] for merge in result["linkage"]] == pytest.approx(heights, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("linkage", "expected"),
-    [("single", ["123", "45"]), ("complete", ["12", "345"]), ("average", ["1245", "3"])],
-)
+@pytest.mark.parametrize(("linkage", "expected"), worked.HALVES.items())
 def test_linkage_on_similarities(http, linkage, expected):
-    similarities = square(".9 / .1 .7 / .65 .6 .4 / .2 .5 .3 .8", 1)
-    result = run(http, "agglomerative", {"linkage": linkage, "k": 2}, similarities=similarities)
-    assert groups(result) == expected
+    params = {"linkage": linkage, "k": 2}
+    assert groups(run(http, "agglomerative", params, similarities=worked.SIMILARITIES)) == expected
 
 
 def test_diana(http):
-    distances = square("10 / 7 7 / 30 23 21 / 29 25 22 7 / 38 34 31 10 11 / 42 36 36 13 17 9")
-    assert groups(run(http, "diana", {"k": 2}, distances=distances)) == ["123", "4567"]
+    assert groups(run(http, "diana", {"k": 2}, distances=worked.SEVEN)) == worked.SEVEN_HALVES
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "expected"),
-    [
-        ("cliques", ["13", "23", "345", "456"]),
-        ("star", ["12345", "456"]),
-        ("components", ["123456"]),
-    ],
-)
+@pytest.mark.parametrize(("algorithm", "expected"), worked.GRAPH_GROUPS.items())
 def test_graphs(http, algorithm, expected):
-    similarities = square(".5 / .9 .8 / .4 .4 .7 / .3 .5 .6 .9 / .2 .1 .5 .8 .6", 1)
-    assert groups(run(http, algorithm, {"threshold": 0.6}, similarities=similarities)) == expected
+    assert groups(run(http, algorithm, {"threshold": 0.6}, similarities=worked.GRAPH)) == expected
 
 
 def test_components_of_a_sparse_graph(http):
-    similarities = square("0 / 0 0 / 0 0 1 / 0 1 0 0 / 0 0 0 0 1", 1)
+    similarities = lower_triangle(worked.SPARSE, 1)
     result = run(http, "components", {"threshold": 0.6}, similarities=similarities)
-    assert groups(result) == ["1", "256", "34"]
+    assert groups(result) == worked.SPARSE_GROUPS
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "params"), [("chain_map", {"threshold": 5}), ("max_min", {"fraction": 0.4})]
-)
+@pytest.mark.parametrize(("algorithm", "params"), worked.LINE_PARAMS.items())
 def test_chain_map_and_max_min(http, algorithm, params):
-    assert groups(run(http, algorithm, params, points=LINE)) == ["123", "45", "67"]
+    assert groups(run(http, algorithm, params, points=LINE)) == worked.LINE_GROUPS
 
 
 def test_indices(http):
-    points = [{"v": v, "label": label} for v, label in zip(LINE, "aabbbcc", strict=True)]
-    validity = run(http, "given", {"labels": [0, 0, 0, 1, 1, 2, 2]}, points=points)["validity"]
-    expected = {
-        "cohesion": 4.5,
-        "separation": 483.2143,
-        "silhouette": 0.85427,
-        "dunn": 4,
-        "calinski_harabasz": 214.762,
-        "davies_bouldin": 0.13617,
-        "admissible": True,
-        "rand": 17 / 21,
-        "adjusted_rand": 0.475,
-        "jaccard": 3 / 7,
-        "pair_precision": 0.6,
-        "pair_recall": 0.6,
-        "purity": 8 / 9,
-        "weighted_purity": 6 / 7,
-        "accuracy": 6 / 7,
-        "nmi": 0.74718,
-    }
+    points = [{"v": v, "label": label} for v, label in zip(LINE, worked.LINE_TRUTH, strict=True)]
+    validity = run(http, "given", {"labels": worked.LINE_LABELS}, points=points)["validity"]
+    expected = worked.LINE_INDICES | {"admissible": True}
     assert {name: validity[name] for name in expected} == pytest.approx(expected, rel=1e-4)
 
 
@@ -134,7 +78,7 @@ def test_dbscan_on_a_stream_of_nominal_points(http):
     assert roles(4) == (3, "ADE", "GKLM")
 
 
-@pytest.mark.parametrize(("split", "utility"), [("humidity", 0.31633), ("outlook", 0.25204)])
+@pytest.mark.parametrize(("split", "utility"), worked.UTILITIES.items())
 def test_category_utility(http, split, utility):
     labels = np.unique([row[split] for row in WEATHER], return_inverse=True)[1].tolist()
     for points in (WEATHER, [list(row.values())[1:] for row in WEATHER]):
