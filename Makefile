@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
+PIP := $(BIN)/python -m pip
 
-.PHONY: run demo test test-unchecked test-lowest lint soak soak-memory bench
+.PHONY: run demo kernels kernels-lowest test test-unchecked test-lowest lint soak soak-memory bench
 
 run: .venv/has-run  ## Serve on http://127.0.0.1:8000. Pass options as ARGS="--port 9000".
 	$(BIN)/shoal serve $(ARGS)
@@ -10,17 +11,13 @@ run: .venv/has-run  ## Serve on http://127.0.0.1:8000. Pass options as ARGS="--p
 demo: .venv/has-run  ## Serve with a live, drifting stream.
 	$(BIN)/shoal demo $(ARGS)
 
-# Runs pytest from the folder $(1). The kernels are compiled first, side by side, so that the test
-# processes do not each do it.
-define pytest
-$(1)/python -c 'import offline; offline.warm_up()' & \
-	$(1)/python -c 'import stream_algos; stream_algos.warm_up()'; wait
-$(1)/pytest --numprocesses 2 --dist worksteal
-endef
+# The kernels are compiled before the tests, so that the test processes do not each do it.
+test kernels: export NUMBA_BOUNDSCHECK ?= 1
+kernels: .venv/has-test
+	$(BIN)/python -c 'import offline; offline.warm_up()'
 
-test: export NUMBA_BOUNDSCHECK ?= 1
-test: .venv/has-test  ## Run the tests, with bounds checks in the kernels.
-	$(call pytest,$(BIN)) $(ARGS)
+test: kernels  ## Run the tests, with bounds checks in the kernels.
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 test-unchecked: export NUMBA_BOUNDSCHECK = 0
 test-unchecked: .venv/has-test  ## Run the models' tests on the kernels as production compiles them.
@@ -35,10 +32,12 @@ LOWEST_TESTS += -k 'not (v-array2-cells2 or k-array9-cells9 or (past_a_limit and
 # Old libraries call deprecated parts of newer ones, and scikit-learn 1.7.0 warns of many labels.
 LOWEST_TESTS += -W ignore::DeprecationWarning -W 'ignore:The number of unique classes'
 
-test-lowest: export NUMBA_BOUNDSCHECK = 0
-test-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/$(LOWEST)/kernels
-test-lowest: $(LOWEST)/pins.txt  ## Test the lowest versions that pyproject.toml admits, unchecked.
+test-lowest kernels-lowest: export NUMBA_BOUNDSCHECK = 0
+test-lowest kernels-lowest: export NUMBA_CACHE_DIR = $(CURDIR)/$(LOWEST)/kernels
+kernels-lowest: $(LOWEST)/pins.txt
 	$(LOWEST)/bin/python -c 'import stream_algos; stream_algos.warm_up()'
+
+test-lowest: kernels-lowest  ## Test the lowest versions that pyproject.toml admits, unchecked.
 	$(LOWEST)/bin/pytest --numprocesses 2 --dist worksteal $(LOWEST_TESTS) $(ARGS)
 
 lint: .venv/has-lint  ## Check style, types and the direction of imports.
@@ -62,12 +61,15 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
-		--editable '.$(if $(filter run,$*),,[$*])'
+	$(PIP) install --quiet --constraint constraints.txt --editable '.$(if $(filter run,$*),,[$*])'
+	@touch $@
+
+$(BIN)/uv: constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	@touch $@
 
 # Shoal's own dependencies at their lower bounds. The rest keep their pins where those still fit.
-$(LOWEST)/pins.txt: .venv/has-lowest
+$(LOWEST)/pins.txt: pyproject.toml $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) pyproject.toml --no-deps \
 		--resolution lowest-direct --output-file $(LOWEST)/bounds.txt

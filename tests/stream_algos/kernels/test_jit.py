@@ -29,6 +29,7 @@ def run(tmp_path):
     for name, source in SOURCES.items():
         (tmp_path / f"toy/{name}.py").write_text(source)
     env = os.environ | {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(tmp_path / "home")}
+    env["PYTHONDONTWRITEBYTECODE"] = "1"  # Python would miss an edit within the same second
 
     def run(before=""):
         command = [sys.executable, "-B", "-c", before + CALL]
