@@ -75,7 +75,7 @@ def pipe(
     --features, --by and --set are the settings of a new stream. For one that exists, they must
     agree with its own.
     """
-    from service.cli.piping.files import FileSink, default_rejects
+    from service.cli.piping.files import DefaultRejects, FileSink
     from service.cli.piping.pipe import Pipe
 
     settings = given({"features": names(features), "by": by}) | nested(more, "--set")
@@ -84,15 +84,17 @@ def pipe(
     with ExitStack() as stack:
 
         def opened(target: Address | Path) -> Sink:
-            sink = FileSink(target) if isinstance(target, Path) else _module(target).Sink(target)
-            return stack.enter_context(closing(sink))
+            if isinstance(target, Address):
+                return stack.enter_context(closing(_module(target).Sink(target)))
+            (file := FileSink(target)).write([])  # so that a wrong path ends the pipe at once
+            return file
 
         stop = stack.enter_context(_stop_on_signals())
         points = stack.enter_context(connect(url, retry_for=0)).stream(stream)
         with suppress(StreamNotFound):
             points.describe()  # so that a wrong server, key or name ends the pipe at once
         sink = opened(labels_to) if labels_to else None
-        aside = opened(rejects_to) if rejects_to else default_rejects(stream)
+        aside = opened(rejects_to) if rejects_to else DefaultRejects(stream)
         messages = stack.enter_context(closing(_module(origin).Source(origin, stream, group)))
         if settings:
             points.create(**settings)

@@ -8,21 +8,21 @@ from pathlib import Path
 import msgspec
 
 from service.cli.options import state_folder
+from service.cli.output import tell
 from service.cli.piping.ends import Output
 from shoal import limits
 
-_REJECTS_BYTES = 100 * limits.MIB
+REJECTS_BYTES = 100 * limits.MIB
 
 
 class FileSink:
-    """The file is made at the first write and opened for each, so it may be moved at any time."""
+    """The file is opened for each write, so it may be moved at any time."""
 
-    def __init__(self, path: Path, most_bytes: int | None = None) -> None:
-        """A file that has passed `most_bytes` is renamed, in place of the one before it."""
-        self._path, self._most_bytes = path, most_bytes
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     def __str__(self) -> str:
-        return "standard output" if str(self._path) == "-" else str(self._path)
+        return str(self._path)
 
     def write(self, outputs: Sequence[Output]) -> None:
         lines = msgspec.json.Encoder().encode_lines([output.fields for output in outputs])
@@ -30,16 +30,11 @@ class FileSink:
             sys.stdout.buffer.write(lines)
             sys.stdout.buffer.flush()
             return
-        self._path.parent.mkdir(parents=True, exist_ok=True)
         with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            if self._is_torn():
-                lines = b"\n" + lines
-            file.write(lines)
+            file.write(b"\n" * self._is_torn() + lines)
             file.flush()
             if self._path.is_file():  # and not a pipe or a device
                 os.fsync(file.fileno())
-        if self._most_bytes and self._path.stat().st_size > self._most_bytes:
-            self._path.replace(f"{self._path}.1")
 
     def _is_torn(self) -> bool:
         """Whether a pipe was killed in the middle of the last line."""
@@ -56,5 +51,22 @@ class FileSink:
         pass
 
 
-def default_rejects(stream: str) -> FileSink:
-    return FileSink(state_folder() / "rejects" / f"{stream}.ndjson", _REJECTS_BYTES)
+class DefaultRejects(FileSink):
+    """A file that nobody asked for, so it neither fills the disk nor ends the pipe."""
+
+    def __init__(self, stream: str) -> None:
+        super().__init__(state_folder() / "rejects" / f"{stream}.ndjson")
+        self._has_failed = False
+
+    def write(self, outputs: Sequence[Output]) -> None:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            super().write(outputs)
+            if self._path.stat().st_size > REJECTS_BYTES:
+                self._path.replace(f"{self._path}.1")
+        except OSError as error:
+            if not self._has_failed:
+                tell(
+                    f"Cannot write {self} ({error.strerror}). Give --rejects to keep bad messages."
+                )
+            self._has_failed = True

@@ -34,6 +34,8 @@ from shoal import limits
 HELD = 50 * ROWS  # QoS 0 has no flow control, so such messages are dropped beyond this many
 HELD_BYTES = 128 * limits.MIB
 _IN_FLIGHT = 2 * ROWS  # unacknowledged messages: one batch gathers while another is stored
+_PACKET_BYTES = 256 * limits.MIB  # the most that MQTT allows, unless the broker names less
+_HEADER_BYTES = 10  # of a packet, besides its topic
 _SESSION_SECONDS = 7 * 86_400
 _PASSING = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
 
@@ -102,9 +104,10 @@ class _End:
         hint = ". Add ?version=3.1.1" if "protocol version" in str(reason) and self._is_5 else ""
         self._failure = self._address.failure(f"the broker refused {what} ({reason}){hint}")
 
-    def _on_connect(self, _: Client, __: Any, ___: Any, reason: ReasonCode, ____: Any) -> None:
+    def _on_connect(self, _: Client, __: Any, ___: Any, reason: ReasonCode, about: Any) -> None:
         with self._changed:
             if not reason.is_failure:
+                self._packet_bytes = getattr(about, "MaximumPacketSize", _PACKET_BYTES)
                 self._connected()
             elif str(reason) not in _PASSING:
                 self._refused("the connection", reason)
@@ -219,10 +222,15 @@ class Sink(_End):
         super().__init__(address, f"shoal-{secrets.token_hex(8)}", lasting=False)
 
     def write(self, outputs: Sequence[Output]) -> None:
-        with self._changed:
-            self._unacknowledged += len(outputs)
-        for output in outputs:  # paho keeps each, and sends it again on a new connection
-            self._client.publish(self._address.topic, msgspec.json.encode(output.fields), qos=1)
+        room = self._packet_bytes - _HEADER_BYTES - len(self._address.topic.encode())
+        for output in outputs:
+            if len(payload := msgspec.json.encode(output.fields)) > room:
+                self._address.warn("a message is too large for this broker, and was not written")
+                continue
+            with self._changed:
+                self._unacknowledged += 1
+            # paho keeps each, and sends it again on a new connection.
+            self._client.publish(self._address.topic, payload, qos=1)
 
     def written(self) -> bool:
         return self._wait(lambda: not self._unacknowledged)

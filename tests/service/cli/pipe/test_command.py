@@ -96,6 +96,7 @@ def _takes(node, key):
         ("REDIS/t?ca=x", 2, "need rediss://"),
         ("REDIS/t --to REDIS/0/t", 2, "read again"),
         ("REDIS/t --to me:hunter2@127.0.0.1/t", 2, "--to must be like"),
+        ("REDIS/t --rejects no/such/folder", 1, "No such file"),
         ("REDIS/text", 1, "not a stream"),
         ("mqtt://127.0.0.1:PORT/a/# --rejects mqtt://127.0.0.1:PORT/a/bad", 2, "read again"),
         ("REDIS/t --to mqtt://127.0.0.1:PORT/a/+", 2, "no wildcard"),

@@ -7,6 +7,7 @@ import pytest
 
 from service.cli.piping import files, parts
 from service.cli.piping.ends import Batch, Message, Output
+from tests.service.cli.pipe.brokers import Mosquitto
 from tests.service.cli.pipe.conftest import lines, on, readings
 from tests.service.processes import wait_until
 
@@ -151,15 +152,35 @@ def test_parts_keep_every_message_in_order_under_rising_sequences(monkeypatch):
         assert max(len(part.points) for part in cut) <= 5
 
 
-def test_a_file_is_private_bounded_and_mends_a_torn_line(tmp_path):
-    sink = files.FileSink(path := tmp_path / "new" / "rejects", most_bytes=30)
+def test_a_record_too_large_for_the_sink_is_left_out(redis, kafka, pipes, name, tmp_path, capsys):
+    rows = readings(0, 3)
+    rows[1]["note"] = "x" * 2000
+    with Mosquitto(tmp_path, "allow_anonymous true", "max_packet_size 1000") as mqtt:
+        for broker, option in ((mqtt, ""), (kafka, "&message.max.bytes=1000")):
+            redis.publish(name, rows)
+            with broker.listening(name) as heard:
+                pipes.drain(redis.address(name), broker.address(name) + option)
+                wait_until(lambda: len(heard()) == 2)
+                assert {point["id"] for point in heard()} == {0, 2}
+            assert "too large" in capsys.readouterr().err
+
+
+def test_the_file_of_rejects_is_private_bounded_and_mends_a_torn_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.setattr(files, "REJECTS_BYTES", 30)
+    sink, path = files.DefaultRejects("s"), tmp_path / "shoal" / "rejects" / "s.ndjson"
     sink.write([Output(None, {"n": 1})])
     assert path.stat().st_mode & 0o777 == 0o600
     path.write_text('{"n":')
     for n in range(2, 7):
         sink.write([Output(None, {"n": n})])
-    assert path.with_suffix(".1").read_text().split() == [
-        '{"n":',
-        *(f'{{"n":{n}}}' for n in (2, 3, 4, 5)),
-    ]
+    torn, *whole = path.with_suffix(".ndjson.1").read_text().split()
+    assert (torn, [json.loads(line)["n"] for line in whole]) == ('{"n":', [2, 3, 4, 5])
     assert lines(path) == [{"n": 6}]
+
+
+def test_a_home_that_cannot_be_written_does_not_end_the_pipe(shoal, redis, name, stored, write):
+    redis.publish(name, [b"{", *readings(0, 2)])
+    env = {"XDG_STATE_HOME": str(write("file", ""))}
+    assert "Give --rejects" in shoal("pipe", name, redis.address(name), "--drain", env=env).stderr
+    assert stored("id") == [0, 1]
