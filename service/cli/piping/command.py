@@ -85,7 +85,8 @@ def pipe(
 
         def opened(target: Address | Path) -> Sink:
             if isinstance(target, Address):
-                return stack.enter_context(closing(_module(target).Sink(target)))
+                sink: Sink = _module(target).Sink(target)
+                return stack.enter_context(closing(sink))
             (file := FileSink(target)).write([])  # so that a wrong path ends the pipe at once
             return file
 
