@@ -19,6 +19,7 @@ FUTURE_SECONDS = 86_400  # how far ahead of the server's clock a point's time ma
 STREAMS = 100_000
 FLEET_NAME_LENGTH = 100  # which leaves room for its members' values
 FEED_RUNS = 100_000  # of one member's events or incidents, kept per fleet
+KEYS = 10_000
 PINNED_BYTES = 512 * MIB  # per stream
 PINNED_WINDOWS = 100  # per stream
 EVENTS = 2000  # kept per stream

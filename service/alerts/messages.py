@@ -36,11 +36,8 @@ class Backlog(NamedTuple):
 
 def progress_of(state: StreamState) -> Progress:
     """Where a stream is once everything has been sent."""
-    events, incidents = state.facts.events, state.observers.incidents.kept
-    return Progress(
-        events[-1].n if events else 0,
-        2 * incidents[-1].n - incidents[-1].open if incidents else 0,
-    )
+    events = state.facts.events
+    return Progress(events[-1].n if events else 0, state.observers.incident_steps)
 
 
 def start_of(state: StreamState) -> Progress:

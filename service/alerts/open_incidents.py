@@ -6,10 +6,9 @@ from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from service import metrics
-from service.stores.base import Cursor, Ref, StreamGone
+from service.stores.base import Ref, StreamGone
 from service.streams.live import LiveStream
 from service.streams.registry import Streams
-from service.streams.replica import Replica
 from shoal.errors import ShoalError
 
 log = logging.getLogger("shoal.alerts")
@@ -22,7 +21,7 @@ _CHECKED = 100  # of its entries at each count, for streams that have been delet
 class OpenIncidents:
     def __init__(self, streams: Streams) -> None:
         self._streams, self._records = streams, streams.store.records
-        self._agreed: WeakKeyDictionary[LiveStream, Cursor] = WeakKeyDictionary()
+        self._agreed: WeakKeyDictionary[LiveStream, int] = WeakKeyDictionary()  # incident steps
         self._unchecked: list[Ref] = []
 
     async def run(self) -> None:
@@ -38,7 +37,7 @@ class OpenIncidents:
     async def count(self) -> int:
         listed = await self._records.all(_TABLE)
         for stream in self._streams.loaded():
-            if stream.replica.cursor not in (None, self._agreed.get(stream)):
+            if stream.replica.cursor and stream.replica.tally.incidents != self._agreed.get(stream):
                 with suppress(StreamGone):
                     await self._compare(stream, listed)
         refs = self._unchecked or [Ref(name.decode(), key) for key, name in listed.items()]
@@ -54,19 +53,12 @@ class OpenIncidents:
     async def _compare(self, stream: LiveStream, listed: dict[str, bytes]) -> None:
         """A change is compared again at the next count, in case another replica's crossed it."""
         name, key = stream.ref
-        is_open, cursor = await stream.exclusively(_is_open)
-        if is_open == (key in listed):
-            self._agreed[stream] = cursor
+        if (steps := stream.replica.tally.incidents) % 2 == (key in listed):
+            self._agreed[stream] = steps
             return
         await stream.catch_up()
-        if (await stream.exclusively(_is_open))[0]:
+        if stream.replica.tally.incidents % 2:
             await self._records.put(_TABLE, key, listed.setdefault(key, name.encode()))
         else:
             await self._records.remove(_TABLE, key)
             listed.pop(key, None)
-
-
-async def _is_open(replica: Replica) -> tuple[bool, Cursor]:
-    assert replica.cursor
-    kept = replica.state.observers.incidents.kept
-    return bool(kept and kept[-1].open), replica.cursor

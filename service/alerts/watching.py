@@ -73,6 +73,7 @@ class Alerts:
         self._watches: dict[Ref, _Watch] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._sending, self._retrying = asyncio.Semaphore(SENDING), asyncio.Semaphore(RETRYING)
+        self._refreshing = asyncio.Lock()
         self._listed = False  # in the roster, as far as this server knows
         self._warned_at = -_WARN_SECONDS
         streams.before_append = self._before_append
@@ -189,9 +190,10 @@ class Alerts:
 
     async def _refresh(self, ref: Ref) -> None:
         """The last points of a burst have their events only once the clusters are refreshed."""
-        stream = self._streams.in_memory(ref)
-        if stream and stream.replica.state.stale() and stream.refresh_due():
-            await stream.view(lambda _: None, refresh=True)
+        async with self._refreshing:  # or a whole fleet would pass the budget at once
+            stream = self._streams.in_memory(ref)
+            if stream and stream.replica.state.stale() and stream.refresh_due():
+                await stream.view(lambda _: None, refresh=True)
 
     async def _send_all(self, watch: _Watch, retrying: bool) -> None:
         watch.written.clear()

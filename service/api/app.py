@@ -27,6 +27,7 @@ from service.api import (
     health,
     ingest,
     jobs,
+    keys,
     outliers,
     points,
     problems,
@@ -40,6 +41,7 @@ from service.api.schemas import Problem
 from service.config import Config, is_loopback
 from service.jobs.records import withdraw_jobs
 from service.jobs.runner import Jobs
+from service.keys import Keys
 from service.stores.base import Store
 from service.stores.opening import open_store, shared_key
 from service.streams.erasure.eraser import Eraser
@@ -83,7 +85,10 @@ def create_app(config: Config, opener: Opener = open_store) -> Gate:
         },
     )
     problems.install(app)
-    for module in (ingest, clusters, events, outliers, points, streams, windows, jobs, health):
+    for module in (
+        *(ingest, clusters, events, outliers, points, streams, windows),
+        *(jobs, keys, health),
+    ):
         app.include_router(module.router, dependencies=[Depends(check_query)])
     app.include_router(dashboard.router)
     return Gate(app)
@@ -99,7 +104,7 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     cache = 10**6 * (config.cache_megabytes or 0) or memory.total_bytes() // (4 * config.workers)
     registry = Streams(store, cache)
     eraser = Eraser(registry, partial(withdraw_jobs, store))
-    services = Services(store, registry, Jobs(store, config), key, eraser)
+    services = Services(store, registry, Jobs(store, config), key, Keys(store.records), eraser)
     stack.push_async_callback(services.jobs.close)
     stack.push_async_callback(services.streams.close)
     await asyncio.to_thread(stream_algos.warm_up)

@@ -14,11 +14,12 @@ from starlette.types import Scope
 from service.api.bodies import Load
 from service.export import Columns, json_rows_of
 from service.jobs.runner import Jobs
+from service.keys import ROOT, Key, Keys
 from service.settings import NAME_PATTERN
 from service.stores.base import Store
 from service.streams.erasure.eraser import Eraser
 from service.streams.live import LiveStream
-from service.streams.reach import EVERYTHING, Reach
+from service.streams.reach import Reach
 from service.streams.registry import Streams
 from shoal.errors import IsFleet
 
@@ -32,7 +33,8 @@ class Services:
     store: Store
     streams: Streams
     jobs: Jobs
-    key: str | None
+    key: str | None  # the server's own
+    keys: Keys
     eraser: Eraser
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     load: Load = field(default_factory=Load)
@@ -44,6 +46,12 @@ async def _services(request: Request) -> Services:
     return services
 
 
+async def _key(request: Request) -> Key:
+    key: Key = request.scope.get("key", ROOT)
+    return key
+
+
+KeyArg = Annotated[Key, Depends(_key)]
 ServicesArg = Annotated[Services, Depends(_services)]
 StreamName = Annotated[
     str,
@@ -53,8 +61,8 @@ StreamName = Annotated[
 
 def reach_of(scope: Scope) -> Reach:
     """The streams that a request may touch. Whatever goes beyond the path's stream asks here."""
-    reach: Reach = scope.get("reach", EVERYTHING)
-    return reach
+    key: Key = scope.get("key", ROOT)
+    return key.reach
 
 
 async def _reach(request: Request) -> Reach:

@@ -110,6 +110,8 @@ async def _feed(services: Services, ref: Ref, page: Page, read: Reader) -> Async
                 ]
                 yield b"".join(b"id: %d\ndata: %b\n\n" % part for part in parts) or b":\n\n"
                 page, spoke = page._replace(records=[]), time.monotonic()
+            else:
+                yield b""  # sends nothing, but lets the gate end the feed of a revoked key
             await asyncio.sleep(0 if page.more else _POLL_SECONDS)
             page = page._replace(more=False)
             with suppress(StoreUnavailable, Overloaded):

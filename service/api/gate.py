@@ -16,7 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from service import metrics
 from service.api import ingest
-from service.api.access import Headers, check_access
+from service.api.access import Headers, Pass, pass_of, revoked
 from service.api.bodies import Load, Share
 from service.api.context import Services, reach_of
 from service.api.problems import problem
@@ -50,20 +50,25 @@ class Gate:
         services: Services = scope["state"]["services"]
         headers: Headers = dict(scope["headers"])
         try:
-            check_access(services.key, scope["path"], headers)
+            held = pass_of(services.key, services.keys, scope["path"], headers)
             # Health checks and metrics are answered however loaded the server is.
             with Share(Load() if scope["path"] in _WATCHERS else services.load) as share:
+                if held:
+                    await held.admit(scope["method"], scope["path"])
+                    scope["key"] = held.key
                 plain = scope["method"] == "POST" and not scope["query_string"]
                 if plain and (found := _INGEST.fullmatch(scope["path"])):
                     route, status = _INGEST_ROUTE, 200
                     body = await share.read(receive, headers, limits.BODY_BYTES)
+                    if held:  # a body can take any time to come
+                        await held.check()
                     reach = reach_of(scope)
                     answer = await ingest.learn(services.streams, found[1], body, headers, reach)
                     fields = [_JSON, (b"content-length", b"%d" % len(answer))]
                     await send({"type": "http.response.start", "status": 200, "headers": fields})
                     await send({"type": "http.response.body", "body": answer})
                 else:
-                    status = await self._route(scope, receive, send, headers, share)
+                    status = await self._route(scope, receive, send, headers, share, held)
                     route = getattr(scope.get("route"), "path", route)
         except ClientDisconnect:
             return
@@ -74,10 +79,16 @@ class Gate:
         _timer(scope["method"], route, status).observe(time.perf_counter() - began)
 
     async def _route(
-        self, scope: Scope, receive: Receive, send: Send, headers: Headers, share: Share
+        self,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        headers: Headers,
+        share: Share,
+        held: Pass | None,
     ) -> int:
         """Pass a request to FastAPI, with its body read unless the route streams it."""
-        path, status = scope["path"], 0
+        path, status, is_feed = scope["path"], 0, False
         pending: list[Message] = []
         if path != "/v1/restore":
             points = scope["method"] == "POST" and path.endswith(_BRING_POINTS)
@@ -85,6 +96,8 @@ class Gate:
             pending.append(
                 {"type": "http.request", "body": await share.read(receive, headers, limit)}
             )
+            if held:
+                await held.check()
             if not points:  # it is JSON, whatever type `curl -d` gave it
                 scope["headers"] = [h for h in scope["headers"] if h[0] != _JSON[0]] + [_JSON]
         if prefix := _PREFIX.fullmatch(headers.get(b"x-forwarded-prefix", b"").rstrip(b"/")):
@@ -92,12 +105,24 @@ class Gate:
             scope["path"] = scope["root_path"] + path
 
         async def replay() -> Message:
-            return pending.pop() if pending else await receive()
+            message = pending.pop() if pending else await receive()
+            if held and path == "/v1/restore" and not status:
+                await held.check()
+            return message
 
         async def observe(message: Message) -> None:
-            nonlocal status
+            nonlocal status, is_feed
+            # A feed, a download or a wait for a job can outlast its key.
+            if held and held.needs == "read" and await held.revoked():
+                if not status:
+                    status = 401
+                    await problem(revoked())(scope, receive, send)
+                elif is_feed:
+                    await send({"type": "http.response.body"})
+                raise ClientDisconnect
             if message["type"] == "http.response.start":
                 status = message["status"]
+                is_feed = b"event-stream" in dict(message["headers"]).get(_JSON[0], b"")
                 fields = [_as_sent(scope, *field) for field in message["headers"]]
                 message["headers"] = [*fields, (b"x-content-type-options", b"nosniff")]
             try:  # a client that stops reading must not keep the memory of its answer

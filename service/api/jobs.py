@@ -8,10 +8,12 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 import offline
 from service.api import schemas
-from service.api.context import Services, ServicesArg, StreamArg, encode, reply
+from service.api.context import KeyArg, Services, ServicesArg, StreamArg, encode, reply
+from service.api.permissions import require_role, sees_job
 from service.jobs import records
 from service.jobs.preparing import inline_task, stream_task
 from service.jobs.requests import InlineJob, StreamJob
+from service.keys import Key
 from service.settings import NAME_PATTERN
 from service.stores.base import Ref
 from service.streams.read.windows import last_erasure
@@ -38,13 +40,13 @@ async def list_algorithms() -> Response:
 
 @router.post("/streams/{name}/offline", **_SUBMIT)
 async def cluster_window(
-    job: StreamJob, stream: StreamArg, services: ServicesArg, wait: Wait = 30
+    job: StreamJob, stream: StreamArg, services: ServicesArg, key: KeyArg, wait: Wait = 30
 ) -> Response:
     """Run a batch algorithm on a stream's stored points."""
     prepare = partial(stream_task, stream, job, services.jobs.megabytes)
     window = job.window.model_dump(exclude_none=True)
     erased_at = await last_erasure(stream)
-    job_id = await services.jobs.submit(prepare, stream.ref, window=window)
+    job_id = await services.jobs.submit(prepare, stream.ref, key=key.id, window=window)
     if await last_erasure(stream) != erased_at:  # before the job was listed, for it to find
         await records.JobRecord(services.store, job_id).withdraw()
     return await _submitted(services, job_id, wait)
@@ -53,15 +55,18 @@ async def cluster_window(
 @router.post(
     "/offline", **_SUBMIT, openapi_extra={"requestBody": {"required": True, "content": _INLINE}}
 )
-async def cluster_inline(request: Request, services: ServicesArg, wait: Wait = 30) -> Response:
+async def cluster_inline(
+    request: Request, services: ServicesArg, key: KeyArg, wait: Wait = 30
+) -> Response:
     """Run a batch algorithm on the points, distances or similarities in the request."""
     prepare = partial(asyncio.to_thread, inline_task, await request.body())
-    return await _submitted(services, await services.jobs.submit(prepare, None), wait)
+    return await _submitted(services, await services.jobs.submit(prepare, None, key=key.id), wait)
 
 
 @router.get("/jobs", response_model=schemas.Jobs)
 async def list_jobs(
     services: ServicesArg,
+    key: KeyArg,
     stream: Annotated[
         str | None, Query(pattern=NAME_PATTERN, description="Only this stream's jobs.")
     ] = None,
@@ -70,31 +75,46 @@ async def list_jobs(
     ] = 50,
 ) -> Response:
     """Every queued or running job and the last that have ended, newest first, without results."""
+    if stream:
+        key.reach.require(stream)
     found = await services.store.find(stream) if stream else None
     if stream and not found:
         raise StreamNotFound(stream)
 
-    def wanted(ref: Ref | None) -> bool:
+    def wanted(ref: Ref | None, owner: str | None) -> bool:
+        if not sees_job(key, ref.name if ref else None, owner):
+            return False
         return found is None or ref == found[0]  # and not an earlier stream of that name
 
     return reply({"jobs": await records.list_jobs(services.store, limit, wanted)})
 
 
 @router.get("/jobs/{id}", response_model=schemas.Job)
-async def get_job(job_id: JobId, services: ServicesArg, wait: Wait = 0) -> Response:
+async def get_job(job_id: JobId, services: ServicesArg, key: KeyArg, wait: Wait = 0) -> Response:
     """A job's progress and, once it is done, its result."""
+    await _visible(services, key, job_id)
     return reply(await services.jobs.describe(job_id, wait))
 
 
 @router.delete("/jobs/{id}", response_model=schemas.Job)
-async def cancel_job(job_id: JobId, services: ServicesArg) -> Response:
+async def cancel_job(job_id: JobId, services: ServicesArg, key: KeyArg) -> Response:
     """Cancel a job. One that has ended stays as it is."""
+    if (await _visible(services, key, job_id)).get("key") != key.id:
+        require_role(key, "write")
     return reply(await services.jobs.cancel(job_id))
 
 
 @cache
 def _algorithms() -> bytes:
     return encode({"algorithms": offline.algorithms()})
+
+
+async def _visible(services: Services, key: Key, job_id: str) -> dict[str, Any]:
+    """A job that this key may not see is as good as none."""
+    job = await records.JobRecord(services.store, job_id).summary()
+    if not sees_job(key, job["stream"], job.get("key")):
+        raise records.JobNotFound
+    return job
 
 
 async def _submitted(services: Services, job_id: str, wait: float) -> Response:

@@ -317,6 +317,7 @@ class JobSummary(BaseModel):
     status: Status
     algorithm: str
     stream: str | None
+    key: str | None = Field(None, description="The id of the key that submitted it.")
     window: dict[str, Any] | None = Field(None, description="As the job asked for it.")
     created: float
     progress: float | None = Field(None, description="From 0 to 1.")

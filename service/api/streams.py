@@ -73,7 +73,12 @@ async def create_stream(
     name: StreamName, services: ServicesArg, reach: ReachArg, settings: StreamSettings | None = None
 ) -> Response:
     """Create a stream with settings. One that exists with other settings is a conflict."""
-    stream, new = await creation.create(services.streams, name, settings or StreamSettings())
+    settings = settings or StreamSettings()
+    if settings.source:
+        reach.require(settings.source.stream)
+    if settings.by:
+        reach.require(f"{name}:*")
+    stream, new = await creation.create(services.streams, name, settings)
     return await _describe(stream, reach, 201 if new else 200)
 
 
@@ -121,12 +126,14 @@ async def restore(
     ] = None,
 ) -> Response:
     """Create a stream from a backup. It appears whole or not at all."""
-    stream = await backup.restore(services.streams, request.stream(), name)
+    stream = await backup.restore(services.streams, request.stream(), name, reach)
     return await _describe(stream, reach, 201)
 
 
 async def _describe(stream: LiveStream, reach: Reach, status: int = 200) -> Response:
     about = {"name": stream.ref.name, **await stream.view(_description)}
+    if (source := about["settings"]["source"]) and not reach.sees(source["stream"]):
+        about["settings"]["source"] = None
     if stream.by:
         about |= {"by": stream.by} | await listing.totals(
             stream.replica.store, about["name"], reach

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli import erasing, jobs, past, serving, streams, transfer
+from service.cli import erasing, jobs, keys, past, serving, streams, transfer
 from service.cli.output import FAILED, Failure, failure_of, say, tell
 from service.cli.piping.command import pipe
 from service.cli.sending.command import send
@@ -72,3 +72,8 @@ for _command in (
     *(erasing.erase, transfer.backup, transfer.restore, serving.key),
 ):
     app.command()(_reporting(_command))
+
+_keys = typer.Typer(callback=_reporting(keys.keys), invoke_without_command=True)
+for _subcommand in (keys.create, keys.revoke):
+    _keys.command()(_reporting(_subcommand))
+app.add_typer(_keys, name="keys")

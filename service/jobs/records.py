@@ -38,10 +38,13 @@ class JobRecord:
         self._store = store
         self._entry = ""  # on the rosters, which only the job's own server writes
 
-    async def open(self, stream: Ref | None = None, **about: object) -> None:
+    async def open(
+        self, stream: Ref | None = None, key: str | None = None, **about: object
+    ) -> None:
+        """`key` is the id of the key that submits it."""
         created = time.time()
-        self._entry = " ".join((f"{created:.6f}", self.id, *(stream or ())))
-        about |= {"stream": stream.name if stream else None, "created": created}
+        self._entry = " ".join((f"{created:.6f}", self.id, key or "-", *(stream or ())))
+        about |= {"stream": stream.name if stream else None, "key": key, "created": created}
         await self.beat("queued", 0, "waiting for a worker")
         await self._put("about", {"id": self.id, **about}, KEEP_SECONDS)
         await self._store.enrol(_KEPT, self._entry, KEEP_SECONDS)
@@ -105,24 +108,33 @@ class JobRecord:
         return msgspec.json.decode(data, type=dict) if data else None
 
 
+async def _enrolled(store: Store, roster: str) -> list[tuple[str, Ref | None, str | None]]:
+    """Each job's id, stream and key, oldest first."""
+    return [
+        (job, Ref(*stream) if stream else None, None if key == "-" else key)
+        for _, job, key, *stream in map(str.split, await store.enrolled(roster))
+    ]
+
+
 async def withdraw_jobs(store: Store, ref: Ref) -> None:
     """Withdraw each job that has read this stream."""
-    for _, job_id, *stream in map(str.split, await store.enrolled(_KEPT)):
-        if tuple(stream) == ref:
+    for job_id, stream, _ in await _enrolled(store, _KEPT):
+        if stream == ref:
             await JobRecord(store, job_id).withdraw()
 
 
 async def list_jobs(
-    store: Store, limit: int, wanted: Callable[[Ref | None], bool]
+    store: Store, limit: int, wanted: Callable[[Ref | None, str | None], bool]
 ) -> list[dict[str, Any]]:
     """Every queued or running job and the last `limit` others, newest first.
 
-    `wanted` is asked about each job's stream, which is None if it brought its own points.
+    `wanted` is asked about each job's stream, which is None if it brought its own points, and its
+    key.
     """
 
     async def newest_first(roster: str) -> list[str]:
-        entries = map(str.split, reversed(await store.enrolled(roster)))
-        return [job for _, job, *stream in entries if wanted(Ref(*stream) if stream else None)]
+        entries = reversed(await _enrolled(store, roster))
+        return [job for job, stream, key in entries if wanted(stream, key)]
 
     async def summary(job_id: str) -> dict[str, Any] | None:
         try:

@@ -38,7 +38,7 @@ class Jobs:
         self._pool.start()
 
     async def submit(
-        self, prepare: Callable[[], Awaitable[Task]], stream: Ref | None, **about: object
+        self, prepare: Callable[[], Awaitable[Task]], stream: Ref | None, **about: Any
     ) -> str:
         """Queue the job that `prepare` makes, and return its id. `about` goes in its record."""
         if not self._config.job_workers:

@@ -30,6 +30,7 @@ from service.streams.fold.stored import (
 from service.streams.live import LiveStream
 from service.streams.log import entries
 from service.streams.log.index import LogIndex, later
+from service.streams.reach import Reach
 from service.streams.read import pins
 from service.streams.read.windows import decode_segment, read_segment
 from service.streams.registry import NameTaken, Streams
@@ -134,7 +135,9 @@ class _Frames:
         return kind, await self.take(size)
 
 
-async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | None) -> LiveStream:
+async def restore(
+    streams: Streams, source: AsyncIterator[bytes], name: str | None, reach: Reach
+) -> LiveStream:
     """Create the stream in a backup, under `name` or its own. It appears whole or not at all."""
     if streams.restores >= limits.RESTORES:
         raise Overloaded("The server has too many restores in hand. Try again shortly.")
@@ -145,9 +148,11 @@ async def restore(streams: Streams, source: AsyncIterator[bytes], name: str | No
             newer = magic.startswith(MAGIC[:-2])
             raise DamagedState("a later Shoal wrote it" if newer else "it is not a Shoal backup")
         own = _name_in((await frames.next(HEADER))[1])
+        reach.require(name or own)
         if await streams.store.find(name or own):
             raise NameTaken(name or own)
         definition = decode_definition((await frames.next(DEFINITION))[1])
+        require(not definition.by, "settings")  # a fleet has no backup
         _, size = await frames.head(SNAPSHOT, most=_FRAME_BYTES)
         await streams.room.enter(4 * size, streams.restore_queue)
         snapshot = await frames.take(size)

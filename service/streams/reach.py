@@ -9,10 +9,14 @@ from shoal.errors import Forbidden
 class Reach(NamedTuple):
     """Listings, a fleet's totals and its feeds leave out the others. Writes to them are refused."""
 
-    glob: str = "*"
+    glob: str = "*"  # or several, with commas between
 
     def sees(self, name: str) -> bool:
-        return self.glob == "*" or fnmatchcase(name, self.glob)
+        return self.glob == "*" or any(fnmatchcase(name, glob) for glob in self.glob.split(","))
+
+    def covers(self, globs: str) -> bool:
+        """Whether it sees all that these match. The only wildcard is *, and only a * matches it."""
+        return all(map(self.sees, globs.split(",")))
 
     def require(self, name: str) -> None:
         if not self.sees(name):

@@ -1,6 +1,7 @@
 """A server: its streams, jobs and algorithms."""
 
 from typing import Any
+from urllib.parse import quote
 
 from shoal.client.answers import Record
 from shoal.client.connection import Connection
@@ -43,6 +44,20 @@ class Client(Connection):
             if not page["next"]:
                 return found
             query["after"] = found[-1].name
+
+    def keys(self) -> list[Record]:
+        """The keys with roles: each one's `id`, `name`, `role` and `streams`."""
+        return list(map(Record, self.request("GET", "/v1/keys")["keys"]))
+
+    def create_key(self, name: str, role: str, streams: str = "*") -> Record:
+        """A read, write or admin key for a glob of streams. Only this answer has the `key`."""
+        asked = {"name": name, "role": role, "streams": streams}
+        return Record(self.request("POST", "/v1/keys", repeatable=False, json=asked))
+
+    def revoke_key(self, key_id: str) -> None:
+        """By the time that this returns, every replica refuses the key."""
+        path = f"/v1/keys/{quote(key_id, safe='', errors='replace')}"
+        self.request("DELETE", path, repeatable=False)
 
     def algorithms(self) -> list[Record]:
         """The batch algorithms, with their parameters as JSON Schema."""

@@ -116,7 +116,7 @@ class Connection:
         except (ValueError, TypeError, KeyError):
             problem, code = {}, ""
             detail = f"The answer was {status} {response.reason_phrase}. Is {self.url} a Shoal?"
-        if status == errors.Unauthorized.status:
+        if status == errors.Unauthorized.status and "revoked" not in detail:
             detail = (
                 "The server needs its key in SHOAL_API_KEY. If the server made the key itself, "
                 "`shoal key` prints it there."

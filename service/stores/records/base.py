@@ -27,6 +27,9 @@ class Records(ABC):
     async def all(self, table: str) -> dict[str, bytes]: ...
 
     @abstractmethod
+    async def count(self, table: str) -> int: ...
+
+    @abstractmethod
     async def remove(self, table: str, name: str) -> None: ...
 
     @abstractmethod

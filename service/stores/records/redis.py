@@ -39,6 +39,9 @@ class RedisRecords(Records):
     async def all(self, table: str) -> dict[str, bytes]:
         return {n.decode(): value for n, value in (await self._command("HGETALL", table)).items()}
 
+    async def count(self, table: str) -> int:
+        return int(await self._command("HLEN", table))
+
     async def remove(self, table: str, name: str) -> None:
         await self._command("HDEL", table, name)
 

@@ -43,6 +43,11 @@ class SqliteRecords(Records):
         query = "SELECT name, value FROM records WHERE kind = ?"
         return await self._call(lambda db: dict(db.execute(query, (table,))), writes=False)
 
+    async def count(self, table: str) -> int:
+        query = "SELECT count(*) FROM records WHERE kind = ?"
+        row = await self._call(lambda db: db.execute(query, (table,)).fetchone(), writes=False)
+        return int(row[0])
+
     async def remove(self, table: str, name: str) -> None:
         await self._call(lambda db: db.execute(f"DELETE {_ONE}", (table, name)).rowcount)
 

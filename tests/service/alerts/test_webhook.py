@@ -209,6 +209,35 @@ def test_an_upload_is_news(config, receiver):
         all_arrive(receiver, stream)
 
 
+def test_each_member_of_a_fleet_has_its_alerts(config, receiver):
+    points = np.vstack([NORMAL, np.full((12, 2), 50.0), NORMAL]).tolist()
+    with serving(config) as client:
+        Stream(client, "f", by="d").post(
+            [{"d": d, "x": x, "y": y} for x, y in points for d in "ab"]
+        )
+        for name in ("f:a", "f:b"):
+            all_arrive(receiver, Stream(client, name))
+
+
+def test_a_waiting_alert_loses_the_values_of_an_erased_point(config, receiver):
+    def last_try():
+        tries = len(receiver.tries)
+        wait_until(lambda: len(receiver.tries) > tries + 1)
+        return receiver.tries[-1]
+
+    points = np.vstack([NORMAL, np.full((12, 2), 77.125)]).tolist()
+    receiver.answer = lambda message: 500 if message["type"] == "incident" else 200
+    with serving(config) as client:
+        stream = Stream(client)
+        stream.post([{"id": f"p{i}", "x": x, "y": y} for i, (x, y) in enumerate(points)])
+        wait_until(lambda: last_try()["type"] == "incident")
+        before = last_try()
+        stream.call("DELETE", "/points", params={"id": f"p{before['worst']}"})
+        after = last_try()
+    assert before["why"][0]["value"] == 77.125
+    assert (after["id"], after["why"]) == (before["id"], [])
+
+
 def test_a_stream_that_is_made_anew_starts_again_with_new_ids(config, receiver):
     with serving(config) as client:
         first = all_arrive(receiver, stream := story(client))

@@ -123,14 +123,14 @@ async def test_any_replica_lists_every_open_job_and_the_last_that_ended(store):
         await job.end("done", result=b"{}")
     await jobs[4].remove()
 
-    async def listed(limit, wanted=lambda stream: True):
+    async def listed(limit, wanted=lambda stream, key: True):
         found = await records.list_jobs(store, limit, wanted)
         assert not any("result" in job for job in found)
         return [(job["id"], job["status"]) for job in found]
 
     assert await listed(0) == [("j0", "queued")]
     assert await listed(2) == [("j5", "done"), ("j3", "done"), ("j0", "queued")]
-    assert await listed(9, lambda stream: stream is None) == [("j2", "done"), ("j0", "queued")]
+    assert await listed(9, lambda stream, key: not stream) == [("j2", "done"), ("j0", "queued")]
 
 
 def test_a_streams_list_has_no_job_of_an_earlier_stream_of_its_name(app):
