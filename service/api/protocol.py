@@ -7,6 +7,9 @@ such a request's head for the new protocol, so the head is parsed again without 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from service.api.problems import problem
+from shoal.errors import MalformedBody
+
 
 class Http11(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
@@ -23,7 +26,15 @@ class Http11(HttpToolsProtocol):
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
             except httptools.HttpParserError:
                 break
-        self.send_400_response("Invalid HTTP request received.")
+        self.send_400_response("The request is not valid HTTP/1.1, or its URL is over 64 KiB.")
+
+    def send_400_response(self, msg: str) -> None:
+        """As problem details, like every other refusal."""
+        response = problem(MalformedBody(msg))
+        fields = [b"%b: %b" % field for field in response.raw_headers]
+        head = [b"HTTP/1.1 400 Bad Request", *fields, b"connection: close", b""]
+        self.transport.write(b"\r\n".join([*head, bytes(response.body)]))
+        self.transport.close()
 
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():

@@ -41,7 +41,7 @@ class Client(Connection):
         while True:
             page = self.request("GET", "/v1/streams", params=query)
             found += (Record(s, open_incidents=s.get("open_incidents", 0)) for s in page["streams"])
-            if not page["next"]:
+            if not page.get("next"):
                 return found
             query["after"] = found[-1].name
 

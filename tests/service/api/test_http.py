@@ -1,5 +1,6 @@
 """What clients and proxies do with HTTP itself, against a real server."""
 
+import http.client
 import json
 import socket
 import subprocess
@@ -96,6 +97,14 @@ def test_a_cursor_from_a_deleted_stream_is_refused(server):
         stream.refusal("GET", "/events", status=410, headers=feed)
 
 
+def test_a_url_that_is_too_long_to_parse_is_a_problem_too(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(b"GET /v1/streams?prefix=%b HTTP/1.1\r\n\r\n" % (b"a" * 70_000))
+        answer = http.client.HTTPResponse(connection)
+        answer.begin()
+        assert (answer.status, json.load(answer)["code"]) == (400, "malformed_body")
+
+
 @pytest.mark.parametrize(("sent", "prefix"), [("", ""), ("/v1/", "/v1"), ("//elsewhere", "")])
 def test_links_follow_a_proxy(server, sent, prefix):
     with server.client(headers={"X-Forwarded-Prefix": sent}) as client:
@@ -104,6 +113,7 @@ def test_links_follow_a_proxy(server, sent, prefix):
         assert stream.get("/points", limit=1)["next"].startswith(f"{prefix}{stream.path}/points?")
         job = stream.send("POST", "/offline?wait=0", {"algorithm": "kmeans", "params": {"k": 2}})
         assert job.headers["Location"] == f"{prefix}/v1/jobs/{job.json()['id']}"
+        client.get(f"/v1/jobs/{job.json()['id']}?wait=55")  # or a later test would count it
         moved = stream.send("GET", "/points/?last=1")
         assert moved.headers["Location"] == f"{prefix}{stream.path}/points?last=1"
 
