@@ -109,7 +109,7 @@ class Traffic:
             self.retries += 1
             self.erasures_retried += method == "DELETE" and not retried
             retried = True
-            time.sleep(0.05)
+            time.sleep(0.1)
         raise AssertionError(f"{method} {path} was never answered")
 
 

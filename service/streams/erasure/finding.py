@@ -26,6 +26,7 @@ from shoal.points.table import Floats
 
 WITNESSES = 2_000_000
 """An erased point's values stay in the models if one of this many newest points has them too."""
+_ERASE_BYTES = 4 * entries.ENTRY_BYTES  # of features in one entry, since each may cost a refresh
 
 
 class _Found(NamedTuple):
@@ -53,7 +54,8 @@ async def by_id(stream: LiveStream, wanted: Sequence[str | int]) -> tuple[list[E
     seqs, features = [np.empty(0, np.int64)], [np.empty((0, width))]
     others, held = deque([np.empty(0, np.uint64)]), 0
     async for found in scan(stream, index, lambda _: True, search):
-        seqs, features = [*seqs, found.seq], [*features, found.features]
+        seqs.append(found.seq)
+        features.append(found.features)
         others.append(found.others)
         held += len(found.others)
         while held - len(others[0]) > WITNESSES:
@@ -69,8 +71,9 @@ async def by_id(stream: LiveStream, wanted: Sequence[str | int]) -> tuple[list[E
         if not len(seq := np.unique(np.concatenate(seqs))):
             return [], 0
         values = np.concatenate(features)
-        values = values[~np.isin(_fingerprints(values), np.concatenate(others), kind="sort")]
-        step = 1 + entries.ENTRY_BYTES // (8 * max(width, 1))
+        own, shared = _fingerprints(values), np.sort(np.concatenate(others))
+        values = values[shared.searchsorted(own) == shared.searchsorted(own, "right")]
+        step = 1 + _ERASE_BYTES // (8 * max(width, 1))
         parts = [
             values[i : i + step].tobytes() for i in range(0, len(values) if width else 0, step)
         ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,9 @@ class Ids:
     def among(self, cells: list[Any]) -> list[int]:
         """The rows of an id column that have one of the ids."""
         wanted, kinds = self._wanted, (str, int, float)
+        with suppress(TypeError):  # a list among them cannot be hashed
+            if wanted.isdisjoint(cells):
+                return []
         return [row for row, cell in enumerate(cells) if type(cell) in kinds and cell in wanted]
 
     def __call__(self, batch: Batch) -> NDArray[np.bool_]:
