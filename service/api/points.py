@@ -1,7 +1,7 @@
 """Stored points: a window's rows, a cluster's typical members, and finding or erasing by id."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -13,16 +13,26 @@ from pydantic import Field, StrictInt
 
 from service import export
 from service.api import schemas
-from service.api.context import ServicesArg, StreamArg, download, reply, reply_with_rows
+from service.api.context import (
+    ReachArg,
+    Services,
+    ServicesArg,
+    StreamOrFleetArg,
+    download,
+    reach_of,
+    reply,
+    reply_with_rows,
+)
 from service.models import MAIN
 from service.settings import ModelName, Name, Window
+from service.streams.erasure.fleets import search_members
 from service.streams.live import LiveStream
-from service.streams.read.ids import Ids
+from service.streams.read.ids import Ids, Wanted, spellings
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
-from service.streams.read.windows import dropped
+from service.streams.read.windows import OpenWindow, Rows, dropped
 from shoal import limits
-from shoal.errors import InvalidRequest, quoted
+from shoal.errors import InvalidRequest, IsFleet, LimitReached, quoted
 from shoal.points.settings import parse
 from stream_algos.schema import Frozen
 
@@ -37,6 +47,7 @@ _Seq = Annotated[int, Field(ge=0, le=2**53)]
 _Shape = Callable[[Members], export.Columns]
 _zones = cache(available_timezones)
 _Text = Annotated[str, Field(min_length=1, max_length=limits.TEXT_LENGTH)]
+_ON_A_FLEET = {"id", "fields", "limit", "model", "names", "zone"}
 _ID = "Only the points with this id. It may be given many times."
 
 
@@ -84,39 +95,97 @@ _PAGES: dict[str, Any] = {
 
 @router.get("/points", **_PAGES)
 async def get_points(
-    query: Annotated[PointsOrIdsQuery, Query()], request: Request, stream: StreamArg
+    query: Annotated[PointsOrIdsQuery, Query()],
+    request: Request,
+    stream: StreamOrFleetArg,
+    services: ServicesArg,
 ) -> Response:
     """A window's points with their current cluster: pages of JSON, or one file by `Accept`."""
-    return await _points(stream, query, query.id, request)
+    if query.id is None:
+        if stream.by:
+            raise IsFleet(stream.ref.name)
+        return await _points(stream, query, None, request)
+    return await _find(services, stream, query, spellings(query.id), request)
 
 
 @router.post("/points/find", **_PAGES)
 async def find_points(
-    body: IdList, query: Annotated[PointsQuery, Query()], request: Request, stream: StreamArg
+    body: IdList,
+    query: Annotated[PointsQuery, Query()],
+    request: Request,
+    stream: StreamOrFleetArg,
+    services: ServicesArg,
 ) -> Response:
     """As `GET /points?id=`, for more ids than a URL takes. Post the same body to `next`."""
-    return await _points(stream, query, body.ids, request)
+    return await _find(services, stream, query, spellings(body.ids), request)
 
 
 @router.delete("/points", response_model=schemas.Erased)
 async def erase_points(
-    stream: StreamArg,
+    stream: StreamOrFleetArg,
     services: ServicesArg,
+    reach: ReachArg,
     id: Annotated[list[_Text] | None, Query(description=_ID)] = None,
     body: IdList | None = None,
 ) -> Response:
     """Erase the points with these ids from the log, pinned windows, snapshots and job results."""
     if (id is None) == (body is None):
         raise InvalidRequest('Give the ids either as ?id= or as a body: {"ids": ["a", "b"]}.')
-    return reply({"erased": await services.eraser.erase(stream, body.ids if body else id or [])})
+    wanted = spellings(body.ids if body else id or [])
+    return reply({"erased": await services.eraser.erase(stream, wanted, reach)})
+
+
+async def _find(
+    services: Services, stream: LiveStream, query: PointsQuery, wanted: Wanted, request: Request
+) -> Response:
+    """A fleet gives one page of JSON, by member."""
+    if not stream.by:
+        return await _points(stream, query, wanted, request)
+    if given := query.model_dump(exclude_defaults=True, by_alias=True).keys() - _ON_A_FLEET:
+        raise InvalidRequest(f"{min(given)} is for one member, and not for a fleet.")
+    values = count = 0
+
+    async def search(member: LiveStream) -> list[dict[str, Any]]:
+        nonlocal values, count
+        await member.reserve()
+        window, found = await _window(member, query, wanted), []
+        async for rows in window.rows():
+            values, count = values + rows.batch.features.size, count + len(rows.seq)
+            if count > PAGE_ROWS or values > PAGE_VALUES:
+                raise LimitReached(
+                    "More than a page of points have those ids. Ask for fewer ids, or ask a member."
+                )
+            found.append(rows)
+        if not found:
+            return []
+        labeller = await Labeller.of(member, query.model)
+        columns = await _columns_for(query, member, labeller)
+        return await asyncio.to_thread(
+            lambda: export.json_rows_of(columns(labeller.label(Rows.join(found))))
+        )
+
+    by_member = await search_members(services.streams, stream, reach_of(request.scope), search)
+    points = [
+        {"stream": ref.name, **_aside(row)} for ref, rows in by_member.items() for row in rows
+    ]
+    return reply({"window": None, "next": None, "points": points[: query.limit]})
+
+
+def _aside(row: dict[str, Any]) -> dict[str, Any]:
+    return {f"{name}_" if name == "stream" else name: value for name, value in row.items()}
+
+
+async def _window(stream: LiveStream, query: PointsQuery, wanted: Wanted | None) -> OpenWindow:
+    window = await open_window(stream, query.as_window())
+    if wanted is None:
+        return window
+    return replace(window, only=await stream.view(lambda state: Ids(state, wanted)))
 
 
 async def _points(
-    stream: LiveStream, query: PointsQuery, ids: Sequence[str | int] | None, request: Request
+    stream: LiveStream, query: PointsQuery, wanted: Wanted | None, request: Request
 ) -> Response:
-    window = await open_window(stream, query.as_window())
-    if ids is not None:
-        window = replace(window, only=await stream.view(lambda state: Ids(state, ids)))
+    window = await _window(stream, query, wanted)
     if 0 < query.start < window.dropped and not query.window:
         raise dropped(window.dropped)
     labeller = await Labeller.of(stream, query.model)

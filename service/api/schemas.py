@@ -244,7 +244,9 @@ class Events(_OfFleet):
 
 class Points(BaseModel):
     points: list[dict[str, Any]] = Field(description="seq, cluster, then the point's own fields.")
-    window: Extent
+    window: Extent | None = Field(
+        description="Null for a fleet, whose points each have a `stream`."
+    )
     next: str | None = Field(description="The path and query of the next page.")
 
 

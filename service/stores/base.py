@@ -276,7 +276,10 @@ class Store(ABC):
 
     @abstractmethod
     async def unstage(self, ref: Ref, draft: str, before: float) -> None:
-        """Remove this draft and any from before that time, except those that have been pinned."""
+        """Remove this draft and any from before that time, except those that have been pinned.
+
+        So too with entries that were staged for an append which has not been made.
+        """
 
     @abstractmethod
     async def pins(self, ref: Ref) -> dict[str, bytes]:

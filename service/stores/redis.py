@@ -24,7 +24,7 @@ from redis.exceptions import (
     RedisError,
 )
 
-from service.stores import base, pin_draft, redis_index
+from service.stores import base, redis_index
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.records.redis import RedisRecords
 from shoal import limits
@@ -327,12 +327,7 @@ class RedisStore(base.Store):
             return await self.append(ref, append._replace(entries=[b""] * len(fields)))
         finally:
             with suppress(StoreUnavailable, base.StreamGone):
-                await self._unstage_entries(ref, *fields)
-
-    async def _unstage_entries(self, ref: Ref, *fields: str) -> None:
-        await self._run(
-            "unstage_entries", ref, int(time.time()) - pin_draft.ABANDONED_SECONDS, *fields
-        )
+                await self._run("unstage_entries", ref, 0, *fields)
 
     async def append(self, ref: Ref, append: Append) -> Appended:
         if _is_large(append):
@@ -421,7 +416,7 @@ class RedisStore(base.Store):
 
     async def unstage(self, ref: Ref, draft: str, before: float) -> None:
         await self._run("unstage", ref, draft, before)
-        await self._unstage_entries(ref)
+        await self._run("unstage_entries", ref, int(before))
 
     async def pins(self, ref: Ref) -> dict[str, bytes]:
         return {name.decode(): header for name, header in await self._run("pins", ref)}

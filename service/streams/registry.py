@@ -29,6 +29,7 @@ from shoal.errors import (
     StoreUnavailable,
     StreamNotFound,
 )
+from stream_algos.preprocess.filling import one_digit
 
 log = logging.getLogger("shoal.streams")
 
@@ -114,6 +115,7 @@ class Streams:
                     break
         state = StreamState(settings.for_members())
         if start:
+            start.means = list(map(one_digit, start.means))  # they are another member's point
             state.fold([start], [0])
         for _, error in (await in_thread(submission.size, admit, state, [submission])).refused:
             raise error

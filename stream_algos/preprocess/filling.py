@@ -31,6 +31,11 @@ def first_values(rows: Floats) -> Floats:
     return values
 
 
+def one_digit(value: float) -> float:
+    """Near enough to fill a gap with, and no copy of anyone's value."""
+    return float(f"{value:.0e}")
+
+
 class Filler:
     """Fills with the donors' mean, or with the median of those nearest in the row's other values.
 
@@ -89,8 +94,9 @@ class Filler:
     def erase(self, erased: Erased) -> None:
         """Drop these points from the donors, and their values from those last filled in."""
         self.recent[erased.among(self.recent)] = np.nan
-        middle = np.nan_to_num(_centile(self.recent, 0.5))
-        self.last = np.where(erased.has_each(self.last[None])[0], middle, self.last)
+        middle = _centile(self.recent, 0.5)
+        for j in np.flatnonzero(erased.has_each(self.last[None])):
+            self.last[j] = one_digit(self.last[j]) if np.isnan(middle[j]) else middle[j]
 
     def dump(self, seen: int) -> dict[str, NDArray[Any]]:
         """The arrays that `load` takes."""

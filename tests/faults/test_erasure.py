@@ -11,6 +11,7 @@ import pytest
 
 from service.config import Config
 from service.streams.erasure import purging
+from service.streams.read.ids import spellings
 from service.streams.registry import Streams
 from shoal.errors import StoreUnavailable
 from tests.faults import history, inside
@@ -213,7 +214,7 @@ def test_a_pin_that_is_being_copied_does_not_keep_the_point(config, monkeypatch)
         async def erase_first(*chunk):
             monkeypatch.undo()
             replica = await Streams(services.store, 1 << 30).get("s")
-            await services.eraser.erase(replica, [rows[3]["id"]])
+            await services.eraser.erase(replica, spellings([rows[3]["id"]]))
             await stage(*chunk)
 
         monkeypatch.setattr(services.store, "stage_chunk", erase_first)
@@ -232,6 +233,34 @@ def test_a_stream_of_format_1_is_erased_from(tmp_path):
         inside.forget(client)
         assert (len(stream.rows()), len(stream.rows(window="early"))) == (58, 19)
         assert history.post(stream, 120)["duplicate"]
+
+
+@pytest.mark.parametrize("target", ["f", "f:0"])
+def test_a_fleet_keeps_nothing_of_a_member_s_point(config, target):
+    """The fleet has its first values, to fill gaps with, and the digests of its requests."""
+    rows = [row | {"device": i % 3} for i, row in enumerate(people(60))]
+    gone = [rows[0], rows[3], *([rows[4]] if target == "f" else [])]
+    sought = [row[name] for row in gone for name in ("id", "note", "x", "y")]
+    sought.append(hashlib.sha256(body := json.dumps(rows[:1]).encode()).hexdigest()[:24])
+    with serving(config) as client:
+        fleet = Stream(client, "f", by="device", features=["x", "y"])
+        fleet.call("POST", "/points", body, headers={"Idempotency-Key": "k"})
+        fleet.post(rows[1:])
+        Stream(client, "f:other", features=["x"]).post([1.5])  # which has no ids
+        Stream(client, "f:direct").post(people(2, 100))
+        inside.snapshot(client)
+        found = fleet.rows(id=[rows[4]["id"], rows[3]["id"]], fields="seq")
+        assert found == [{"stream": "f:0", "seq": 1}, {"stream": "f:1", "seq": 1}]
+        assert traces(raw_store(config), sought) == sought
+
+        assert erase(Stream(client, target), gone) == len(gone)
+        inside.forget(client)
+        assert fleet.post({"device": "new", "x": 1.5, "y": None})["filled"] == 1
+        assert fleet.call("POST", "/points", body, headers={"Idempotency-Key": "k"})["duplicate"]
+        assert traces(raw_store(config), sought) == []
+        assert fleet.rows(id=[row["id"] for row in gone]) == []
+        assert fleet.refusal("GET", "/points", status=409)["code"] == "is_fleet"
+        assert "one member" in fleet.refusal("GET", "/points?id=a&last=5")["detail"]
 
 
 def later(monkeypatch, client, seconds):

@@ -20,6 +20,6 @@ end
 redis.call('HSET', snapshots, position .. ' ' .. token, data)
 remove_loose_parts(position)
 local kept_from = whole(math.min(older, needed_from + 0))
-redis.call('XTRIM', log, 'MINID', kept_from)
+if redis.call('XTRIM', log, 'MINID', kept_from) > 0 then redis.call('HDEL', meta, 'scrubbed') end
 remove_apart(0, '(' .. kept_from)
 return {'ok', 1}

@@ -3,5 +3,5 @@ if gone() then return {'gone'} end
 for i = 2, #ARGV do
   if redis.call('ZREM', apart, ARGV[i]) == 1 then redis.call('HDEL', bodies, ARGV[i]) end
 end
-remove_apart('-' .. ARGV[1], '(0')
+if ARGV[1] + 0 > 0 then remove_apart('(-' .. ARGV[1], '(0') end
 return {'ok'}

@@ -8,15 +8,20 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from itertools import compress
 from weakref import WeakKeyDictionary
 
 from service.stores.base import Ref, StreamGone
-from service.streams.erasure import finding
+from service.streams.erasure import finding, fleets
 from service.streams.erasure.purging import purge
+from service.streams.fleet.members import each
 from service.streams.live import LiveStream
 from service.streams.log.entries import Erase
+from service.streams.reach import EVERYTHING, Reach
+from service.streams.read.ids import Wanted
 from service.streams.registry import Streams
 from shoal.errors import ShoalError, StoreUnavailable, StreamNotFound
 from shoal.points.settings import length_of
@@ -26,7 +31,7 @@ log = logging.getLogger("shoal.streams")
 LATENESS, LEAST_SECONDS, MOST_SECONDS = 1 / 20, 1.0, 3600.0
 """Old points are purged in rounds, this share of the age apart. Readers never see them."""
 RETRY_SECONDS = 10.0
-_AT_ONCE = 256  # streams
+_AT_ONCE = 16  # streams
 
 
 class Eraser:
@@ -36,20 +41,16 @@ class Eraser:
         self._streams, self._store, self._withdraw = streams, streams.store, withdraw
         self._scheduled = WeakKeyDictionary[LiveStream, float]()
 
-    async def erase(self, stream: LiveStream, ids: Sequence[str | int]) -> int:
-        """Erase the points with these ids, and return how many there were."""
-
-        async def erase() -> int:
-            async with stream.erasing:
-                await stream.reserve()
-                await stream.catch_up()
-                entries, count = await finding.by_id(stream, ids)
-                await self._carry_out(stream, entries)
-            return count
-
-        count = await asyncio.create_task(erase())  # its room to read ends with it
-        await self._store.scrub([stream.ref])
-        return count
+    async def erase(self, stream: LiveStream, wanted: Wanted, reach: Reach = EVERYTHING) -> int:
+        """Erase the points with these ids from a stream, or a fleet's members. Says how many."""
+        if stream.by:
+            reach.require(f"{stream.ref.name}:*")
+            erase = partial(self._erase, wanted=wanted)
+            counts = await fleets.search_members(self._streams, stream, reach, erase)
+        else:
+            counts = {stream.ref: await self._erase(stream, wanted)}
+        await self._store.scrub(list(counts))
+        return sum(counts.values())
 
     async def settle(self, stream: LiveStream) -> None:
         """Purge now whatever is erased or too old, if anything may be."""
@@ -74,22 +75,50 @@ class Eraser:
             if (due := _next_due(stream)) < self._scheduled.get(stream, math.inf):
                 await self._store.schedule(stream.ref, due)
                 self._scheduled[stream] = due
-        done = []
-        for ref in await self._store.due(time.time(), _AT_ONCE):
-            # This passes the stream over for other replicas, and for this one if it fails.
-            await self._store.schedule(ref, time.time() + RETRY_SECONDS, postpone=True)
-            try:
-                if (stream := await self._streams.get(ref.name)).ref != ref:
-                    raise StreamGone
-                await self._expire(stream)
-                done.append(ref)
-            except (StreamNotFound, StreamGone):
-                await self._unschedule_if_gone(ref)
-            except ShoalError as error:
-                log.warning("Cannot purge: %s", error.detail, extra={"stream": ref.name})
-        if done:
+        refs = await self._store.due(time.time(), _AT_ONCE)
+        if done := list(compress(refs, await each(self._do_chore, refs))):
             await self._store.scrub(done)
-        return len(done) == _AT_ONCE
+        return len(refs) == _AT_ONCE
+
+    async def _do_chore(self, ref: Ref) -> bool:
+        # This has other replicas pass the stream over, and this one too if it fails.
+        await self._store.schedule(ref, time.time() + RETRY_SECONDS, postpone=True)
+        try:
+            if (stream := await self._streams.get(ref.name)).ref != ref:
+                raise StreamGone
+            await self._expire(stream)
+        except (StreamNotFound, StreamGone):
+            await self._unschedule_if_gone(ref)
+        except ShoalError as error:
+            log.warning("Cannot purge: %s", error.detail, extra={"stream": ref.name})
+        else:
+            return True
+        return False
+
+    async def _erase(self, stream: LiveStream, wanted: Wanted) -> int:
+        async with stream.erasing:
+            await stream.reserve()
+            await stream.catch_up()
+            entries, count = await finding.by_id(stream, wanted)
+            # The fleets come first, since a retry would no longer find the values.
+            for ref in await fleets.fleets_of(self._store, stream.ref.name) if entries else ():
+                with suppress(StreamNotFound, StreamGone):
+                    await self._erase_first_values(
+                        await self._streams.get(ref.name), stream, entries
+                    )
+            await self._carry_out(stream, entries)
+        return count
+
+    async def _erase_first_values(
+        self, fleet: LiveStream, member: LiveStream, entries: list[Erase]
+    ) -> None:
+        async with fleet.erasing:
+            own = await fleet.view(
+                lambda s: fleets.first_values_in(s, member.replica.state, entries)
+            )
+            if own or fleet.replica.state.facts.erasing:
+                await self._carry_out(fleet, own)
+                await self._store.scrub([fleet.ref])
 
     async def _unschedule_if_gone(self, ref: Ref) -> None:
         """A draft has no name yet, but will have."""

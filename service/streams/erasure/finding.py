@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from service.streams.log.entries import Aged, Erase
 from service.streams.log.index import Segment
 from service.streams.log.runs import runs_of, within
 from service.streams.read import pins
-from service.streams.read.ids import Ids
+from service.streams.read.ids import Ids, Wanted
 from service.streams.read.windows import Rows, copy_of_index
 from shoal.points.batch import Integers
 from shoal.points.table import Floats
@@ -35,7 +35,7 @@ class _Found(NamedTuple):
     others: NDArray[np.uint64]  # the fingerprints of the points that were passed over
 
 
-async def by_id(stream: LiveStream, wanted: Sequence[str | int]) -> tuple[list[Erase], int]:
+async def by_id(stream: LiveStream, wanted: Wanted) -> tuple[list[Erase], int]:
     """The entries, and how many of their points a reader could still have been given."""
     index, ids, width, hidden = await stream.view(
         lambda s: (copy_of_index(s.facts.index), Ids(s, wanted), len(s.features), s.hidden)

@@ -11,7 +11,8 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from service.stores.base import ERASED, Rewrite
+from service.stores.base import ERASED, Rewrite, StreamGone
+from service.streams.erasure.fleets import fleets_of
 from service.streams.erasure.stored import Page, scan
 from service.streams.fold.state import Erasure
 from service.streams.live import TRIES, LiveStream
@@ -48,7 +49,8 @@ async def purge(stream: LiveStream, erasures: Sequence[Erasure]) -> None:
     else:
         raise Unfinished
     if any(erasure.by_id for erasure in erasures):
-        await stream.replica.store.unstage(stream.ref, "", 2.0**53)
+        # Whatever is staged may hold the points. This way, it is no append of this server's.
+        await stream.exclusively(lambda replica: replica.store.unstage(stream.ref, "", 2.0**53))
         await _erase_digests(stream, runs)
     for name in await pins.list_pins(stream):
         with suppress(pins.PinNotFound):
@@ -117,8 +119,13 @@ async def _rewrite_pin(stream: LiveStream, name: str, runs: Sequence[bytes]) -> 
 async def _erase_digests(stream: LiveStream, runs: Sequence[bytes]) -> None:
     """A digest would confirm a guess at the body. The key stays, so that a retry stores nothing."""
     store = stream.replica.store
+    fleets = await fleets_of(store, stream.ref.name)
     async for page in store.receipts(stream.ref):
         first, counts = np.array([(receipt.seq, receipt.points) for receipt in page]).T
         touched = np.flatnonzero(meet(first, first + counts, *runs)).tolist()
         if receipts := [page[i] for i in touched if page[i].digest != ERASED]:
+            claims = [r._replace(key=r.key[:-1], seq=0) for r in receipts if r.key.endswith("\n")]
+            for fleet in fleets if claims else ():  # as `fleet.routing` has made them
+                with suppress(StreamGone):
+                    await store.erase_digests(fleet, claims)
             await store.erase_digests(stream.ref, receipts)

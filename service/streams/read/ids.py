@@ -14,6 +14,8 @@ from shoal.points.batch import Batch
 from shoal.points.layout import Roles
 from shoal.points.table import Names, name_key
 
+Wanted = frozenset[str | int | float]
+
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
@@ -28,21 +30,22 @@ class NoIds(Conflict):
         )
 
 
-class Ids:
+def spellings(ids: Iterable[str | int]) -> Wanted:
     """Text must match exactly. The number 7 and the text "7" are one id, as in a URL."""
+    texts = frozenset(map(str, ids))
+    wholes, fractions = filter(_WHOLE.fullmatch, texts), filter(_FRACTION.fullmatch, texts)
+    return texts.union(map(int, wholes), map(float, fractions))
 
-    def __init__(self, state: StreamState, ids: Iterable[str | int]) -> None:
-        facts = state.facts
+
+class Ids:
+    """Looks for some ids in one stream's points."""
+
+    def __init__(self, state: StreamState, wanted: Wanted) -> None:
+        facts, self._wanted = state.facts, wanted
         field = Roles(state.settings, facts.layout).field("id", Names(facts.attributes))
         if field is None and facts.seen:
             raise NoIds
         self.fields = [name for name in facts.attributes if name_key(name) == name_key(field or "")]
-        texts = set(map(str, ids))
-        numbers = (
-            *map(int, filter(_WHOLE.fullmatch, texts)),
-            *map(float, filter(_FRACTION.fullmatch, texts)),
-        )
-        self._wanted: set[Any] = texts.union(numbers)
 
     def among(self, cells: list[Any]) -> list[int]:
         """The rows of an id column that have one of the ids."""
