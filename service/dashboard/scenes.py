@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from service import geojson
-from service.api.context import StreamArg, encode, reply
+from service.api.context import StreamArg, StreamOrFleetArg, encode, reply
 from service.dashboard import past
 from service.dashboard.drawing import DRAWN_VALUES, Canvas, Viewpoint, thinned
 from service.dashboard.islands import Island
@@ -56,7 +56,7 @@ class SceneRequest(Viewpoint):
 
 
 @router.get("/revision")
-async def get_revision(stream: StreamArg) -> Response:
+async def get_revision(stream: StreamOrFleetArg) -> Response:
     """Marks that change when the stream is made anew, when points are erased, and at any change."""
 
     def read(state: StreamState) -> dict[str, Any]:

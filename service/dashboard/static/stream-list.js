@@ -1,29 +1,25 @@
-// The list of streams with their rates. Its requests also tell whether the server is there.
+// The list of streams with their rates, in which a fleet is one entry.
 
 import { get, Problem } from "./api.js";
 import { arrange, button, h } from "./dom.js";
 import { compact, count, plural } from "./format.js";
 import { poll } from "./polling.js";
+import { rateMeter } from "./rates.js";
 
 const LISTED = 200;
 const FILTER_FROM = 12;
-const RATE_SECONDS = 5;
 
-const rates = new Map();
+let streams = [];
 
-/** Points a second over the last few seconds, as text, which is empty until it is known. */
-export function rateOf(name) {
-  if (!rates.has(name)) return "";
-  return rates.get(name) > 0 ? `${compact(rates.get(name))}/s` : "idle";
-}
+/** The fleet that a stream is a member of, if the list has one. */
+export const fleetOf = (name) => streams.find((s) => s.by && name.startsWith(`${s.name}:`))?.name;
 
 export function streamList(root, onListed) {
   const filter = h("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter streams" });
   const list = h("ul");
   const note = h("p.muted");
-  const counts = []; // of the last few seconds, oldest first
-  let [streams, items, selected] = [[], new Map(), ""];
-  filter.oninput = draw;
+  let [items, selected] = [new Map(), ""];
+  filter.oninput = () => draw();
   filter.hidden = true;
   // On a phone the list is folded away behind this.
   const toggle = button("Streams", () => unfold(toggle.ariaExpanded !== "true"));
@@ -32,23 +28,16 @@ export function streamList(root, onListed) {
   list.addEventListener("click", () => unfold(false));
   root.append(h("h2", "Streams"), toggle, filter, h("div.scroll", list, note));
 
-  function measure() {
-    const now = performance.now() / 1000;
-    counts.push({ at: now, seen: new Map(streams.map(({ name, seen }) => [name, seen])) });
-    while (counts.length > 2 && now - counts[1].at >= RATE_SECONDS) counts.shift();
-    rates.clear();
-    for (const { name, seen } of streams) {
-      const before = counts.find((past) => past.seen.has(name));
-      if (before.at < now) rates.set(name, (seen - before.seen.get(name)) / (now - before.at));
-    }
-  }
+  const current = () => fleetOf(selected) ?? selected;
 
-  function draw() {
+  /** `fresh` counts have just come from the server. */
+  function draw(fresh = false) {
     const wanted = filter.value.trim().toLowerCase();
     const found = streams.filter(({ name }) => name.toLowerCase().includes(wanted));
-    const listed = found.slice(0, LISTED);
+    const [listed, chosen] = [found.slice(0, LISTED), current()];
     items = new Map(listed.map(({ name }) => [name, items.get(name) ?? item(name)]));
-    for (const { name, seen } of listed) items.get(name).update(seen, name === selected);
+    for (const stream of listed)
+      items.get(stream.name).update(stream, stream.name === chosen, fresh);
     arrange(
       list,
       [...items.values()].map(({ element }) => element),
@@ -62,14 +51,13 @@ export function streamList(root, onListed) {
 
   poll(async (signal) => {
     try {
-      ({ streams } = await get("v1/streams", signal));
+      ({ streams } = await get("v1/streams?members=false", signal));
+      draw(true);
+      await onListed(streams, signal);
     } catch (error) {
       if (!error.status) throw error;
       throw new Problem(0, { detail: error.message }); // with no list, nothing else works either
     }
-    measure();
-    draw();
-    onListed(streams);
   });
 
   return {
@@ -77,20 +65,23 @@ export function streamList(root, onListed) {
       selected = name;
       unfold(false);
       draw();
-      items.get(name)?.element.scrollIntoView({ block: "nearest", inline: "nearest" });
+      items.get(current())?.element.scrollIntoView({ block: "nearest", inline: "nearest" });
     },
   };
 }
 
 function item(name) {
-  const [size, rate] = [h("span"), h("span.rate")];
-  const link = h("a", { href: `#/${name}` }, h("b", name), size, rate);
+  const [size, rate, alarm] = [h("span"), rateMeter(), h("span.alarm")];
+  const link = h("a", { href: `#/${name}` }, h("b", name), size, rate.element, alarm);
   return {
     element: h("li", link),
-    update(seen, selected) {
-      size.textContent = `${compact(seen)} point${seen === 1 ? "" : "s"}`;
-      rate.textContent = rateOf(name);
-      rate.classList.toggle("flowing", rates.get(name) > 0);
+    update({ seen, by, members, open_incidents: open }, selected, fresh) {
+      size.textContent = by
+        ? plural(members, "member")
+        : `${compact(seen)} point${seen === 1 ? "" : "s"}`;
+      alarm.textContent = open ? plural(open, "open incident") : "";
+      alarm.hidden = !open;
+      if (fresh) rate.update(seen);
       link.ariaCurrent = selected ? "page" : null;
     },
   };

@@ -73,6 +73,7 @@ export function workbench(stream, signal) {
   return {
     element,
     async update(latest, limited) {
+      if (latest.erasure !== stream.erasure) for (const run of runs) run.redraw(); // for the captions
       stream = latest;
       windows.update(stream);
       if (!runs.length) await build(limited);
