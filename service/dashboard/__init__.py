@@ -1,4 +1,4 @@
-"""The dashboard and the API's own page: static files, and the two routes that only they need."""
+"""The dashboard and the API's own page: static files, and the routes that only they need."""
 
 from fastapi import APIRouter, Depends
 

@@ -131,7 +131,8 @@ function belongs(box, own, others, tolerance) {
   const nearest = own.reduce((least, dot) => Math.min(least, gap(box, dot)), Infinity);
   if (nearest > BESIDE_PX) return false;
   const near = (dot) => gap(box, dot) <= nearest + 2;
-  return others.filter(near).length <= tolerance * own.filter(near).length;
+  let allowed = tolerance * own.filter(near).length;
+  return !others.some((dot) => near(dot) && --allowed < 0);
 }
 
 /** Between two boxes or dots, given by their middles. */

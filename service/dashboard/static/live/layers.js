@@ -28,14 +28,14 @@ export function outlierMarks({ outliers, threshold, window }, marked) {
     y,
     shape: "cross",
     size: 7,
-    colour: themeColour("danger"),
+    colour: themeColour("text"),
     opacity: 1,
     lines: () => [`Outlier · point ${seq} · score ${score.toFixed(3)}`, caption],
   });
   const recent = outliers.filter(
     ({ score, seq }) => score > threshold && seq >= window.from && seq < window.to,
   );
-  const ring = (size) => ({ shape: "ring", size, colour: themeColour("text") });
+  const ring = (size) => ({ shape: "ring", size });
   const target = marked ? [{}, ring(22), ring(23), ring(25)] : [];
   return [...recent.map(cross), ...target.map((look) => ({ ...cross(marked), ...look }))];
 }

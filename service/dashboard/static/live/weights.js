@@ -106,8 +106,7 @@ export function weightChart(signal, onMoment, hurry) {
     const xaxis = {
       type: timed() ? "date" : "linear",
       range: x[0] === x.at(-1) ? undefined : [x[0], x.at(-1)],
-      ticksuffix: timed() ? "" : " points",
-      showticksuffix: "last",
+      ...(!timed() && { tickformat: "~s", title: "points so far" }),
       nticks: Math.ceil(plot.element.clientWidth / 110),
       showgrid: false,
     };
@@ -130,8 +129,8 @@ export function weightChart(signal, onMoment, hurry) {
       if (wanted === loaded) return false;
       history = await get(`${drawingPath(stream.name)}/weights?${query}`, limited);
       // A file with no times arrives all at once, and has a history only by point.
-      if (!chosen)
-        span.value = 2 * new Set(history.time).size > history.time.length ? "" : BY_POINT;
+      const atOnce = history.seen[history.time.lastIndexOf(history.time[0])];
+      if (!chosen) span.value = 2 * atOnce > history.seen.at(-1) ? BY_POINT : "";
       loaded = wanted;
       return true;
     },

@@ -90,11 +90,16 @@ function summary({ id, name, keywords, portrait }, { stream, centre, quoting }) 
   const twice = ({ feature }) => placed && centre.length && stream.features.includes(feature);
   const told = traitsOf(portrait)
     .filter((trait) => !twice(trait) && isNew(trait.text))
-    .slice(0, TRAITS)
-    .map(({ text }) => text);
+    .slice(0, TRAITS);
   const typical = quoting && portrait?.typical;
-  const quoted = typical && isNew(typical) && !told.some((text) => text.endsWith(typical));
-  const lines = [...heads, placed && centre.join(" · "), ...told]
+  const quoted = typical && isNew(typical) && !told.some(({ text }) => text.endsWith(typical));
+  const lines = [
+    ...heads,
+    placed && centre.join(" · "),
+    ...told.map(({ text, feature, share }) =>
+      feature || share > 0.9 ? text : `${text} (${percent(share)})`,
+    ),
+  ]
     .filter(Boolean)
     .map((text) => ["span", text]);
   if (!lines.length) lines.push(["span", `Cluster ${id}`]);
