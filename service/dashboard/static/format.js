@@ -10,6 +10,10 @@ export const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const clusterName = (id, name) => name ?? (id < 0 ? "Noise" : `Cluster ${id}`);
 
+/** What to call a cluster: its name, or else its id with a word or two of its own. */
+export const clusterTitle = ({ id, name, keywords = [] }) =>
+  name ?? (keywords.length ? `${id} ${keywords.slice(0, 2).join(" ")}` : clusterName(id));
+
 /** A measure, to a few digits. For a value that a user stored, see `value`. */
 export function number(value, digits = 4) {
   if (value == null) return "–";

@@ -2,7 +2,7 @@
 
 import { colourOf } from "../colours.js";
 import { button, h } from "../dom.js";
-import { clusterName, count } from "../format.js";
+import { clusterTitle, count } from "../format.js";
 import { paintBackdrop } from "./backdrop.js";
 import { loadLand } from "./land.js";
 import { scaleBar } from "./map.js";
@@ -161,7 +161,7 @@ function aspect(kind, [low, high]) {
 /** Noise at the bottom, and the chosen cluster on top. */
 function dots({ points: { x, y, seq, cluster, caption }, clusters, selected, colour }) {
   const size = seq.length < 300 ? 8 : seq.length < 1500 ? 5.5 : 4;
-  const nameOf = (id) => clusterName(id, clusters.find((found) => found.id === id)?.name);
+  const nameOf = (id) => clusterTitle(clusters.find((found) => found.id === id) ?? { id });
   const levels = [[], [], []];
   cluster.forEach((id, i) => {
     const level = id === selected ? 2 : id < 0 ? 0 : 1;

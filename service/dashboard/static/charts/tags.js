@@ -57,7 +57,7 @@ export function tagLayer(onSelect) {
       const texts = wordings(cluster).filter(
         (text) => cluster.name || !taken.some((tag) => tag.text === text),
       );
-      const found = room > 0 && placeOf(texts, own, others, taken, box, tags.get(id)?.choice);
+      const found = room > 0 && placeOf(texts, own, others, taken, box, tags.get(id));
       if (!found) continue;
       room -= found.width * found.height;
       taken.push(found);
@@ -66,7 +66,7 @@ export function tagLayer(onSelect) {
       tag.style.setProperty("--colour", colour(id));
       tag.style.opacity = selected == null || selected === id ? "" : 0.45;
       Object.assign(tag.style, { left: `${box.left + found.x}px`, top: `${box.top + found.y}px` });
-      placed.set(id, { tag, choice: found.choice });
+      placed.set(id, { ...found, tag });
     }
     tags = placed;
     arrange(
@@ -89,12 +89,12 @@ function wordings({ id, name, keywords = [] }) {
 }
 
 /** The first wording and place that fit. The place that it had is tried first, so it holds still. */
-function placeOf(texts, own, others, taken, frame, before = 0) {
+function placeOf(texts, own, others, taken, frame, before) {
   const trials = [0, MINGLED].flatMap((tolerance) => texts.map((text) => [text, tolerance]));
   for (const [text, tolerance] of trials) {
     const size = { width: ruler.measureText(text).width + PADDING_PX, height: HEIGHT_PX };
     const places = candidates(own, size);
-    for (const choice of [before, ...places.keys()]) {
+    for (const choice of [before?.text === text ? before.choice : 0, ...places.keys()]) {
       const box = { ...places[choice], ...size };
       const inside = ["x", "y"].every((axis, i) => {
         const side = i ? "height" : "width";

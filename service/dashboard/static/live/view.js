@@ -3,7 +3,7 @@
 import { scatter } from "../charts/scatter.js";
 import { palette } from "../colours.js";
 import { card, h } from "../dom.js";
-import { count, plural } from "../format.js";
+import { clusterTitle, count, plural } from "../format.js";
 import { banner } from "./banner.js";
 import { confirmCut, cutControls } from "./clusters/cut.js";
 import { clusterList } from "./clusters/list.js";
@@ -44,7 +44,7 @@ export function liveView(stream, signal, hurry) {
   /** Marks a point, and goes back to its moment if it is not among those shown. */
   function find(seq) {
     [marked, revealing, selected] = [seq, true, null];
-    points.scrollIntoView({ block: "nearest" });
+    showPlot();
     if (seq >= scene.window.from && seq < scene.window.to) draw();
     else look({ at: seq + 1 });
   }
@@ -64,6 +64,7 @@ export function liveView(stream, signal, hurry) {
     wishes++;
   }
 
+  const showPlot = () => points.scrollIntoView({ block: "nearest" });
   const goBack = (at) => look(at === null ? {} : { at });
   const context = () => ({
     stream,
@@ -85,7 +86,10 @@ export function liveView(stream, signal, hurry) {
   const weights = weightChart(signal, goBack, hurry);
   const incidents = incidentList((incident) => openIncident(incident, context()));
   const outliers = outlierList((outlier) => openOutlier(outlier, context()));
-  const events = eventFeed(goBack);
+  const events = eventFeed((at) => {
+    goBack(at);
+    showPlot();
+  });
   const line = banner({
     leave: () => look({}),
     apply: () =>
@@ -119,15 +123,19 @@ export function liveView(stream, signal, hurry) {
     note.textContent = describe(scene);
     for (const part of [controls, line, cuts, incidents, outliers]) part.show(stream, scene);
     clusters.show(stream, shown, selected);
-    events.show(scene, mainColour);
+    // Events and weights are of the main model's own clusters, whatever else is shown.
+    const living = new Map((own && !scene.cut ? scene.clusters : []).map((c) => [c.id, c]));
+    const history = {
+      colour: mainColour,
+      titleOf: (id) => clusterTitle(living.get(id) ?? { id }),
+      selected: living.has(selected) ? selected : null,
+    };
+    events.show(scene, history);
     const layers = () => [
       ...(controls.micro() && shown.micro ? microMarks(shown.micro, selected, stream, colour) : []),
       ...outlierMarks(shown, target),
     ];
-    await Promise.all([
-      plot.show({ ...shown, layers }),
-      weights.show({ ...shown, selected: own && !scene.cut ? selected : null }, mainColour),
-    ]);
+    await Promise.all([plot.show({ ...shown, layers }), weights.show(scene, history)]);
     if (revealing && target && wishes === granted) {
       revealing = false;
       plot.reveal(target.x, target.y);
@@ -181,7 +189,7 @@ function describe({ ready, window, points, frame, moment }) {
   return [
     !ready && "Warming up",
     covered
-      ? `${moment ? then : which}; grey is noise`
+      ? `${moment ? then : which}; grey is noise, and × an outlier`
       : "The points of that time are no longer stored",
     frame.note,
   ]

@@ -3,7 +3,7 @@
 import { drawingPath, get } from "../api.js";
 import { chart, themeColour } from "../charts/plot.js";
 import { card, fill, h, select } from "../dom.js";
-import { clusterName, count, instant, localTime, number, plural } from "../format.js";
+import { count, instant, localTime, number, plural } from "../format.js";
 
 const BY_POINT = "points";
 const SPANS = [
@@ -61,15 +61,8 @@ export function weightChart(signal, onMoment, hurry) {
   };
 
   /** From the bottom up. A chosen cluster is drawn alone, since among many it would be a sliver. */
-  function bandsOf({ selected, clusters, cut, model, models: [[main]] }) {
-    const words = new Map(
-      model === main && !cut ? clusters.map(({ id, keywords }) => [id, keywords]) : [],
-    );
-    const own = history.bands.map((band) => {
-      const title =
-        band.name ?? (words.get(band.id)?.slice(0, 2).join(" ") || clusterName(band.id));
-      return { ...band, title };
-    });
+  function bandsOf(selected, titleOf) {
+    const own = history.bands.map((band) => ({ ...band, title: band.name ?? titleOf(band.id) }));
     const { count, weights } = history.others;
     const rest = count ? [{ id: -1, title: plural(count, "other cluster"), weights }] : [];
     const alone = own.filter(({ id }) => id === selected);
@@ -135,7 +128,7 @@ export function weightChart(signal, onMoment, hurry) {
       return true;
     },
 
-    show(scene, colour) {
+    show(scene, { colour, titleOf, selected }) {
       if (!history?.seen.length) return;
       const {
         moment,
@@ -143,7 +136,7 @@ export function weightChart(signal, onMoment, hurry) {
         models: [[main, title]],
       } = scene;
       source.textContent = model !== main ? `of ${title}` : "";
-      bands = bandsOf(scene);
+      bands = bandsOf(selected, titleOf);
       key.hidden = !scene.incidents.length;
       const frame = moment ? history.seen.findIndex((seen) => seen >= moment.seen) : -1;
       slider.max = history.seen.length - 1;

@@ -1,7 +1,7 @@
 // Births, merges, splits and deaths, newest first. Each leads back to its moment.
 
-import { arrange, button, card, h } from "../../dom.js";
-import { clusterName, count, moment, number } from "../../format.js";
+import { arrange, button, card, h, refill } from "../../dom.js";
+import { count, moment, number } from "../../format.js";
 
 const RELATED = 4;
 const VERBS = { born: "appeared", died: "faded away", merged: "absorbed", split: "split off" };
@@ -11,20 +11,26 @@ export function eventFeed(onMoment) {
   const none = h("p.none", "Clusters that appear, merge, split or die are listed here.");
   const source = h("span.muted");
   let items = new Map();
+
+  function item({ seq, weight }) {
+    const title = `At point ${count(seq)}, with weight ${number(weight, 3)}. Go back to it.`;
+    return h(
+      "li",
+      button(null, () => onMoment(seq + 1), { title }),
+    );
+  }
+
   return {
     element: card("Events", source, h("div.scroll", list, none)),
-    show({ events, clusters, cut, model, models: [[main, title]] }, colour) {
-      const living = model === main && !cut ? clusters : [];
-      const words = new Map(living.map(({ id, keywords }) => [id, keywords.slice(0, 2).join(" ")]));
-      const keyed = events.map((event) => {
+    /** `titleOf(id)` is what the page calls a cluster that has no name. */
+    show({ events, model, models: [[main, title]] }, { colour, titleOf }) {
+      items = new Map(events.map((event) => [event.n, items.get(event.n) ?? item(event)]));
+      for (const event of events) {
         const names = [event.name, ...event.related_names];
-        const tags = [event.cluster, ...event.related].map((id, i) => {
-          const title = names[i] ?? (words.get(id) ? `${id} ${words.get(id)}` : clusterName(id));
-          return [colour(id), title];
-        });
-        return [JSON.stringify([event.n, tags]), [event, tags]];
-      });
-      items = new Map(keyed.map(([key, e]) => [key, items.get(key) ?? item(...e, onMoment)]));
+        const ids = [event.cluster, ...event.related];
+        const tags = ids.map((id, i) => [colour(id), names[i] ?? titleOf(id)]);
+        refill(items.get(event.n).firstChild, tags, () => sentence(event, tags));
+      }
       arrange(list, [...items.values()].reverse());
       none.hidden = events.length > 0;
       source.textContent = model === main ? "" : `of ${title}`;
@@ -32,19 +38,14 @@ export function eventFeed(onMoment) {
   };
 }
 
-function item({ type, weight, seq, time }, tags, onMoment) {
+function sentence({ type, time }, tags) {
   const [subject, ...related] = tags.map(([colour, title]) =>
     h("b.tag", h("i.swatch", { "--colour": colour }), title),
   );
   const more = related.length > RELATED && ` and ${count(related.length - RELATED)} more`;
-  const content = [
+  return [
     h(`span.badge.${type}`, type),
     h("span", subject, ` ${VERBS[type]} `, related.slice(0, RELATED), more),
     h("time", time == null ? "" : moment(time)),
   ];
-  const title = `At point ${count(seq)}, with weight ${number(weight, 3)}. Go back to it.`;
-  return h(
-    "li",
-    button(content, () => onMoment(seq + 1), { title }),
-  );
 }
