@@ -45,6 +45,8 @@ ROUTES: dict[Role, list[str]] = {
         f"POST {_STREAM}/predict",
         f"POST {_STREAM}/offline",
         "GET /dashboard/demo",
+        "GET /dashboard/role",
+        f"GET {_DRAWING}/members",
         f"GET {_DRAWING}/revision",
         f"GET {_DRAWING}/weights",
         f"POST {_DRAWING}/sample",

@@ -3,10 +3,9 @@
 from fastapi import APIRouter, Depends
 
 from service.api.queries import check_query
-from service.dashboard import demo, files, fleet, scenes
+from service.dashboard import demo, files, fleet, role, scenes
 
 router = APIRouter(include_in_schema=False)
-router.include_router(demo.router, dependencies=[Depends(check_query)])
 router.include_router(files.router)
-router.include_router(scenes.router, dependencies=[Depends(check_query)])
-router.include_router(fleet.router, dependencies=[Depends(check_query)])
+for part in (demo, fleet, role, scenes):
+    router.include_router(part.router, dependencies=[Depends(check_query)])

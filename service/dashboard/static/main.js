@@ -1,7 +1,8 @@
 // The page's frame and its addresses: #/ adds data, #/NAME is live, #/NAME/workbench runs jobs.
 
 import { resumeDemo } from "./demo.js";
-import { fill } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { learnRole, mayWrite } from "./role.js";
 import { streamList } from "./stream-list.js";
 import { streamPage } from "./stream-page.js";
 import { isDark, toggleTheme } from "./theme.js";
@@ -21,12 +22,21 @@ function decoded(part) {
   }
 }
 
+const readersWelcome = () =>
+  h(
+    "section.card.blank",
+    h("h2", "Choose a stream"),
+    h("p.muted", "This key only reads, so it cannot add data."),
+  );
+
 function route() {
   const [, name = "", tab] = location.hash.split("/").map(decoded);
   if (shown?.name !== name) {
     shown?.leaving.abort();
     const leaving = new AbortController();
-    const page = name ? streamPage(name, leaving.signal) : { element: welcome() };
+    const page = name
+      ? streamPage(name, leaving.signal)
+      : { element: mayWrite() ? welcome() : readersWelcome() };
     shown = { name, leaving, page };
     fill(main, page.element);
     document.title = name ? `${name} · Shoal` : "Shoal";
@@ -36,7 +46,8 @@ function route() {
 }
 
 // Until the user goes somewhere, the page opens the first stream that there is.
-const list = streamList(document.getElementById("streams"), (streams) => {
+const list = streamList(document.getElementById("streams"), async (streams, signal) => {
+  await learnRole(signal);
   if (!location.hash && streams.length) location.replace(`#/${streams[0].name}`);
   else if (!shown) route();
 });

@@ -28,7 +28,7 @@ export function streamPage(name, signal) {
     h("nav.tabs", { ariaLabel: "Views" }, tabs.live, tabs.workbench),
     button("Export", () => confirmExport(stream, views.live?.shown?.()), { className: "quiet" }),
   ];
-  const remove = button("Delete", () => confirmDelete(stream), { className: "quiet" });
+  const remove = button("Delete", () => confirmDelete(stream), { className: "quiet needs-admin" });
   const tools = h("div.tools", ofPoints, remove);
   const [title, rate] = [h("h1", name), rateMeter()];
   const heading = h("header.heading", h("div", title, facts), tools);
@@ -120,8 +120,8 @@ const empty = (title, name) =>
   h(
     "section.card.blank",
     h("h2", title),
-    h("p.muted", "Send a point, and it shows here."),
-    firstPoint(encodeURIComponent(name)),
+    h("p.muted.needs-write", "Send a point, and it shows here."),
+    h("div.needs-write", firstPoint(encodeURIComponent(name))),
   );
 
 function confirmDelete({ name, by, members }) {

@@ -2,6 +2,7 @@
 
 import { sendCommand } from "./commands.js";
 import { dialog, h } from "./dom.js";
+import { mayWrite } from "./role.js";
 import { streamName } from "./upload/choices.js";
 import { addData } from "./upload/view.js";
 
@@ -28,7 +29,7 @@ export function acceptDrops() {
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    hint(true);
+    hint(mayWrite());
   });
   addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
@@ -39,6 +40,7 @@ export function acceptDrops() {
 }
 
 export function upload(file) {
+  if (!mayWrite()) return tell("This key only reads", h("p", "Adding data takes a write key."));
   const [, stem, extension = ""] = file.name.match(/^(.*?)(\.[^.]*)??(\.gz)?$/is);
   const type = Object.keys(FORMATS).find((t) => FORMATS[t].includes(extension.toLowerCase()));
   if (!type) {

@@ -9,7 +9,7 @@ export function banner(actions) {
   const [text, buttons] = [h("span", { role: "status" }), h("span.tools")];
   const element = h("div.banner", { hidden: true }, text, buttons);
   const leave = button("", actions.leave);
-  const apply = button("Apply for everyone…", actions.apply, { className: "primary" });
+  const apply = button("Apply for everyone…", actions.apply, { className: "primary needs-admin" });
   const open = button("Details");
 
   function say(kind, title, detail, ...offered) {

@@ -44,6 +44,7 @@ export function jobList(name, runs) {
       bar.value = job.progress ?? 0;
       bar.hidden = job.status !== "running";
       cancel.hidden = Boolean(job.finished);
+      cancel.classList.toggle("needs-write", !sides.some((run) => run.job() === id));
       shows.forEach((show, i) => {
         show.hidden = job.finished && job.status !== "done";
         show.disabled = sides[i].job() === id;

@@ -24,7 +24,11 @@ export async function hold(path, window) {
 export function pinMenu(path, onchange) {
   const menu = select([], { required: true, onchange: describe });
   const span = h("span.muted");
-  const remove = button("Delete…", askToDelete, { ariaLabel: "Delete this pin", hidden: true });
+  const remove = button("Delete…", askToDelete, {
+    ariaLabel: "Delete this pin",
+    hidden: true,
+    className: "needs-write",
+  });
   let pins = [];
 
   function describe() {

@@ -33,7 +33,10 @@ export function windowPicker(stream, axes, memory, signal) {
   const bounds = h("span.group");
   const status = h("span.muted");
   const renew = button("Use the newest points", release);
-  const keep = button("Pin…", askToPin, { title: "Keep these points out of retention's reach" });
+  const keep = button("Pin…", askToPin, {
+    title: "Keep these points out of retention's reach",
+    className: "needs-write",
+  });
   const choice = h(
     "form.group",
     { onsubmit: (event) => event.preventDefault(), oninput: release },

@@ -14,7 +14,7 @@ export function clusterRow(id, actions) {
   const toggle = button([h("span.id", h("i.swatch"), String(id)), title, share, about], () =>
     actions.choose(id),
   );
-  const input = h("input", { placeholder: "Add a name", maxLength: 256 });
+  const input = h("input.needs-write", { placeholder: "Add a name", maxLength: 256 });
   input.ariaLabel = `Name of cluster ${id}`;
   input.oninput = () => actions.edit(id);
   input.onchange = () => actions.rename(id, input.value.trim() || null);
