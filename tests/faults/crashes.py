@@ -10,8 +10,8 @@ from functools import partial
 from tests.faults import hasty
 from tests.faults.audit import audit, audit_erasure, audit_log, redis_log, require, sqlite_log
 from tests.faults.traces import raw_folder, raw_redis
-from tests.faults.traffic import SETTINGS, Traffic
-from tests.service.processes import RedisServer, ShoalServer
+from tests.faults.traffic import PATIENCE_SECONDS, SETTINGS, Traffic
+from tests.service.processes import RedisServer, ShoalServer, wait_until
 from tests.service.samples import Stream
 
 VICTIMS = {"sqlite": [["server"]], "redis": [["server"], ["redis"], ["redis", "server"]]}
@@ -64,6 +64,9 @@ def crash(folder, store, rounds, seed=0, bug="", clients=16):
         names = ["whole", "trimmed", "erased"]
         with Traffic([client], names, clients, seed, erasing=["erased"]) as traffic:
             traffic.wait_for(300)
+            if "incidents" in bug:  # which shows only once a snapshot has one to lose
+                wait_until(lambda: traffic.ledgers["whole"].incidents, PATIENCE_SECONDS)
+                traffic.wait_for(150)
             erased.call("PUT", "/windows/early", {})
             for turn in range(rounds):
                 time.sleep(rng.uniform(0, 0.3))

@@ -11,8 +11,9 @@ from service.cli.piping import parts
 from service.cli.piping.brokers import mqtt as mqtt_ends
 from service.cli.piping.brokers import redis as redis_ends
 from service.cli.piping.ends import Outage
+from tests.faults.crashes import HastyServer
 from tests.service.cli.pipe.conftest import Pipes, die_at, lines, on, readings
-from tests.service.processes import Process, ShoalServer, wait_until
+from tests.service.processes import Process, wait_until
 
 BAD = [b"\xff{", {"id": "text", "a": "high", "b": 1}, [1, 2, 3]]
 
@@ -226,7 +227,7 @@ def test_kill_9_of_either_side_and_then_sigterm(redis, name, tmp_path):
         redis.publish(name, readings(sent, sent := sent + 1500))
         wait_until(lambda: out.exists() and out.stat().st_size > before)
 
-    with ShoalServer(tmp_path) as server:
+    with HastyServer(tmp_path) as server:
         arguments = (name, redis.address(name), "--to", out, "--url", server.url)
         with PipeProcess(tmp_path, *arguments) as pipe:
             grows()
