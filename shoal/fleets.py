@@ -5,7 +5,7 @@ import math
 import re
 from numbers import Integral, Real
 
-_NAME_LENGTH = 128
+NAME_LENGTH = 128
 _ILLEGAL = re.compile(r"[^A-Za-z0-9_.:@-]+")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
@@ -19,7 +19,7 @@ def member_name(fleet: str, value: object) -> str:
     >>> [member_name("pumps", value) for value in (7.0, "007", "Hall 3/a")]
     ['pumps:7', 'pumps:007', 'pumps:Hall_3_a-78da97c33a09']
     """
-    text, room = _as_text(value), _NAME_LENGTH - len(fleet) - 1
+    text, room = _as_text(value), NAME_LENGTH - len(fleet) - 1
     if len(text) > room or _ILLEGAL.search(text):
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
         text = f"{_ILLEGAL.sub('_', text[:room])[: room - len(digest) - 1]}-{digest}"

@@ -101,7 +101,8 @@ def moment(seconds: float) -> str:
 def _say_incident(incident: Any) -> None:
     end = "and still open" if incident.to is None else f"to {moment(incident.until)}"
     start = f"from {moment(incident.since)} (seq {incident['from']})"
-    say(f"Incident {incident.n}: {start} {end}, {counted(incident.outliers, 'outlier')}")
+    member = f" of {incident.stream}" if "stream" in incident else ""
+    say(f"Incident {incident.n}{member}: {start} {end}, {counted(incident.outliers, 'outlier')}")
     if incident.why:
         say(f"  {_reasons(incident.why)}")
 

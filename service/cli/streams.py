@@ -18,14 +18,28 @@ from shoal.limits import SHORT_VECTOR
 Model = Annotated[str | None, Option(help="Which online model's clusters. Omitted: the main one.")]
 
 
-def streams(as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
-    """List the streams."""
+def streams(
+    prefix: Annotated[
+        str, Argument(help="Only names that start so. FLEET: gives a fleet's members.")
+    ] = "",
+    troubled: Annotated[
+        bool, Option("--troubled", help="Only those with an open incident.")
+    ] = False,
+    as_json: AsJson = False,
+    url: Url = DEFAULT_URL,
+) -> None:
+    """List the streams, each fleet as one."""
     with connect(url) as client:
-        found = client.streams()
+        found = client.streams(prefix, members=False, troubled=troubled)
     if as_json:
         say_json({"streams": found})
     elif found:
-        say_table(["stream", "points"], [(s["name"], s["seen"]) for s in found])
+        titles = {"name": "stream", "seen": "points"}
+        more = {"by": "by", "members": "members", "open_incidents": "open incidents"}
+        titles |= {key: title for key, title in more.items() if any(s.get(key) for s in found)}
+        say_table(list(titles.values()), [[s.get(key, "") for key in titles] for s in found])
+    elif prefix or troubled:
+        say("There is no such stream.")
     else:
         say("There are no streams. `shoal send STREAM FILE` makes one.")
 
@@ -38,7 +52,8 @@ def show(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> Non
         say_json(about)
         return
     first, to = about["stored"]["from"], about["stored"]["to"]
-    say(f"{stream}: {counted(about['seen'], 'point')}; {to - first:,} stored, from seq {first}")
+    kept = in_members(about) or f"; {to - first:,} stored, from seq {first}"
+    say(f"{stream}: {counted(about['seen'], 'point')}{kept}")
     say_columns(about)
     for name, value in about["settings"].items():
         if type(value) is dict:
@@ -66,11 +81,12 @@ def delete(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
     url: Url = DEFAULT_URL,
 ) -> None:
-    """Delete a stream with its points and models."""
+    """Delete a stream with its points and models, or a fleet with its members."""
     with connect(url) as client:
         if not yes:
-            seen = client.stream(stream).describe()["seen"]
-            confirm(f"Delete {stream!r} with its {counted(seen, 'point')}?", abort=True, err=True)
+            about = client.stream(stream).describe()
+            what = counted(about["seen"], "point") + in_members(about)
+            confirm(f"Delete {stream!r} with its {what}?", abort=True, err=True)
         client.stream(stream).delete()
     say(f"Deleted {stream}.")
 
@@ -138,6 +154,11 @@ def tree(stream: Stream, as_json: AsJson = False, url: Url = DEFAULT_URL) -> Non
         size = f"weight {branch['weight']:,.0f}, radius {branch['radius']:.4g}"
         say("  " * depth + (f"{title}: {size}" if title else size))
         waiting += [(child, depth + 1) for child in reversed(children[branch["id"]])]
+
+
+def in_members(about: dict[str, Any]) -> str:
+    """What follows a fleet's count of points."""
+    return f" in {counted(about['members'], 'member')}" if about.get("by") else ""
 
 
 def say_columns(about: dict[str, Any]) -> None:

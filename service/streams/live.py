@@ -11,7 +11,7 @@ from typing import TypeVar
 from service.memory import release
 from service.models import MAIN
 from service.stores.base import Duplicates, FieldsDiffer, Receipt, StreamGone
-from service.streams.commits import save_tallies
+from service.streams.commits import Write, save_tallies
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Mark
 from service.streams.read_room import ReadRoom
@@ -22,6 +22,7 @@ from service.streams.write.repeats import conflict_with
 from service.threads import in_thread
 from shoal import limits
 from shoal.errors import StoreUnavailable, Unavailable
+from shoal.points.decoding import OnePoint
 from shoal.points.table import PointTable
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ T = TypeVar("T")
 GROUP_REQUESTS = 1024
 GROUP_BYTES = 4 * limits.MIB
 INLINE_BYTES = 1 << 16  # more than this is decoded and validated in a thread
+_QUICK_SECONDS = 0.01  # of a refresh
 _PAGE_BYTES = 32 * limits.MIB  # about the most that a reader makes of stored points at a time
 TRIES = 5  # at a request whose stream changes meanwhile; one more is enough after a single race
 
@@ -42,7 +44,14 @@ class KeepsChanging(Unavailable):
 
 
 class LiveStream:
-    def __init__(self, replica: Replica, budget: RefreshBudget, room: ReadRoom) -> None:
+    def __init__(
+        self,
+        replica: Replica,
+        budget: RefreshBudget,
+        room: ReadRoom,
+        start_writer: Callable[["LiveStream"], None],
+    ) -> None:
+        """`start_writer` sees to it that the waiting requests are written, by `write` at last."""
         self.replica = replica
         self.ref = replica.ref
         self.by = replica.definition.by  # only a fleet has one
@@ -52,7 +61,7 @@ class LiveStream:
         self._room, self._readers = room, asyncio.Lock()
         self._lock = asyncio.Lock()  # held by whoever uses the replica
         self._waiting: deque[Submission] = deque()
-        self._writer: asyncio.Task[None] | None = None
+        self._start_writer, self._has_writer = start_writer, False
         self._paused_until = 0.0
         self._mark_seconds = FIRST_MARK_SECONDS  # what the last refresh took
 
@@ -62,7 +71,7 @@ class LiveStream:
 
     @property
     def busy(self) -> bool:
-        return self._writer is not None or self._lock.locked()
+        return self._has_writer or self._lock.locked()
 
     async def exclusively(self, action: Callable[[Replica], Awaitable[T]]) -> T:
         """Run `action` alone on the replica, to its end even if the caller is cancelled."""
@@ -117,12 +126,33 @@ class LiveStream:
 
     def submit(self, submission: Submission) -> asyncio.Future[Accepted]:
         """Store and learn points. Requests that arrive during an append share the next one."""
-        loop = asyncio.get_running_loop()
-        submission.answer = loop.create_future()
+        submission.answer = asyncio.get_running_loop().create_future()
         self._waiting.append(submission)
-        if self._writer is None:
-            self._writer = loop.create_task(self._write())
+        if not self._has_writer:
+            self._has_writer = True
+            self._start_writer(self)
         return submission.answer
+
+    def can_join_others(self) -> bool:
+        """Whether its next write is too quick to hold up other streams that share it."""
+        return (
+            not self._lock.locked()
+            and self._mark_seconds < _QUICK_SECONDS
+            and type(self._waiting[0].points) is OnePoint
+            and self.replica.is_quick((), self._waiting[0].size)
+        )
+
+    def first_group(self) -> list[Submission]:
+        """The requests for the next append, which still wait."""
+        self._waiting.extendleft(reversed(group := self._next_group()))
+        return group
+
+    def keep_unanswered(self) -> bool:
+        """End a write that was shared with other streams. Says whether `write` must follow."""
+        while self._waiting and self._waiting[0].answer.done():
+            self._waiting.popleft()
+        self._has_writer = bool(self._waiting)
+        return self._has_writer
 
     def add_mark(self, entries: list[Entry], points: int, is_batch: bool, at_once: bool) -> None:
         """Ask for a refresh after these entries, if one is due."""
@@ -149,7 +179,8 @@ class LiveStream:
             if not self.replica.cursor:
                 raise
 
-    async def _write(self) -> None:
+    async def write(self) -> None:
+        """Answer the requests that wait, and those that come meanwhile."""
         try:
             while self._waiting:
                 async with self._lock:
@@ -162,7 +193,7 @@ class LiveStream:
                 if self.replica.snapshot_due():
                     await self.save()
         finally:
-            self._writer = None
+            self._has_writer = False
 
     def _next_group(self) -> list[Submission]:
         most = GROUP_REQUESTS if self.replica.cursor and self.replica.state.facts.layout else 1
@@ -215,9 +246,17 @@ class LiveStream:
             raise FieldsDiffer
 
     async def _commit(self, admission: Admission) -> None:
-        entries, admitted, state = admission.entries, admission.admitted, self.replica.state
+        committed = Committed(self.replica.state.facts.seen, None, 0.0)
+        if admission.entries:
+            committed = await self.replica.commit(*self.write_of(admission)[1:])
+            if self.replica.incidents_changed:
+                await save_tallies([self.replica])
+        self.answer(admission, committed)
+
+    def write_of(self, admission: Admission) -> Write:
+        """What to commit for requests that have points."""
         receipts, points, labels, batches = [], 0, False, False
-        for submission, count, _, _ in admitted:
+        for submission, count, _, _ in admission.admitted:
             if submission.key is not None and count:
                 key, sequence = submission.key, submission.sequence
                 receipts.append(Receipt(key, submission.digest, points, count, sequence))
@@ -225,25 +264,26 @@ class LiveStream:
             if submission.labels:
                 labels = True
                 batches = batches or type(submission.points) is PointTable
+        self.add_mark(admission.entries, points, batches, at_once=batches)
+        admission.points, admission.labels = points, labels
+        return Write(self.replica, admission.entries, receipts, labels)
 
-        seq, columns = state.facts.seen, None
-        if entries:
-            self.add_mark(entries, points, batches, at_once=batches)
-            committed = await self.replica.commit(entries, receipts, labels)
-            self.note_fold(entries, committed, points)
-            if self.replica.incidents_changed:
-                await save_tallies([self.replica])
-            seq = committed.seq
-            if labels and committed.labels:
-                columns = [column.tolist() for column in committed.labels]
-
-        start = 0
-        for submission, count, skipped, filled in admitted:
+    def answer(self, admission: Admission, committed: Committed) -> None:
+        seq, points, columns, start = committed.seq, admission.points, None, 0
+        if admission.entries:
+            self.note_fold(admission.entries, committed, points)
+        if admission.labels and committed.labels:
+            columns = [column.tolist() for column in committed.labels]
+        for submission, count, skipped, filled in admission.admitted:
             end, own = start + count, None
             if columns and submission.labels:
                 own = columns if count == points else [column[start:end] for column in columns]
-            _answer(submission, Accepted(seq + start, count, own, skipped, filled=filled))
+            _answer(submission, Accepted(seq + start, count, own, skipped, False, filled))
             start = end
+
+    def fail(self, admission: Admission, error: Exception) -> None:
+        for admitted in admission.admitted:
+            _answer(admitted.submission, error)
 
 
 @asynccontextmanager

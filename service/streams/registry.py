@@ -12,6 +12,7 @@ from service.settings import StreamSettings
 from service.stores import pin_draft
 from service.stores.base import START, Ref, Store, StreamGone
 from service.streams.commits import save_tallies
+from service.streams.convoys import Convoys
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
 from service.streams.live import TRIES, KeepsChanging, LiveStream
@@ -59,6 +60,7 @@ class Streams:
         self.creating = asyncio.Lock()  # fleets' members
         self._live: dict[str, LiveStream] = {}
         self._budget, self.room = RefreshBudget(), ReadRoom()
+        self._convoys = Convoys()
 
     async def get(self, name: str) -> LiveStream:
         """The stream, with every acknowledged point folded in."""
@@ -148,7 +150,7 @@ class Streams:
         await self.store.create(ref, encode_definition(settings), position, seq, settings.by)
         replica = Replica(self.store, ref, settings)
         replica.cursor = None if position else START
-        stream = LiveStream(replica, self._budget, self.room)
+        stream = self._stream_of(replica)
         try:
             yield stream
             if replica.state.settings.retention.age or replica.state.facts.erasing:
@@ -230,9 +232,12 @@ class Streams:
             with reading_stream(name):
                 replica = Replica(self.store, found[0], decode_definition(found[1]))
             replica.before_append = self.before_append
-            stream = self._live.setdefault(name, LiveStream(replica, self._budget, self.room))
+            stream = self._live.setdefault(name, self._stream_of(replica))
         stream.used_at = time.monotonic()
         return stream
+
+    def _stream_of(self, replica: Replica) -> LiveStream:
+        return LiveStream(replica, self._budget, self.room, self._convoys.add)
 
     def forget(self, stream: LiveStream) -> None:
         if self._live.get(stream.ref.name) is stream:

@@ -131,7 +131,7 @@ class Replica:
             size <= _INLINE_BYTES
             and len(self.state.features) <= _INLINE_FEATURES
             and not self._enlarged()
-            and set(map(type, entries)) == {Points}
+            and set(map(type, entries)) <= {Points}
         )
 
     def fold_own(

@@ -11,7 +11,11 @@ from functools import lru_cache
 def next_mark() -> dict[str, str]:
     """Headers for a new request. Each thread is a producer, since it sends one at a time."""
     name, sequence = _producer(os.getpid(), threading.get_ident())
-    return {"Shoal-Producer": name, "Shoal-Sequence": str(next(sequence))}
+    return mark_of(name, next(sequence))
+
+
+def mark_of(producer: str, sequence: int) -> dict[str, str]:
+    return {"Shoal-Producer": producer, "Shoal-Sequence": str(sequence)}
 
 
 @lru_cache(maxsize=1024)

@@ -24,7 +24,7 @@ from shoal.client.answers import (
 )
 from shoal.client.connection import Connection
 from shoal.client.jobs import Job
-from shoal.client.producer import next_mark
+from shoal.client.producer import mark_of, next_mark
 from shoal.errors import Gone, InvalidArgument, Overloaded, ShoalError, StreamNotFound, Unavailable
 from shoal.fleets import member_name
 
@@ -105,13 +105,17 @@ class Stream:
         return _in_parts(rows, send_one)
 
     def send_body(
-        self, body: "Body", key: str | None, labels: bool, skip_bad_rows: bool = False
+        self, body: "Body", key: str | tuple[str, int] | None, labels: bool, skip_bad_rows: bool = False
     ) -> Any:
         """One request's points, which count once however often `key` is sent.
 
-        Without a key, they count once however long this call's retries last.
+        A pair is a producer and its sequence. Without a key, they count once however long this
+        call's retries last.
         """
-        mark = {"Idempotency-Key": key} if key else next_mark()
+        if isinstance(key, tuple):
+            mark = mark_of(*key)
+        else:
+            mark = {"Idempotency-Key": key} if key else next_mark()
         return self.request(
             "POST",
             "/points",

@@ -72,6 +72,9 @@ def send(
     features: Annotated[
         str | None, Option(help="The columns to cluster on, separated by commas.")
     ] = None,
+    by: Annotated[
+        str | None, Option(help="A column: each row goes to the stream STREAM:VALUE.")
+    ] = None,
     time: Annotated[str | None, Option(help=_ROLE.format("time"))] = None,
     id_column: Annotated[str | None, Option("--id", help=_ROLE.format("id"))] = None,
     label: Annotated[str | None, Option(help=_ROLE.format("true class"))] = None,
@@ -119,6 +122,7 @@ def send(
     settings: dict[str, Any] = given(
         {
             "features": names(features),
+            "by": by,
             "columns": {role: _or_none(name) for role, name in roles.items()} or None,
             "metric": metric,
             "scale": scale,

@@ -1,11 +1,13 @@
 """How far a file has been sent, kept on disk for --resume.
 
 Each part is noted, with its idempotency key, before it is sent. So after any crash only the fate
-of that one part is unknown, and the key settles it.
+of that one part is unknown, and the key settles it. A fleet may have stored some of that part, which
+only sending it again can settle. So its parts go as a producer's, whose mark does not expire.
 """
 
 import hashlib
 import os
+import secrets
 from pathlib import Path
 
 import msgspec
@@ -36,6 +38,7 @@ class Progress(msgspec.Struct):
     first_seq: int | None = None
     in_flight: InFlight | None = None
     finished: bool = False
+    producer: str = msgspec.field(default_factory=lambda: secrets.token_urlsafe(16))  # to a fleet
 
 
 class Journal:

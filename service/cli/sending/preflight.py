@@ -21,6 +21,7 @@ def require_named(part: Part, settings: dict[str, Any]) -> None:
     """Catch a mistyped column before a stream is created with it."""
     roles, features = settings.get("columns"), settings.get("features")
     wanted = [
+        *filter(None, [settings.get("by")]),
         *(roles.values() if type(roles) is dict else ()),
         *(features if type(features) is list else ()),
     ]

@@ -7,7 +7,7 @@ from typing import Any
 from service.cli.output import counted, say, say_json, tell
 from service.cli.sending.journal import Progress
 from service.cli.sending.parts import Part
-from service.cli.streams import say_columns
+from service.cli.streams import in_members, say_columns
 from shoal.points.formats import media
 
 SHOWN_REASONS = 10
@@ -63,7 +63,7 @@ class Report:
             say_columns(about)
         if not about["features"]:
             tell("No column holds numbers, so this stream has batch jobs but no online clusters.")
-        if done and done < 1 and rows / done > (kept := _capacity(about)):
+        if not about.get("by") and done and done < 1 and rows / done > (kept := _capacity(about)):
             self._warned = True
             tell(
                 f"The file has about {float(f'{rows / done:.2g}'):,.0f} rows, and retention keeps "
@@ -81,6 +81,7 @@ class Report:
             counts = {"rows": progress.rows, "count": stored, "skipped": progress.skipped}
             shown = ("seen", "features", "metric", "roles", "attributes", "columns")
             columns = {name: about[name] for name in shown} | {"filled": self._filled}
+            columns |= {name: about[name] for name in ("by", "members") if name in about}
             more = {"reasons": self._reasons, "dropped": dropped, "seconds": round(seconds, 3)}
             say_json({"stream": self._stream, "seq": first, **counts, **columns, **more})
             return
@@ -90,7 +91,7 @@ class Report:
             + (f", after {earlier:,} sent before" if earlier else "")
             + (f"; skipped {counted(progress.skipped, 'row')}" if progress.skipped else "")
             + (f"; filled {counted(self._filled, 'blank cell')}" if self._filled else "")
-            + f". It has seen {counted(about['seen'], 'point')}."
+            + f". It has seen {counted(about['seen'], 'point')}{in_members(about)}."
         )
 
 

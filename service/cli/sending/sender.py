@@ -36,6 +36,7 @@ class Sender:
         self._stream, self._source = stream, source
         self._journal, self._report = journal, report
         self._skip_bad_rows = skip_bad_rows
+        self._is_fleet = False
 
     def run(
         self, settings: dict[str, Any], resume: bool, restart: bool, last_part: str | None
@@ -59,6 +60,7 @@ class Sender:
                 if before is None:
                     require_named(first, settings)
                 about = self._prepared(before, settings)
+                self._is_fleet = bool(about.get("by"))
                 self._send_all(chain([first], parts), about, bar, last_part)
         except (Failure, ShoalError, KeyboardInterrupt) as error:
             raise self._stopped(error) from None
@@ -148,6 +150,8 @@ class Sender:
     def _recovered(self, part: Part, flight: InFlight, seen: int, told: str | None) -> int | None:
         if told:
             return part.rows if told == "stored" else None
+        if self._is_fleet:
+            return None
         return recovery.stored_points(self._stream, part, self._progress, flight, seen)
 
     def _send(self, part: Part, content_type: str) -> None:
@@ -157,9 +161,15 @@ class Sender:
         progress.in_flight, progress.finished = flight, False
         self._journal.save(progress)
         body = Body(part.body, content_type, part.rows)
+        key = (progress.producer, progress.rows) if self._is_fleet else flight.key
         try:
-            answer = self._stream.send_body(body, flight.key, False, self._skip_bad_rows)
+            answer = self._stream.send_body(body, key, False, self._skip_bad_rows)
         except KeyReused:  # stored, when it was read another way
+            if self._is_fleet:
+                raise Failure(
+                    "The part in flight was first sent with other options, and may have reached "
+                    "only some members. Give the same options as then, or --last-part stored."
+                ) from None
             answer = {"seq": progress.seen, "count": part.rows}
         except ShoalError as refused:
             if refused.status not in _NOT_STORED:
@@ -168,7 +178,7 @@ class Sender:
             self._journal.save(progress)
             raise Failure(in_file(str(refused), part, progress.rows)) from None
         self._report.answered(part, progress.rows, answer)
-        self._advance(part, answer["seq"], answer["count"])
+        self._advance(part, answer.get("seq", progress.seen), answer["count"])
 
     def _advance(self, part: Part, seq: int, count: int) -> None:
         progress = self._progress

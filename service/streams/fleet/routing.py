@@ -9,7 +9,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from operator import itemgetter
-from typing import Any, TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from service.streams.fleet.sorting import Group, Sorted, Way, sort, take_census,
 from service.streams.fold.models import Labels
 from service.streams.fold.state import StreamState
 from service.streams.live import INLINE_BYTES, TRIES, KeepsChanging, LiveStream, holding
-from service.streams.log.entries import Attributes, Entry, Start, points_of
+from service.streams.log.entries import Attributes, Entry, Start
+from service.streams.log.shares import points_by_share
 from service.streams.reach import Reach
 from service.streams.registry import Streams
 from service.streams.replica import Committed, Replica
@@ -205,8 +206,15 @@ class _Request:
             await fleet.exclusively(declare)
 
     async def _write(self, shares: Sequence[tuple[str, Group]]) -> None:
-        def cut() -> dict[str, list[Any]]:
-            return {name: points_of(g.batch.take(g.shares[name])) for name, g in shares}
+        def cut() -> dict[str, list[Entry]]:
+            points: dict[str, list[Entry]] = {}
+            for group in {id(group): group for _, group in shares}.values():
+                own = {name: group.shares[name] for name, other in shares if other is group}
+                first = min(share.start for share in own.values())  # and they follow one another
+                ends = [share.stop - first for share in own.values()]
+                batch = group.batch.take(slice(first, first + ends[-1]))
+                points.update(zip(own, points_by_share(batch, ends), strict=True))
+            return points
 
         async def load(name: str) -> None:
             with suppress(StreamNotFound):

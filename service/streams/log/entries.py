@@ -156,7 +156,7 @@ def points_of(batch: Batch, split: bool = True) -> list[Points]:
     attributes = {
         name: (kind, msgspec.json.encode(cells))
         for name, cells in batch.attributes.items()
-        if (kind := _type_of(cells))
+        if (kind := type_of(cells))
     }
     size = batch.features.nbytes + len(time) + sum(len(data) for _, data in attributes.values())
     if split and rows > 1 and size > 2 * ENTRY_BYTES:
@@ -226,7 +226,7 @@ def _joined(columns: list[tuple[bytes, int]], rows: int) -> Floats:
     return np.frombuffer(whole, "<f8").reshape(rows)
 
 
-def _type_of(cells: list[Any]) -> AttributeType | None:
+def type_of(cells: list[Any]) -> AttributeType | None:
     kind = None
     for found in set(map(type, cells)) - {type(None)}:
         kind = widen(kind or _TYPES.get(found, "mixed"), _TYPES.get(found, "mixed"))

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import accumulate, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Start, points_of
+from service.streams.log.shares import points_by_share
 from service.streams.write.sizes import check_size
 from shoal.errors import ShoalError
 from shoal.points import json_rows
@@ -67,6 +68,8 @@ class Admission:
     entries: list[Entry] = field(default_factory=list)
     admitted: list[Admitted] = field(default_factory=list)
     refused: list[tuple[Submission, ShoalError]] = field(default_factory=list)
+    points: int = 0
+    labels: bool = False  # whether any request wants them
 
 
 def admit(state: StreamState, group: list[Submission]) -> Admission:
@@ -106,15 +109,48 @@ def admit(state: StreamState, group: list[Submission]) -> Admission:
     return admission
 
 
+def admit_together(state: StreamState, groups: list[list[Submission]]) -> list[Admission | None]:
+    """Read the requests of several streams that read as this one does, as few tables.
+
+    A group gets None unless all of it is plain single points of one shape.
+    """
+    admissions: list[Admission | None] = [None] * len(groups)
+    alike: dict[Any, list[int]] = {}
+    for i, group in enumerate(groups):
+        if type(group[0].points) is OnePoint and len(shapes := set(map(_shape, group))) == 1:
+            alike.setdefault(shapes.pop(), []).append(i)
+    known, now = dict.fromkeys(state.facts.attributes), time.time()
+    for places in alike.values():
+        try:
+            table = _table([submission for i in places for submission in groups[i]])
+            reading = state.reader.read(table, known, now)
+        except ShoalError:
+            continue
+        if not _is_plain(reading, known):
+            continue
+        gaps = np.isnan(reading.batch.features).sum(axis=1).tolist()
+        ends = list(accumulate(len(groups[i]) for i in places))
+        for i, end, entries in zip(places, ends, points_by_share(reading.batch, ends), strict=True):
+            own = map(
+                Admitted, groups[i], repeat(1), repeat(None), gaps[end - len(groups[i]) : end]
+            )
+            admissions[i] = Admission(entries, list(own))
+    return admissions
+
+
+def _shape(submission: Submission) -> Any:
+    """Equal for single points with the same fields and types."""
+    if type(submission.points) is not OnePoint:
+        return submission
+    row = submission.points.row
+    return (*row, *map(type, row.values())) if type(row) is dict else len(row)
+
+
 def _parts(group: list[Submission]) -> list[list[Submission]]:
     """The requests that can be read as one table: single points with the same fields and types."""
     parts: dict[Any, list[Submission]] = {}
     for submission in group:
-        shape: Any = submission
-        if type(submission.points) is OnePoint:
-            row = submission.points.row
-            shape = (*row, *map(type, row.values())) if type(row) is dict else len(row)
-        parts.setdefault(shape, []).append(submission)
+        parts.setdefault(_shape(submission), []).append(submission)
     return list(parts.values())
 
 
