@@ -1,5 +1,6 @@
 """Streams: listing, creating, describing, changing, deleting, and moving them whole."""
 
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Annotated, Any
 
@@ -10,14 +11,13 @@ from service.api import schemas
 from service.api.context import (
     ReachArg,
     ServicesArg,
-    StreamArg,
     StreamName,
     StreamOrFleetArg,
     download,
     reply,
 )
 from service.settings import NAME_PATTERN, SettingsChange, StreamSettings
-from service.streams import backup, creation
+from service.streams import backup, creation, fleet_backup
 from service.streams.fleet import listing, members
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
@@ -108,10 +108,27 @@ async def delete_stream(name: StreamName, services: ServicesArg, reach: ReachArg
 
 
 @router.get("/streams/{name}/backup", response_class=Response, responses={200: _FILE})
-async def back_up(name: StreamName, stream: StreamArg, services: ServicesArg) -> Response:
-    """The whole stream as one file: models, stored points, events, keys and pinned windows."""
-    await services.eraser.settle(stream)
-    return await download(backup.write_backup(stream), "application/octet-stream", f"{name}.shoal")
+async def back_up(
+    name: StreamName, stream: StreamOrFleetArg, services: ServicesArg, reach: ReachArg
+) -> Response:
+    """The whole stream as one file: models, stored points, events, keys and pinned windows.
+
+    A fleet's has all its members.
+    """
+
+    async def parts_of(one: LiveStream) -> AsyncIterator[bytes]:
+        await services.eraser.settle(one)
+        async for part in backup.write_backup(one):
+            yield part
+
+    if stream.by:
+        reach.require(f"{name}:*")
+    parts = (
+        fleet_backup.write_backup(services.streams, stream, parts_of)
+        if stream.by
+        else parts_of(stream)
+    )
+    return await download(parts, "application/octet-stream", f"{name}.shoal")
 
 
 @router.post(

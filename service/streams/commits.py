@@ -1,6 +1,7 @@
 """One append for each of many streams, at about the store's cost of one."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import Awaitable, Sequence
 from contextlib import suppress
@@ -34,8 +35,9 @@ async def commit_all(writes: Sequence[Write]) -> list[Committed | Exception]:
 
     replicas = [write.replica for write in writes]
     await settle({i: r.before_append(r) for i, r in enumerate(replicas) if r.before_append})
+    token = secrets.token_hex(6)  # it need be new only within each log
     appends: dict[int, Append] = {
-        i: replica.append_of(entries, receipts)
+        i: replica.append_of(entries, receipts, token)
         for i, (replica, entries, receipts, _) in enumerate(writes)
         if outcomes[i] is None
     }

@@ -5,7 +5,7 @@ and its backup in pieces, and an end frame.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
 import msgspec
@@ -26,7 +26,9 @@ MAGIC = b"SHOAL BACKUP F\n"
 STREAM, PIECE = b"N", b"B"
 
 
-async def write_backup(streams: Streams, fleet: LiveStream) -> AsyncIterator[bytes]:
+async def write_backup(
+    streams: Streams, fleet: LiveStream, backup_of: Callable[[LiveStream], AsyncIterator[bytes]]
+) -> AsyncIterator[bytes]:
     """Each member is as it was when its turn came."""
     names = [member.name for member in await members_of(streams.store, fleet.ref.name)]
     yield MAGIC + frame(HEADER, pack({"name": fleet.ref.name}, {}))
@@ -36,7 +38,7 @@ async def write_backup(streams: Streams, fleet: LiveStream) -> AsyncIterator[byt
         except StreamNotFound:
             continue
         yield frame(STREAM, pack({"name": name}, {}))
-        async for part in _in_a_task(backup.write_backup(stream)):
+        async for part in _in_a_task(backup_of(stream)):
             for start in range(0, len(part), limits.MIB):
                 yield frame(PIECE, part[start : start + limits.MIB])
     yield frame(END, b"")
@@ -91,7 +93,7 @@ async def restore(
         async for part in source:
             yield part
 
-    return await backup.restore(streams, whole(), name)
+    return await backup.restore(streams, whole(), name, reach)
 
 
 async def _restore_fleet(
@@ -100,6 +102,7 @@ async def _restore_fleet(
     own = name_in((await frames.next(HEADER, most=limits.MIB))[1])
     fleet = name or own
     reach.require(fleet)
+    reach.require(f"{fleet}:*")
     if await streams.store.find(fleet):
         raise NameTaken(fleet)
     kind, content = await frames.next(STREAM, most=limits.MIB)
@@ -120,9 +123,8 @@ async def _restore_fleet(
             raise InvalidRequest(
                 f"The member {old!r} would get too long a name. Use a shorter one."
             )
-        reach.require(new)
         source = pieces()
-        stream = await asyncio.create_task(backup.restore(streams, source, new))
+        stream = await asyncio.create_task(backup.restore(streams, source, new, reach))
         restored.append(stream.ref)
         require(await anext(source, None) is None, "parts")
         if old == own:

@@ -90,10 +90,11 @@ class Replica:
         self, entries: Sequence[Entry], receipts: Sequence[Receipt] = (), labels: bool = False
     ) -> Committed:
         """Append entries to the log, then fold them in after any that others put before them."""
+        token = secrets.token_hex(6)
         if len(entries) > 4:
-            append = await asyncio.to_thread(self.append_of, entries, receipts)
+            append = await asyncio.to_thread(self.append_of, entries, receipts, token)
         else:
-            append = self.append_of(entries, receipts)
+            append = self.append_of(entries, receipts, token)
         if self.before_append:
             await self.before_append(self)
         began = time.perf_counter()
@@ -107,7 +108,9 @@ class Replica:
         self.cursor = None  # at once, and not only when the thread starts
         return await asyncio.to_thread(self.fold_own, entries, append, appended, labels)
 
-    def append_of(self, entries: Sequence[Entry], receipts: Sequence[Receipt]) -> Append:
+    def append_of(
+        self, entries: Sequence[Entry], receipts: Sequence[Receipt], token: str
+    ) -> Append:
         start = entries[0] if isinstance(entries[0], Start) else None
         points = sum([entry.count for entry in entries if isinstance(entry, Points)])
         fields = start.digest if start else self.state.facts.digest if points else ""
@@ -115,7 +118,7 @@ class Replica:
             list(map(log_entries.encode, entries)),
             isinstance(entries[0], Change | Erase | Purged),
         )
-        return Append(secrets.token_hex(6), data, points, fields, bool(start), receipts, frees)
+        return Append(token, data, points, fields, bool(start), receipts, frees)
 
     async def follow_to(self, cursor: Cursor) -> None:
         """Fold what others have put in the log before an append of this replica's."""

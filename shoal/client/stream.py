@@ -105,7 +105,11 @@ class Stream:
         return _in_parts(rows, send_one)
 
     def send_body(
-        self, body: "Body", key: str | tuple[str, int] | None, labels: bool, skip_bad_rows: bool = False
+        self,
+        body: "Body",
+        key: str | tuple[str, int] | None,
+        labels: bool,
+        skip_bad_rows: bool = False,
     ) -> Any:
         """One request's points, which count once however often `key` is sent.
 

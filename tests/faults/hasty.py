@@ -9,6 +9,7 @@ import stream_algos
 from service.cli import app
 from service.stores import sqlite
 from service.streams import replica
+from service.streams.fleet import routing
 from service.streams.log import index as log_index
 
 
@@ -19,6 +20,11 @@ def keys_do_not_survive():
             self.db.execute("DELETE FROM receipts")
 
     sqlite.Folder = Forgetful
+
+
+def members_keep_no_receipts():
+    commit_all = routing.commit_all
+    routing.commit_all = lambda writes: commit_all([w._replace(receipts=()) for w in writes])
 
 
 def a_snapshot_loads_with_another_half_life():

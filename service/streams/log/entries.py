@@ -118,6 +118,7 @@ class Noted(_Entry, tag=9):
 
 Entry = Start | Points | Mark | Rename | Change | Erase | Purged | Remnant | Attributes | Noted
 
+_join = bytearray().join  # the models would copy an array that is read-only
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode
 
@@ -175,7 +176,7 @@ def batch_of(entries: Sequence[Points], width: int, attributes: bool = True) -> 
     rows = sum(entry.count for entry in entries)
     try:
         return Batch(
-            np.frombuffer(b"".join([e.features for e in entries]), "<f8").reshape(rows, width),
+            np.frombuffer(_join([e.features for e in entries]), "<f8").reshape(rows, width),
             _joined([(entry.time, entry.count) for entry in entries], rows),
             _joined([(entry.weight, entry.count) for entry in entries], rows),
             _attributes(entries) if attributes else {},
@@ -222,7 +223,7 @@ def _column(values: Floats) -> bytes:
 
 
 def _joined(columns: list[tuple[bytes, int]], rows: int) -> Floats:
-    whole = b"".join([data * count if len(data) == 8 else data for data, count in columns])
+    whole = _join([data * count if len(data) == 8 else data for data, count in columns])
     return np.frombuffer(whole, "<f8").reshape(rows)
 
 

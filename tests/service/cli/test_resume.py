@@ -22,7 +22,7 @@ def failing(monkeypatch):
     send, plan, posts = httpx2.HTTPTransport.handle_request, {}, []
 
     def handle(transport, request):
-        if "Idempotency-Key" not in request.headers:
+        if not {"idempotency-key", "shoal-producer"} & set(request.headers):
             return send(transport, request)
         posts.append(request)
         is_stored, failure = plan.get(len(posts), (True, None))

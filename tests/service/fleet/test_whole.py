@@ -6,6 +6,7 @@ import pytest
 
 from service.stores import base
 from service.streams.reach import Reach
+from shoal import limits
 from tests.faults import inside
 from tests.service.fleet.readings import readings, seen
 from tests.service.samples import Stream
@@ -118,6 +119,40 @@ def test_an_upload_makes_a_whole_fleet_or_nothing(client):
     assert seen(client) == {}
     assert fleet.call("POST", "/upload", readings("ab", 2), **query)["count"] == 4
     assert seen(client) == {"f": 4, "f:a": 2, "f:b": 2}
+
+
+def test_a_backup_has_every_member_and_is_restored_whole_or_not_at_all(replicas, monkeypatch):
+    monkeypatch.setattr(limits, "READ_BYTES", 3 * limits.MIB)  # not enough for all at once
+    client, rows, key = replicas[0], readings("abc", 60), {"Idempotency-Key": "k"}
+    fleet = Stream(client, "f", by="pump", half_life=500)
+    fleet.call("POST", "/points", rows, headers=key)
+    events = fleet.get("/events")["events"]
+    file = fleet.send("GET", "/backup").content
+
+    def restore(content, name):
+        return replicas[1].post("/v1/restore", content=content, params={"name": name})
+
+    Stream(client, "h:c").post([1])
+    assert restore(file, "h").json()["code"] == "stream_exists"
+    for end in (len(file) // 2, len(file) - 9):
+        assert "cannot be restored" in restore(file[:end], "g").json()["detail"]
+    assert list(seen(client)) == ["f", "f:a", "f:b", "f:c", "h:c"]
+    assert restore(file, "g").json()["members"] == 3
+    assert inside.portrait(Stream(client, "g:b")) == inside.portrait(Stream(client, "f:b"))
+    copy = Stream(client, "g")
+    assert [e["n"] for e in copy.get("/events")["events"]] == [e["n"] for e in events]
+    assert copy.call("POST", "/points", rows, headers=key)["duplicate"]
+    assert copy.post({"pump": "d", "flow": 1, "heat": None})["filled"] == 1
+
+
+def test_erasing_reaches_every_member(client):
+    fleet = Stream(client, "f", by="pump")
+    fleet.post([row | {"id": f"r{i % 5}"} for i, row in enumerate(readings("ab", 20))])
+    assert fleet.call("DELETE", "/points", params={"id": "r1"}) == {"erased": 8}
+    left = [row["id"] for name in ("f:a", "f:b") for row in Stream(client, name).rows()]
+    assert (len(left), "r1" in left) == (32, False)
+    (plain := Stream(client, "g", by="pump")).post(readings("a", 2))
+    assert plain.refusal("DELETE", "/points", {"ids": ["r1"]}, 409)["code"] == "no_id_field"
 
 
 def test_a_request_keeps_within_its_reach(client, monkeypatch):
