@@ -143,7 +143,7 @@ async def restore(
     ] = None,
 ) -> Response:
     """Create a stream from a backup. It appears whole or not at all."""
-    stream = await backup.restore(services.streams, request.stream(), name, reach)
+    stream = await fleet_backup.restore(services.streams, request.stream(), name, reach)
     return await _describe(stream, reach, 201)
 
 

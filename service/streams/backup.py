@@ -46,7 +46,7 @@ _FRAME_BYTES = 4 * limits.BODY_BYTES
 _SEGMENT_ENTRIES = 1 << 16
 
 
-def _frame(kind: bytes, content: bytes) -> bytes:
+def frame(kind: bytes, content: bytes) -> bytes:
     return kind + len(content).to_bytes(8) + content
 
 
@@ -68,28 +68,28 @@ async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
         with reading_stream(ref.name):
             oldest = await asyncio.to_thread(_without_dropped, oldest, index, width)
         snapshot = await asyncio.to_thread(with_index, snapshot, index)
-    yield MAGIC + _frame(HEADER, pack({"name": ref.name}, {}))
-    yield _frame(DEFINITION, encode_definition(stream.replica.definition))
+    yield MAGIC + frame(HEADER, pack({"name": ref.name}, {}))
+    yield frame(DEFINITION, encode_definition(stream.replica.definition))
     yield SNAPSHOT + len(snapshot).to_bytes(8)
     for start in range(0, len(snapshot), limits.MIB):
         yield snapshot[start : start + limits.MIB]
     del snapshot
-    yield b"".join(_frame(ENTRY, data) for data in oldest)
+    yield b"".join(frame(ENTRY, data) for data in oldest)
     for segment in index.segments[1:]:
         records = await read_segment(stream, segment)
-        yield b"".join(_frame(ENTRY, record.data) for record in records)
+        yield b"".join(frame(ENTRY, record.data) for record in records)
     async for page in store.receipts(ref):
         if receipts := [receipt for receipt in page if receipt.seq < index.segments[-1].end]:
-            yield _frame(RECEIPTS, pack({"receipts": receipts}, {}))
+            yield frame(RECEIPTS, pack({"receipts": receipts}, {}))
     for name, pin in (await pins.list_pins(stream)).items():
         for number in range(len(pin.chunks)):
             if (chunk := await store.pinned_chunk(ref, name, number)) is None:
                 raise pins.PinNotFound(name)
-            yield _frame(CHUNK, chunk)
+            yield frame(CHUNK, chunk)
         if await pins.find_pin(stream, name) != pin:  # another has taken its name meanwhile
             raise pins.PinNotFound(name)
-        yield _frame(PIN, pack({"name": name, "pin": pin}, {}))
-    yield _frame(END, b"")
+        yield frame(PIN, pack({"name": name, "pin": pin}, {}))
+    yield frame(END, b"")
 
 
 def _without_dropped(stored: list[bytes], index: LogIndex, width: int) -> list[bytes]:
@@ -107,7 +107,7 @@ def _without_dropped(stored: list[bytes], index: LogIndex, width: int) -> list[b
 
 
 @dataclass
-class _Frames:
+class Frames:
     source: AsyncIterator[bytes]
     buffer: bytearray
 
@@ -141,18 +141,19 @@ async def restore(
     """Create the stream in a backup, under `name` or its own. It appears whole or not at all."""
     if streams.restores >= limits.RESTORES:
         raise Overloaded("The server has too many restores in hand. Try again shortly.")
-    frames = _Frames(source, bytearray())
+    frames = Frames(source, bytearray())
     streams.restores += 1
     try:
         if (magic := await frames.take(len(MAGIC))) != MAGIC:
             newer = magic.startswith(MAGIC[:-2])
             raise DamagedState("a later Shoal wrote it" if newer else "it is not a Shoal backup")
-        own = _name_in((await frames.next(HEADER))[1])
+        own = name_in((await frames.next(HEADER))[1])
         reach.require(name or own)
         if await streams.store.find(name or own):
             raise NameTaken(name or own)
         definition = decode_definition((await frames.next(DEFINITION))[1])
-        require(not definition.by, "settings")  # a fleet has no backup
+        if definition.by:
+            reach.require(f"{name or own}:*")
         _, size = await frames.head(SNAPSHOT, most=_FRAME_BYTES)
         await streams.room.enter(4 * size, streams.restore_queue)
         snapshot = await frames.take(size)
@@ -168,13 +169,13 @@ async def restore(
         streams.restores -= 1
 
 
-def _name_in(header: bytes) -> str:
+def name_in(header: bytes) -> str:
     name = Annotated[str, msgspec.Meta(pattern=NAME_PATTERN.replace("$", r"\Z"))]
     found: str = msgspec.convert(unpack(header)[0].get("name"), name)
     return found
 
 
-async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, data: bytes) -> None:
+async def _restore_log(replica: Replica, frames: Frames, state: StreamState, data: bytes) -> None:
     store, ref, index = replica.store, replica.ref, state.facts.index
     digest = state.facts.digest
     for segment in index.segments:
@@ -197,7 +198,7 @@ async def _restore_log(replica: Replica, frames: _Frames, state: StreamState, da
     await replica.save_snapshot()  # a second one, so that one damaged snapshot loses nothing
 
 
-async def _restore_rest(replica: Replica, frames: _Frames) -> None:
+async def _restore_rest(replica: Replica, frames: Frames) -> None:
     kind, content = await frames.next(RECEIPTS, CHUNK, PIN, END)
     while kind == RECEIPTS:
         await _restore_receipts(replica, content)
@@ -210,7 +211,7 @@ async def _restore_rest(replica: Replica, frames: _Frames) -> None:
                 await draft.add(content)
                 kind, content = await frames.next(CHUNK, PIN)
             require(len(pins.decode_header(content).chunks) == draft.chunks, "pinned windows")
-            await draft.publish(_name_in(content), content)
+            await draft.publish(name_in(content), content)
         kind, content = await frames.next(CHUNK, PIN, END)
 
 

@@ -55,16 +55,20 @@ class Convoys:
 
     async def _carry(self, streams: list[LiveStream]) -> None:
         """Whatever is not plainly stored is left to each stream's own writer."""
+        admitted = []
         try:
             async with holding(streams):
-                if admitted := _admit(streams):
-                    writes = [stream.write_of(admission) for stream, admission in admitted]
-                    ends = await commit_all(writes)
-                    for (stream, admission), end in zip(admitted, ends, strict=True):
-                        if isinstance(end, Committed):
-                            stream.answer(admission, end)
-                        elif not isinstance(end, Duplicates | FieldsDiffer):
-                            stream.fail(admission, end)
+                admitted = _admit(streams)
+                writes = [stream.write_of(admission) for stream, admission in admitted]
+                ends = await commit_all(writes) if writes else []
+                for (stream, admission), end in zip(admitted, ends, strict=True):
+                    if isinstance(end, Committed):
+                        stream.answer(admission, end)
+                    elif not isinstance(end, Duplicates | FieldsDiffer):
+                        stream.fail(admission, end)
+        except Exception as error:  # they may be stored, so they must not be tried again
+            for stream, admission in admitted:
+                stream.fail(admission, error)
         finally:
             for stream in streams:
                 if stream.keep_unanswered():

@@ -25,7 +25,8 @@ def main():
         store, rounds = stores[seed % len(stores)], min(ROUNDS_PER_RUN, options.rounds - done)
         folder = Path(tempfile.mkdtemp(prefix="shoal-soak-"))
         try:
-            counts = crash(folder, store, rounds, seed)
+            run = crash_a_fleet if seed // len(VICTIMS) % 3 == 1 else crash
+            counts = run(folder, store, rounds, seed)
         except Exception as error:
             error.add_note(f"With --store {store} --seed {seed}. Its files are left in {folder}.")
             raise

@@ -1,8 +1,8 @@
 """How far a file has been sent, kept on disk for --resume.
 
 Each part is noted, with its idempotency key, before it is sent. So after any crash only the fate
-of that one part is unknown, and the key settles it. A fleet may have stored some of that part, which
-only sending it again can settle. So its parts go as a producer's, whose mark does not expire.
+of that one part is unknown, and the key settles it. A fleet may have some of that part, which only
+sending it again can settle. So its parts go as a producer's, whose mark does not expire.
 """
 
 import hashlib

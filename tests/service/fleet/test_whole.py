@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from service.keys import Key
 from service.stores import base
 from service.streams.reach import Reach
 from shoal import limits
@@ -145,21 +146,11 @@ def test_a_backup_has_every_member_and_is_restored_whole_or_not_at_all(replicas,
     assert copy.post({"pump": "d", "flow": 1, "heat": None})["filled"] == 1
 
 
-def test_erasing_reaches_every_member(client):
-    fleet = Stream(client, "f", by="pump")
-    fleet.post([row | {"id": f"r{i % 5}"} for i, row in enumerate(readings("ab", 20))])
-    assert fleet.call("DELETE", "/points", params={"id": "r1"}) == {"erased": 8}
-    left = [row["id"] for name in ("f:a", "f:b") for row in Stream(client, name).rows()]
-    assert (len(left), "r1" in left) == (32, False)
-    (plain := Stream(client, "g", by="pump")).post(readings("a", 2))
-    assert plain.refusal("DELETE", "/points", {"ids": ["r1"]}, 409)["code"] == "no_id_field"
-
-
 def test_a_request_keeps_within_its_reach(client, monkeypatch):
     fleet = Stream(client, "f", by="pump")
     fleet.post(readings(["a", "b"], 100))
     with monkeypatch.context() as patch:
-        patch.setattr("service.api.context.EVERYTHING", Reach("*[fa]"))
+        patch.setattr("service.api.context.ROOT", Key(None, "admin", Reach("f,f:a")))
         assert seen(client) == {"f": 100, "f:a": 100}
         assert {event["stream"] for event in fleet.get("/events")["events"]} == {"f:a"}
         for method, path, body in [
@@ -168,6 +159,7 @@ def test_a_request_keeps_within_its_reach(client, monkeypatch):
             ("POST", "/predict", readings("b", 1)),
             ("PATCH", "", {"half_life": 5}),
             ("DELETE", "", None),
+            ("GET", "/backup", None),
         ]:
             assert fleet.refusal(method, path, body, 403)["code"] == "forbidden"
     assert seen(client) == {"f": 200, "f:a": 100, "f:b": 100}

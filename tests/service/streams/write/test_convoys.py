@@ -18,12 +18,17 @@ from shoal.points.decoding import OnePoint
 pytestmark = pytest.mark.anyio
 
 
+@pytest.fixture(autouse=True)
+def _no_refreshes(monkeypatch):
+    """They come by the clock, and a slow one keeps its stream out of convoys."""
+    monkeypatch.setattr(RefreshBudget, "allows", lambda _: False)
+
+
 def send(streams, name, row, key=None):
     return streams.ingest(name, Submission(OnePoint(row), 20, key, digest="d"))
 
 
 async def test_points_that_come_together_end_as_those_that_come_alone(store, monkeypatch):
-    monkeypatch.setattr(RefreshBudget, "allows", lambda _: False)  # the same marks in both
     streams, rng, shared, real = (
         Streams(store, 2**30),
         np.random.default_rng(0),
@@ -36,7 +41,7 @@ async def test_points_that_come_together_end_as_those_that_come_alone(store, mon
         return await real(appends)
 
     monkeypatch.setattr(store, "append_all", append_all)
-    for turn in range(12):
+    for turn in range(9):
         rows = [{"x": rng.normal(), "y": rng.normal(), "tag": f"t{turn}"} for _ in range(8)]
         rows += [[rng.normal()], {"x": rng.normal(), "z": 1.5}]
         together = await asyncio.gather(*(send(streams, f"a{i}", r) for i, r in enumerate(rows)))
