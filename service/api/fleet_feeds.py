@@ -40,7 +40,8 @@ async def answer(
         cursor, runs, newest = await fleet.view(lambda state: _runs(state, kind, after))
         by_member = defaultdict(list)
         for run in runs:
-            if reach.sees(run.name):
+            # A fleet that was restored under another name has runs of the first one's members.
+            if run.name.startswith(f"{fleet.ref.name}:") and reach.sees(run.name):
                 by_member[Ref(run.name, run.incarnation)].append(run)
         found = await each(lambda ref: of_member(ref, by_member[ref]), list(by_member))
         records = sorted((r for some, _ in found for r in some), key=lambda r: r["cursor"])

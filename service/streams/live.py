@@ -137,7 +137,7 @@ class LiveStream:
         """Whether its next write is too quick to hold up other streams that share it."""
         return (
             not self._lock.locked()
-            and self._mark_seconds < _QUICK_SECONDS
+            and (self._mark_seconds < _QUICK_SECONDS or not self.refresh_due())
             and type(self._waiting[0].points) is OnePoint
             and self.replica.is_quick((), self._waiting[0].size)
         )

@@ -153,6 +153,8 @@ class Streams:
         stream = self._stream_of(replica)
         try:
             yield stream
+            if replica.incidents_changed:
+                await save_tallies([replica])
             if replica.state.settings.retention.age or replica.state.facts.erasing:
                 await self.store.schedule(ref, time.time())
         except Exception:

@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.faults.crashes import VICTIMS, crash
+from tests.faults.routed import crash_a_fleet
 
 ROUNDS_PER_RUN = 10
 
