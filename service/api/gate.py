@@ -56,6 +56,8 @@ class Gate:
                 if held:
                     await held.admit(scope["method"], scope["path"])
                     scope["key"] = held.key
+                    if scope["path"] in _WATCHERS:  # each further check could wait for the store
+                        held = None
                 plain = scope["method"] == "POST" and not scope["query_string"]
                 if plain and (found := _INGEST.fullmatch(scope["path"])):
                     route, status = _INGEST_ROUTE, 200

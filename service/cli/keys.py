@@ -1,20 +1,21 @@
 """Commands that make, list and revoke keys."""
 
+import os
 from typing import Annotated, Literal
 
 from typer import Argument, Context, Option
 
 from service.cli.options import AsJson, Url, connect
-from service.cli.output import say, say_json, say_table, tell
+from service.cli.output import USAGE, Failure, say, say_json, say_table, tell
 from service.cli.past import moment
 from shoal import DEFAULT_URL
 
 
 def keys(context: Context, as_json: AsJson = False, url: Url = DEFAULT_URL) -> None:
     """List the keys with roles, or create or revoke one."""
-    # Options before a subcommand hold for it too.
-    context.default_map = {name: {"url": url, "as_json": as_json} for name in ("create", "revoke")}
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        if as_json or url != (os.environ.get("SHOAL_URL") or DEFAULT_URL):
+            raise Failure(f"Put --url and --json after `{command}`.", USAGE)
         return
     with connect(url) as client:
         found = client.keys()
@@ -45,10 +46,10 @@ def create(
 
 
 def revoke(
-    key_id: Annotated[str, Argument(metavar="ID", help="As `shoal keys` lists it.")],
+    key_id: Annotated[str, Argument(metavar="ID", help="As `shoal keys` lists it, or the key.")],
     url: Url = DEFAULT_URL,
 ) -> None:
     """Revoke a key on every replica."""
     with connect(url) as client:
         client.revoke_key(key_id)
-    say(f"Revoked {key_id}.")
+    say("Revoked.")

@@ -55,7 +55,8 @@ class Client(Connection):
         return Record(self.request("POST", "/v1/keys", repeatable=False, json=asked))
 
     def revoke_key(self, key_id: str) -> None:
-        """By the time that this returns, every replica refuses the key."""
+        """Takes the id or the key itself. By the time it returns, every replica refuses the key."""
+        key_id = key_id.removeprefix("shoal_").partition("_")[0]  # a secret must not enter a URL
         path = f"/v1/keys/{quote(key_id, safe='', errors='replace')}"
         self.request("DELETE", path, repeatable=False)
 

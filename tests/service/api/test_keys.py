@@ -316,7 +316,7 @@ def test_a_key_in_use_costs_no_reads_and_metrics_outlast_the_store(root, monkeyp
 
 def test_jobs_are_seen_by_their_streams_keys_or_their_own(locked):
     with locked.client(headers=bearing("own")) as root:
-        Stream(root, "jobs-a").post(POINTS)
+        Stream(root, "jobs-a").post([{"id": f"p{i}", "x": x} for i, x in enumerate(POINTS)])
         owner, peer, writer = (As(root, role, "jobs-a") for role in ("read", "read", "write"))
         stranger, everything = As(root, "admin", "jobs-b"), As(root, "write")
         job = {"algorithm": "kmeans", "params": {"k": 2}}
@@ -335,6 +335,9 @@ def test_jobs_are_seen_by_their_streams_keys_or_their_own(locked):
             for id in (stored, inline):
                 assert caller.status("GET", f"/v1/jobs/{id}") == (200 if id in sees else 404)
         assert {stranger.status("GET", f"/v1/jobs?stream={s}") for s in ("jobs-a", "no")} == {403}
+        assert owner.get(f"/v1/jobs/{stored}?wait=55")["status"] == "done"
+        root.delete("/v1/streams/jobs-a/points?id=p0")
+        assert "erased" in owner.get(f"/v1/jobs/{stored}")["error"]
         callers = (stranger, peer, writer, owner)
         assert [c.status("DELETE", f"/v1/jobs/{stored}") for c in callers] == [404, 403, 200, 200]
 
@@ -373,7 +376,7 @@ def test_revoking_ends_a_feed_and_refuses_a_body_that_was_on_its_way(locked):
 def test_the_client_and_the_command(locked):
     def run(*words, key="own", code=0):
         result = CliRunner().invoke(
-            app, ["keys", "--url", locked.url, *words], env={"SHOAL_API_KEY": key}
+            app, ["keys", *words, "--url", locked.url], env={"SHOAL_API_KEY": key}
         )
         assert result.exit_code == code, result.output
         return result
@@ -388,7 +391,8 @@ def test_the_client_and_the_command(locked):
         events = client.stream("p7-a").events(follow=True)
         next(events)
         (listed,) = [found for found in admin.keys() if found.name == "plant 7"]  # noqa: SIM118
-        run("revoke", listed.id)
+        run("--url", locked.url, "revoke", listed.id, code=2)
+        run("revoke", key)
         with pytest.raises(Unauthorized, match="revoked"):
             list(events)
     assert "no key with that id" in run("revoke", listed.id, code=1).stderr
