@@ -82,9 +82,9 @@ class Alerts:
     async def close(self) -> None:
         """Hand what is unsent to the next server, and spare it a look at the rest."""
         done = [w.token for w in self._watches.values() if w.seen and not w.written.is_set()]
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        # Again and again: Python 3.11's wait_for, which the Redis client uses, can lose a cancel.
+        while running := [task for task in self._tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=0.1)
         await self._webhook.close()
         with suppress(StoreUnavailable, TimeoutError):
             await asyncio.wait_for(each(self._roster.unnote, done), CLOSING_SECONDS)

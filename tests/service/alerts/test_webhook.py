@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -281,6 +281,20 @@ def test_replicas_send_each_once_and_take_over(kind, request, receiver, monkeypa
         receiver.answer = lambda message: 200
         receiver.wait_for("left", 1)  # before anything has touched it here
         all_arrive(receiver, Stream(stays, "left"))
+
+
+def test_a_server_stops_though_a_store_call_swallows_its_cancellation(config, monkeypatch):
+    """The Redis client can, through `asyncio.wait_for` in Python 3.11."""
+    called = threading.Event()
+
+    async def beat(self):
+        called.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+
+    monkeypatch.setattr(roster.Roster, "beat", beat)
+    with serving(config):
+        assert called.wait(30)
 
 
 def test_a_restart_after_a_kill_sends_what_was_left(tmp_path, receiver):
