@@ -4,8 +4,8 @@ import stream_algos
 from service import server
 from service.api import app
 from service.stores import redis_connect
-from tests.faults import hasty
+from tests.faults import crashes
 
-__all__ = ["app", "hasty", "redis_connect", "server"]
+__all__ = ["app", "crashes", "redis_connect", "server"]
 
 stream_algos.warm_up()
