@@ -108,7 +108,7 @@ export function windowPicker(stream, axes, memory, signal) {
   function askToPin() {
     if (!choice.reportValidity()) return;
     const name = h("input", { required: true, pattern: "[A-Za-z0-9_][A-Za-z0-9_.:@\\-]{0,127}" });
-    const why = h("p", "A pinned window is a copy, which retention does not drop.");
+    const why = h("p", "A pinned window is a copy, which only erasure or an age limit drops.");
     const named = field("Name", name, "Letters, digits and _ . : @ -");
     dialog("Pin this window", [why, named], "Pin", async () => {
       await pin(path, name.value, fixed?.window ?? chosen());
