@@ -72,11 +72,13 @@ def of_batches(batches: Iterable[Any], at_once: bool = False) -> Iterator[Body]:
         batch.validate(full=True)
         most = PART_BYTES * min(8, 1 + batch.num_columns // 128)
         before = np.concatenate([[0], np.cumsum(expansion.row_bytes(batch))])
+        pandas = (batch.schema.metadata or {}).get(b"pandas", b"")
+        notes = {b"pandas": pandas} if b'"categorical"' in pandas else None  # which `plain` hides
         start = 0
         while start < batch.num_rows and batch.num_columns:
             end = min(batch.num_rows, int(np.searchsorted(before, before[start] + most - size)))
             columns = [plain(column[start:end]) for column in batch.columns]
-            held.append(pa.record_batch(columns, batch.schema.names))
+            held.append(pa.record_batch(columns, batch.schema.names, metadata=notes))
             start, size = end, size + before[end] - before[start]
             if size >= most or at_once:
                 yield _joined(held)

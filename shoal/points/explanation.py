@@ -8,7 +8,7 @@ import numpy as np
 
 from shoal.points.batch import Batch
 from shoal.points.json_rows import as_text
-from shoal.points.layout import Layout, Roles, metric_of
+from shoal.points.layout import Field, Layout, Roles, metric_of
 from shoal.points.reading import Reader
 from shoal.points.routing import route, shared_layout
 from shoal.points.settings import PointSettings, Role
@@ -117,16 +117,19 @@ class Preview:
 
 def _fields(table: PointTable, layout: Layout, batch: Batch) -> list[dict[str, Any]]:
     """What each column holds, in the table's order, and then any features from within them."""
-    found: dict[str, tuple[str, Any]] = dict.fromkeys(table.columns, ("blank", ()))
+    columns, fields = table.columns, layout.fields
+    if table.by_position and (layout.bare or not table.spread(layout.features).bare):
+        columns, fields = table.by_position, tuple(map(Field, layout.features))
+    found: dict[str, tuple[str, Any]] = dict.fromkeys(columns, ("blank", ()))
     start = 0
-    for field in layout.fields:  # as they were read: a list of every value would be costly
+    for field in fields:  # as they were read: a list of every value would be costly
         rows = batch.features[:100, start : (start := start + (field.width or 1))]
         rows = rows[~np.isnan(rows).any(axis=1), :EXAMPLES]
         cells = [
             ", ".join(f"{value:.{4 if field.width else 12}g}" for value in row) for row in rows
         ]
         found[field.name] = ("vector", cells[:1]) if field.width else ("number", cells)
-    for name, column in table.columns.items():
+    for name, column in columns.items():
         if found[name][0] == "blank":
             found[name] = column.kind(), batch.attributes.get(name) or column.values()
     return [

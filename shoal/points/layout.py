@@ -46,6 +46,7 @@ class Layout(msgspec.Struct, frozen=True, dict=True):
     key: str | None = None  # the table's own key, if it is not called id
     time_guessed: bool = False  # no setting or usual name marks the time's field
     reasons: tuple[tuple[str, str], ...] = ()  # for the fields whose role is not the plain one
+    time_of_day: str | None = None  # the field that gives the hour, if the time's has only dates
 
     @cached_property
     def features(self) -> list[str]:
@@ -96,7 +97,9 @@ class Roles:
 def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layout:
     """The layout that `table` gives a stream with no points yet."""
     if settings.features:
-        table = lifted(table, settings.features)
+        table = lifted(table.spread(settings.features), settings.features)
+    elif table.by_position and table.bare and measurements.starts_with_key(table.by_position):
+        table = table.spread(list(table.by_position)[1:])
     elif settings.metric in ("auto", "haversine") and not find_coordinates(list(table.columns)):
         table = lifted(table, nested_position(table))
     roles, names = Roles(settings), Names(table.columns)
@@ -105,7 +108,7 @@ def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layo
     reasons: dict[str, str] = {}
     if duration := _duration(free, settings, table.rows, reasons, now):
         roles = Roles(settings, besides=duration)
-    time, day_first = _time(table, free, settings, roles, reasons, now)
+    time, day_first, time_of_day = _time(table, free, settings, roles, reasons, now)
     free = {name: c for name, c in free.items() if name not in reasons and name != time}
     if settings.features:
         fields = _declared(settings.features, table, names)
@@ -132,6 +135,7 @@ def infer_layout(table: PointTable, settings: PointSettings, now: float) -> Layo
         key=key,
         time_guessed=time is not None and time != roles.field("time", names),
         reasons=tuple((name, reasons[name]) for name in table.columns if name in reasons),
+        time_of_day=time_of_day,
     )
     _check(layout, table)
     return layout
@@ -189,8 +193,8 @@ def _time(
     roles: Roles,
     reasons: dict[str, str],
     now: float,
-) -> tuple[str | None, bool | None]:
-    """The time's field and the order of its dates. Other dates get their `reasons`."""
+) -> tuple[str | None, bool | None, str | None]:
+    """The time's field, the order of its dates, and its hour's field. Others get `reasons`."""
     day_first = table.day_first if settings.dates == "auto" else settings.dates == "day_first"
     time, is_set = roles.field("time", Names(columns)), "time" in settings.columns
     if time and columns[time].kind() == "blank":
@@ -215,10 +219,13 @@ def _time(
         else:
             time = name
     if time:
-        return time, read_times(columns[time], day_first, now)[2]
+        days, _, day_first = read_times(columns[time], day_first, now)
+        if hour := clock.time_of_day(time, days, columns):
+            reasons[hour] = f"it gives the time of day to {quoted(time)}"
+        return time, day_first, hour
     if reasons and settings.by_time and not is_set:
         _refuse_dates(*next(iter(reasons.items())))
-    return None, day_first
+    return None, day_first, None
 
 
 def _measured(

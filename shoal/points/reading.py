@@ -12,6 +12,7 @@ from shoal.points.batch import Batch
 from shoal.points.json_rows import is_batch
 from shoal.points.layout import Field, Layout, Roles, filled_features, metric_of
 from shoal.points.nesting import lifted
+from shoal.points.roles.clock import DAY, since_midnight
 from shoal.points.settings import PointSettings
 from shoal.points.table import BARE, Column, Fault, Floats, Names, PointTable, check_size
 from shoal.points.times import MISSING_TIME, is_no_date, read_times
@@ -41,6 +42,8 @@ class Reader:
     ) -> Reading:
         """`attributes` are those that the stream has so far, and `now` is the arrival time."""
         check_size(table.rows, len(self.layout.features))
+        if table.by_position and not self.layout.bare:
+            table = table.spread(self.layout.features)
         if self._dotted:
             table = lifted(table, self._dotted)
         reading = _Pass(self, table).run(list(attributes), now)
@@ -151,12 +154,25 @@ class _Pass:
         column = self.left.pop(name)
         times, reasons, proved = read_times(column, order, now, compact=guessed)
         self.voted |= proved != order
+        if self.layout.time_of_day:
+            times = self.with_hours(times, self.layout.time_of_day)
         if is_optional and reasons:
             times = np.where(np.isnan(times), now, times)
             cells = column.values()
             reasons = {row: why for row, why in reasons.items() if not is_no_date(cells[row])}
         self.note(name, reasons)
         return times
+
+    def with_hours(self, days: Floats, field: str) -> Floats:
+        """Adds the time of day to whole dates. Its column stays, as an attribute."""
+        if (name := self.names.find(field)) not in self.left or name is None:
+            return days
+        seconds, cells = since_midnight(self.left[name]), self.left[name].values()
+        is_whole = days % DAY == 0  # an export has them joined already
+        for row in np.flatnonzero(is_whole & np.isnan(seconds)).tolist():
+            if not is_no_date(cells[row]):
+                self.note(name, {row: f"has {quoted(cells[row])}, which is not a time of day"})
+        return days + np.where(is_whole, np.nan_to_num(seconds), 0)
 
     def weights(self) -> Floats:
         if not self.left or (name := self.roles.field("weight", self.names)) is None:

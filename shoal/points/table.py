@@ -1,8 +1,8 @@
 """A request's points as named columns, whatever format they came in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +21,7 @@ BARE = "x"  # the field name of a bare array
 class Column(ABC):
     """One field of every row."""
 
+    categorical = False  # whether its file declares its values to be categories, in no order
     voted = False  # whether `numbers` has read some cell by what the others hold
 
     @abstractmethod
@@ -82,12 +83,19 @@ class PointTable:
     faults: dict[int, Fault] | None = None  # rows that the decoder could not make out
     day_first: bool | None = None  # the order of dates, if the sender has said
     headerless: bool = False  # the bare rows are those of a table, and not vectors
+    by_position: dict[str, Column] | None = None  # that table's columns, as x0, x1 and so on
     objects: list[dict[str, Any]] | None = None  # the rows, if each names its own fields
 
     def __post_init__(self) -> None:
         check_size(self.rows, len(self.columns))
         if not self.rows:
             raise InvalidPoint("The body holds no points.")
+
+    def spread(self, features: Sequence[str]) -> "PointTable":
+        """A headerless table as its columns x0, x1..., if the features are only some of those."""
+        if self.by_position and features and set(features) < self.by_position.keys():
+            return replace(self, columns=self.by_position, bare=False, headerless=False)
+        return self
 
     def lacks(self, row: int, name: str | None) -> bool:
         """Whether the row has no such field at all, as opposed to a blank one."""

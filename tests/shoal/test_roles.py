@@ -6,9 +6,10 @@ import pytest
 
 import shoal
 from shoal.errors import InvalidPoint
+from shoal.points.decoding import decode
 from shoal.points.formats import media
 from shoal.points.frames import tables_of
-from shoal.points.layout import stream_params
+from shoal.points.layout import infer_layout, stream_params
 from shoal.points.reading import Reader
 from shoal.points.settings import PointSettings
 from tests.shoal.formats.files import WRITERS, as_json, learnt, reading
@@ -281,3 +282,62 @@ def test_a_data_frame_is_read_by_the_same_rules():
     assert model.feature_names == ["a", "b"]
     for labels in model.labels_, shoal.cluster(frame, "kmeans", k=3).labels:
         assert len(set(zip(labels, GROUP, strict=True))) == 3
+
+
+def test_whole_numbers_that_a_frame_calls_categories_are_not_measurements():
+    codes = pd.Series(np.array([101, 205, 4711])[whole(0, 2)], dtype="category")
+    frame = pd.DataFrame(PLAIN | {"outlet": codes, "grade": codes.cat.as_ordered()})
+    (table,) = tables_of(frame)
+    assert infer_layout(table, PointSettings(), START).features == ["a", "b", "grade"]
+    assert reading(frame.to_parquet(), media.PARQUET)[1].features == ["a", "b", "grade"]
+    assert reading(frame[["outlet"]].to_parquet(), media.PARQUET)[1].features == ["outlet"]
+
+
+def headerless(*columns):
+    return "".join(",".join(map(str, row)) + "\n" for row in zip(*columns, strict=True)).encode()
+
+
+def test_a_headerless_tables_row_numbers_are_its_key_in_later_batches_too():
+    _, layout, _ = reading(headerless(range(1, N + 1), *PLAIN.values()), media.CSV)
+    assert (layout.features, layout.key) == (["x1", "x2"], "x0")
+    reader = Reader(PointSettings(), layout)
+    for body, attributes in [(b"500,1.5,2.5\n", {"x0": [500]}), (b"1.5,2.5\n", {})]:
+        batch, faults, *_ = reader.read(decode(body, media.CSV), ["x0"], START)
+        assert (batch.features.tolist(), batch.attributes, faults) == ([[1.5, 2.5]], attributes, {})
+    for first, second in [(whole(0, 500), PLAIN["b"]), (range(N), range(N, 0, -1))]:
+        assert reading(headerless(first, second), media.CSV)[1].features == ["x0", "x1"]
+
+
+def test_some_of_a_headerless_tables_columns_can_be_chosen():
+    body = headerless(*PLAIN.values(), GROUP)
+    settings = {"features": ("x0", "x1"), "columns": {"label": "x2"}}
+    batch = reading(body, media.CSV, **settings)[2].batch
+    assert batch.features.T.tolist() == [cells.tolist() for cells in PLAIN.values()]
+    assert batch.attributes == {"x2": GROUP.tolist()}
+
+
+@pytest.mark.parametrize(
+    ("date", "hour", "cell", "seconds"),
+    [
+        ("Date", "Time", "08:30", 30_600),
+        ("order_date", "order_time", "12:00:15 AM", 15),
+        ("Datum", "Uhrzeit", "23:59:59,5", 86_399.5),
+        ("Date", "Time", "1:05 pm", 47_100),
+        ("Date", "Lap time", "08:30", 0),
+        ("Date", "Time", "25:31", 0),
+    ],
+)
+def test_a_date_is_joined_with_its_own_time_of_day(date, hour, cell, seconds):
+    rows = rows_of({date: MOMENTS.strftime("%Y-%m-%d"), hour: [cell] * N, **PLAIN})
+    batch = reading(as_json(rows), media.JSON)[2].batch
+    midnights = START // 86_400 * 86_400 + 86_400 * np.arange(N)
+    assert batch.time.tolist() == (midnights + seconds).tolist()
+    assert batch.attributes == {hour: [cell] * N}
+
+
+def test_a_later_time_of_day_may_be_blank_or_joined_already_but_not_garbled():
+    layout = layout_of({"Date": MOMENTS.strftime("%Y-%m-%d"), "Time": ["08:30"] * N, **PLAIN})
+    cells = [("1970-01-02", None), ("1970-01-02T08:30:00Z", "08:30"), ("1970-01-02", "8:75")]
+    (table,) = tables_of([{"Date": d, "Time": t, "a": 1, "b": 2} for d, t in cells])
+    batch, faults, *_ = Reader(PointSettings(), layout).read(table, ["Time"], START)
+    assert (batch.time[:2].tolist(), list(faults)) == ([86_400, 117_000], [2])

@@ -19,6 +19,7 @@ from shoal.points.table import BARE, Column, Fault, Floats, Kind, PointTable, ch
 
 INDEX = "index"  # the name given to a data frame's index, if it holds more than row numbers
 
+_CLUSTER_NAME = "cluster_name"
 _NOTES = b"shoal.csv"
 _PANDAS_INDEX = re.compile(r"__index_level_(\d+)__")
 _DAMAGE = (pa.ArrowException, OSError, EOFError, ValueError, LookupError, RecursionError)
@@ -33,6 +34,16 @@ class Notes(msgspec.Struct):
 
     def added_to(self, table: Any) -> Any:
         return table.replace_schema_metadata({_NOTES: msgspec.json.encode(self)})
+
+
+class _Series(msgspec.Struct):
+    field_name: str
+    pandas_type: str
+    metadata: dict[str, Any] | None = None
+
+
+class _Frame(msgspec.Struct):
+    columns: list[_Series] = []
 
 
 @contextmanager
@@ -76,16 +87,46 @@ def table_of(table: Any, line_of: Callable[[int], int] | None = None) -> PointTa
             columns[name] = TextColumn(array, notes.spellings[name])
         else:
             columns[name] = ArrowColumn(name, array)
-    # An exported window starts with where each point was, and in which cluster, and then its time.
-    is_export = names[:2] == ["seq", "cluster"] and len(columns) > 3
-    if is_export and all(column.kind() == "number" for column in list(columns.values())[:3]):
+    if _is_export(columns):
         del columns["seq"], columns["cluster"]
+        if next(iter(columns)) == _CLUSTER_NAME:
+            del columns[_CLUSTER_NAME]
         for name, chunks in zip(names, table.columns, strict=True):
             if chunks.type == pa.string() and name in columns and name not in notes.spellings:
                 columns[name] = TextColumn(whole(chunks), Spelling("text"))  # "12" stays text
-    if notes.bare:
-        columns = {BARE: _Positions(list(columns.values()))}
-    return PointTable(columns, rows, notes.bare, line_of, faults=faults, headerless=notes.bare)
+    for name in _pandas_categories(table) & columns.keys():
+        columns[name].categorical = True
+    if not notes.bare:
+        return PointTable(columns, rows, False, line_of, faults=faults)
+    vector: dict[str, Column] = {BARE: _Positions(list(columns.values()))}
+    return PointTable(
+        vector, rows, True, line_of, faults=faults, headerless=True, by_position=columns
+    )
+
+
+def _is_export(columns: dict[str, Column]) -> bool:
+    """Whether it starts with each point's seq and cluster, and then its cluster's name or time."""
+    if list(columns)[:2] != ["seq", "cluster"] or len(columns) <= 3:
+        return False
+    (_, seq), (_, cluster), (name, third), *_ = columns.items()
+    if not seq.kind() == cluster.kind() == "number":
+        return False
+    return name == _CLUSTER_NAME or third.kind() == "number" or third.seconds() is not None
+
+
+def _pandas_categories(table: Any) -> set[str]:
+    """The unordered Categoricals, by pandas' notes. A dictionary may be only to save space."""
+    try:
+        notes = msgspec.json.decode(
+            (table.schema.metadata or {}).get(b"pandas", b"{}"), type=_Frame
+        )
+    except msgspec.DecodeError:
+        return set()
+    return {
+        c.field_name
+        for c in notes.columns
+        if c.pandas_type == "categorical" and not (c.metadata or {}).get("ordered")
+    }
 
 
 class _Positions(Column):

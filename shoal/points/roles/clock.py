@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from shoal.points.roles import EVIDENCE, names
-from shoal.points.table import Column
+from shoal.points.table import Column, Floats
 from shoal.points.times import are_compact_dates, from_epoch, is_date, read_times
 
-_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?|Z)?\s*", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(
+    r"\s*(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?|Z)?\s*", re.IGNORECASE
+)
+DAY = 86_400
 _EPOCHS = (1e9, 4.2e9)  # Unix seconds, from 2001 to 2103
 _SMALL = 1e7  # below any date in digits, such as 20260301
 
@@ -64,6 +67,38 @@ def misnamed(column: Column, rows: int, blanks: bool, now: float) -> str | None:
         if 2 * len(unread) > rows:
             return f"it cannot be the time, since row {min(unread)} {unread[min(unread)]}"
     return None
+
+
+def time_of_day(date: str, days: Floats, columns: dict[str, Column]) -> str | None:
+    """The column that gives the hour to a column of whole dates, whose times are `days`."""
+    if columns[date].kind() != "other" or (days % DAY > 0).any():
+        return None
+    for name, column in columns.items():
+        if names.is_clock_of(name, date) and column.kind() == "other":
+            seconds = since_midnight(column)
+            given = [cell is not None for cell in column.values()]
+            if not np.isnan(seconds[given]).any():
+                return name
+    return None
+
+
+def since_midnight(column: Column) -> Floats:
+    """The seconds that each cell's 08:30 or 8:30:15 pm stands for; NaN in any other cell."""
+    cells = [cell if type(cell) is str else "" for cell in column.values()]
+    seconds = {cell: _seconds(cell) for cell in set(cells)}
+    return np.array([seconds[cell] for cell in cells])
+
+
+def _seconds(cell: str) -> float:
+    if not (found := _TIME_OF_DAY.fullmatch(cell)):
+        return np.nan
+    hour, minute, second = (float(part.replace(",", ".")) for part in found.groups("0")[:3])
+    if minute > 59 or second >= 61 or hour > (12 if found[4] else 24):
+        return np.nan
+    if found[4]:
+        hour = hour % 12 + 12 * (found[4].lower() == "p")
+    total = 3600 * hour + 60 * minute + second
+    return total if total <= DAY else np.nan
 
 
 def _first(column: Column) -> Any:

@@ -1,6 +1,7 @@
 """Which columns of numbers measure something, and which column is the table's own key."""
 
 import re
+from itertools import islice
 
 import numpy as np
 
@@ -34,6 +35,8 @@ def set_aside(columns: dict[str, Column], blanks: bool) -> dict[str, str]:
         given = cells[np.isfinite(cells)]
         if reason := _key_or_code(name, column, given, list(faults)):
             never[name] = reason
+        elif column.categorical and _are_whole(given):
+            rather_not[name] = "its type marks it as categories"
         elif reason := _calendar_or_counter(name, given):
             rather_not[name] = reason
         elif name == next(iter(columns)) and _is_serial(name, given):
@@ -65,6 +68,14 @@ def own_key(columns: dict[str, Column], rows: int) -> str | None:
             if not is_text and _is_serial(name, columns[name].numbers(None)[0][:, 0]):
                 return name
     return None
+
+
+def starts_with_key(columns: dict[str, Column]) -> bool:
+    """Whether the first of several nameless columns numbers the rows, and the next does not."""
+    first, *others = (
+        _is_serial("", column.numbers(None)[0][:, 0]) for column in islice(columns.values(), 2)
+    )
+    return first and others == [False]
 
 
 def _is_serial(name: str, given: Floats) -> bool:

@@ -52,6 +52,8 @@ _MOMENTS = _DATES | _set(
     "time ts t dt at when zeit utc unix created updated modified reported recorded seen login "
     "start started end ended expires expiry due"
 )
+_DAYS = _set("date datum fecha data дата 日期 日付")
+_CLOCKS = _set("time zeit uhrzeit heure hora ora tijd czas время 时间 時刻")
 _BIRTHS = _set(
     "birth birthday birthdate dateofbirth born dob built geburtsdatum geburtstag geboortedatum "
     "naissance nacimiento nascimento nascita рождения 出生日期 生年月日"
@@ -148,6 +150,12 @@ def calendar_span(name: str) -> tuple[int, int] | None:
 def is_date(name: str) -> bool:
     found = words(name)
     return (found[0] in _DATES or found[-1] in _DATES) and not is_span(name)
+
+
+def is_clock_of(name: str, date: str) -> bool:
+    """Time beside Date, and order_time beside order_date, but not lap_time."""
+    rest = [word for word in words(name) if word not in _CLOCKS]
+    return len(rest) < len(words(name)) and rest == [w for w in words(date) if w not in _DAYS]
 
 
 def may_be_moment(name: str) -> bool:

@@ -30,7 +30,11 @@ def test_names_are_those_of_the_model_asked_for_and_times_are_read_back(client):
     assert client.get(f"{path}&fields=a").json()["points"][0]["cluster_name"] == "=low"
 
     client.post("/v1/streams/back/points", content=text, headers={"Content-Type": "text/csv"})
-    assert [p["time"] for p in client.get("/v1/streams/back/points").json()["points"]] == times
+    back = client.get("/v1/streams/back/points").json()["points"]
+    assert ([p["time"] for p in back], list(back[0])) == (times, ["seq", "cluster", "time", "a"])
+    text = client.get("/v1/streams/s/points?zone=UTC", headers={"Accept": "text/csv"}).text
+    preview = client.post("/v1/preview", content=text, headers={"Content-Type": "text/csv"}).json()
+    assert [column["name"] for column in preview["columns"]] == ["a", "time"]
 
 
 def test_an_unknown_zone_is_refused_and_the_earliest_time_is_written(client):

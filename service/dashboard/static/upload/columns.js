@@ -96,6 +96,9 @@ export function columnTable(onchange) {
 
     show(preview) {
       const columns = new Map(preview.columns.map((column) => [column.name, column]));
+      for (const name of preview.features)
+        // a headerless table is one field, x, of x0, x1...
+        if (!columns.has(name) && columns.has("x")) columns.set(name, columns.get("x"));
       if (!special) automatic = columns;
       const fields = preview.fields.filter(
         ({ name, kind }) => columns.has(name) || kind === "blank",
