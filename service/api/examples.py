@@ -9,7 +9,7 @@ STREAM = "docs-example"
 _PATH = f"/v1/streams/{STREAM}"
 _CORNERS = [(1, 2), (9, 3), (4, 9)]
 _ROWS = [
-    f"p{i},{x + i * 7 % 11 / 10:g},{y + i * 5 % 13 / 10:g}\n"
+    f"docs-{i},{x + i * 7 % 11 / 10:g},{y + i * 5 % 13 / 10:g}\n"
     for i, (x, y) in enumerate(_CORNERS * 20)
 ]
 
@@ -42,6 +42,9 @@ _BODIES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("add_points", "upload_points", "predict_points", "preview_points"), _POINTS),
     "create_stream": {"places": {"features": ["lat", "lon"], "half_life": "6h"}},
     "change_stream": {"no change": {}, "a long memory": {"half_life": 1_000_000}},
+    "find_points": {"two ids": {"ids": ["docs-0", "docs-1"]}},
+    "erase_points": {"one id": {"ids": ["docs-59"]}},
+    "create_key": {"a reader": {"name": STREAM, "role": "read", "streams": STREAM}},
     "name_cluster": {"a name": {"name": "example"}},
     "pin_window": {"a range of seq": {"from": 0, "to": 30}},
     "cluster_window": {

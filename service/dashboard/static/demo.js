@@ -11,11 +11,10 @@ let fed = null;
 /** Opens the demo, in a stream of its own, so that no other stream's points are mixed with it. */
 export async function startDemo() {
   if (!fed) {
-    const [{ streams }, { settings, points }] = await Promise.all([
-      get("v1/streams"),
+    const [name, { settings, points }] = await Promise.all([
+      freeName("demo"),
       get("dashboard/demo"),
     ]);
-    const name = freeName("demo", streams);
     const query = new URLSearchParams({ settings: JSON.stringify(settings) });
     await call("POST", `${streamPath(name)}/upload?${query}`, points);
     feed(name, points.length);

@@ -144,3 +144,22 @@ def test_an_upload_that_is_stopped_or_cut_off_leaves_nothing_in_the_way(page, ap
     expect(page.get_by_role("heading", level=1)).to_have_text("slow")
     assert [api.get(f"/v1/streams/{n}").json()["seen"] for n in ("slow", "taken")] == [1200, 1]
     expect(drop(page, "slow.csv", content).get_by_label("Stream name")).to_have_value("slow-2")
+
+
+def test_a_column_makes_a_fleet_and_a_headerless_table_has_columns_to_choose(page, api):
+    rows = [f"{a:.3f},{b:.3f},{4711 + i % 2}" for i, (a, b) in enumerate(three_groups(40))]
+    dialog = drop(page, "shops.csv", table("a,b,Filiale", rows))
+    dialog.get_by_label("One model for").select_option("Filiale")
+    expect(dialog).to_contain_text("2 streams, of about 20 rows each.")
+    dialog.get_by_role("button", name="Cluster").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("shops")
+    member = api.get("/v1/streams/shops:4712").json()
+    assert (member["seen"], member["features"]) == (20, ["a", "b"])
+
+    dialog = drop(page, "bare.csv", table(rows[0], rows[1:]))
+    dialog.get_by_label("Use x2 as").select_option("label")
+    expect(dialog).to_contain_text("2 features")
+    dialog.get_by_role("button", name="Cluster").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("bare")
+    made = api.get("/v1/streams/bare").json()
+    assert (made["features"], made["roles"]) == (["x0", "x1"], {"label": "x2"})

@@ -1,7 +1,8 @@
-// What the user chooses for the new stream as a whole: its name, its distance and its half-life.
+// What the user chooses for the new stream as a whole: name, distance, half-life and fleet.
 
-import { field, h, select } from "../dom.js";
-import { count } from "../format.js";
+import { get } from "../api.js";
+import { field, fill, h, select } from "../dom.js";
+import { count, plural } from "../format.js";
 
 const NAME = "[A-Za-z0-9_][A-Za-z0-9_.:@\\-]{0,127}";
 const METRICS = {
@@ -10,6 +11,7 @@ const METRICS = {
   cosine: ["Cosine", "For embeddings."],
 };
 const UNITS = { rows: "rows", m: "minutes", h: "hours", d: "days", w: "weeks", never: "never" };
+const LISTED = 50; // with more features than this, none is offered as a fleet's field
 const FADED = 4; // half-lives, after which a row counts for a sixteenth
 
 /** A stream's name from a file's. */
@@ -19,8 +21,9 @@ export function streamName(stem) {
   return name.slice(0, 120) || "upload";
 }
 
-/** The name, with a number after it if one of `streams` has it already. */
-export function freeName(name, streams) {
+/** The name, with a number after it if a stream has it already. */
+export async function freeName(name) {
+  const { streams } = await get(`v1/streams?prefix=${encodeURIComponent(name)}`);
   const taken = new Set(streams.map((stream) => stream.name));
   let free = name;
   for (let n = 2; taken.has(free); n++) free = `${name}-${n}`;
@@ -33,7 +36,8 @@ export function streamChoices(suggested, onchange) {
   const metric = select([["auto", "Automatic"], ...named], { onchange });
   const length = h("input", { type: "number", min: 0.001, step: "any", ariaLabel: "Half-life" });
   const unit = select(Object.entries(UNITS), { ariaLabel: "Unit of the half-life" });
-  const [metricHint, fadingHint] = [h("small"), h("small")];
+  const by = select([["", "The whole file"]], { onchange });
+  const [metricHint, fadingHint, byHint] = [h("small"), h("small"), h("small")];
   length.onchange = onchange;
   unit.onchange = () => {
     length.disabled = unit.value === "never";
@@ -51,16 +55,19 @@ export function streamChoices(suggested, onchange) {
 
   const distance = field("Distance", metric);
   distance.append(metricHint);
+  const fleet = field("One model for", by);
+  fleet.append(byHint);
   const element = h(
     "div.choices",
     field("Stream name", name, "Letters, digits and _ . : @ -"),
     distance,
     h("div.field", h("span", "Half-life"), h("div.joined", length, unit), fadingHint),
+    fleet,
   );
   return {
     element,
     name,
-    settings: () => ({ metric: metric.value, half_life: halfLife() }),
+    settings: () => ({ metric: metric.value, half_life: halfLife(), by: by.value || undefined }),
 
     show(preview) {
       const [label, use] = METRICS[preview.metric];
@@ -68,6 +75,26 @@ export function streamChoices(suggested, onchange) {
       metricHint.textContent = use;
       if (halfLife() === undefined) length.placeholder = count(preview.half_life);
       fadingHint.textContent = fading(preview);
+      const chosen = by.value;
+      const keys = preview.columns.filter(({ role }) => role === "attribute" || role === "id");
+      const numbers = preview.fields.filter(
+        ({ name, kind }) =>
+          kind === "number" && preview.columns.some((c) => c.name === name && c.role === "feature"),
+      );
+      const names = [
+        ...keys,
+        ...(numbers.length > 1 && numbers.length <= LISTED ? numbers : []),
+      ].map(({ name }) => name);
+      fill(
+        by,
+        by.options[0],
+        names.map((name) => new Option(`Each ${name}`, name)),
+      );
+      by.value = chosen;
+      by.disabled = !names.length;
+      byHint.textContent = chosen
+        ? `${plural(preview.members, "stream")}, of about ${plural(Math.round(preview.rows / preview.members), "row")} each.`
+        : "Or one for each device, shop or site.";
     },
   };
 }

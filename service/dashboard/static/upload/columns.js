@@ -86,9 +86,11 @@ export function columnTable(onchange) {
     reset,
 
     /** Nothing until the user changes a role. From then on the features stay as they are listed. */
-    settings() {
+    settings(by) {
       if (!special) return {};
-      const features = [...roles.keys()].filter((name) => roles.get(name) === "feature");
+      const features = [...roles.keys()].filter(
+        (name) => roles.get(name) === "feature" && name !== by,
+      );
       const needed = [...automatic.values()].some(({ role }) => role === "feature");
       if (needed && !features.length) throw new Error("Use at least one column as a feature.");
       return { columns: special, features: features.length ? features : undefined };

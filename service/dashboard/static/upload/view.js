@@ -1,6 +1,6 @@
 // The Add data dialog: previews a file under the user's choices, and then makes it a stream.
 
-import { get, streamPath } from "../api.js";
+import { streamPath } from "../api.js";
 import { sendCommand } from "../commands.js";
 import { button, fill, h, notice } from "../dom.js";
 import { count, percent, plural } from "../format.js";
@@ -44,7 +44,8 @@ export function addData(file, type, suggested) {
       stage.textContent = share < 1 ? `${sending} ${percent(share)}` : sent;
     };
     try {
-      const settings = JSON.stringify({ ...choices.settings(), ...columns.settings() });
+      const chosen = choices.settings();
+      const settings = JSON.stringify({ ...chosen, ...columns.settings(chosen.by) });
       const url = `${path}?${new URLSearchParams({ settings, ...query })}`;
       fill(problem);
       told(0);
@@ -135,10 +136,10 @@ export function addData(file, type, suggested) {
   element.showModal();
 
   // This request also asks for the key, if there is one, before the file is sent.
-  const started = get("v1/streams")
-    .catch(() => ({ streams: [] })) // the preview will say what is wrong
-    .then(({ streams }) => {
-      if (choices.name.value === suggested) choices.name.value = freeName(suggested, streams);
+  const started = freeName(suggested)
+    .catch(() => suggested) // the preview will say what is wrong
+    .then((free) => {
+      if (choices.name.value === suggested) choices.name.value = free;
       if (element.open) look();
     });
 }

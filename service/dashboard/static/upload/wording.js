@@ -22,7 +22,8 @@ const REWORDINGS = [
   [/Create the stream with "columns": .*arrival times/, "Use it as Time, or count in rows"],
   [/is missing, null or NaN\. The features are .*/s, "is blank."],
   [/, and the stream has no earlier value of it to fill the gap from/, " in every row"],
-  [/the field of by cannot also be/, "The column that splits the rows cannot also be"],
+  [/the field of by cannot also be/, "The column under “One model for” cannot also be"],
+  [/says which stream the point goes to/, "says which model the row goes to"],
   [/^half_life: /, "Half-life: "],
   [/For one point on each line, send Content-Type: \S+(?=\.)/, "For a row a line, name it .ndjson"],
   [
