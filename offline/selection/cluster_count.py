@@ -25,6 +25,7 @@ LEVEL = 0.05
 
 _SILHOUETTE_POINTS = 1500
 _NULL_POINTS = 500
+_KEPT = 0.6  # of the best silhouette, by a larger k that may take its place
 
 Partition = Callable[[int], Ints]
 
@@ -135,7 +136,7 @@ def _by_indices(curves: Curves) -> tuple[int, str]:
     finer = [
         step
         for step in curves.steps.values()
-        if step.k > best.k and step.significant and (step.silhouette or 0) > 0.6 * best.silhouette
+        if step.k > best.k and step.significant and (step.silhouette or 0) > _KEPT * best.silhouette
     ]
     best = max([best, *finer], key=lambda step: step.calinski_harabasz or 0)
     why = f"The silhouette is highest at {peak.k}"
@@ -153,11 +154,27 @@ def _by_indices(curves: Curves) -> tuple[int, str]:
                     f". At {best.k} it is no higher than evenly scattered points would give, and "
                     f"{step.k} is the best at which it is"
                 )
-            return step.k, f"{why}."
+            return step.k, f"{why}.{_dissent(curves, step.k, peak)}"
     return 1, (
         f"The silhouette is highest at {peak.k}, but its best values are no higher than evenly "
         "scattered points would give."
     )
+
+
+def _dissent(curves: Curves, chosen: int, peak: _Step) -> str:
+    """A sentence on why Calinski-Harabasz was not followed, if it is highest at another k."""
+    rival = curves.best("calinski_harabasz")
+    if rival.k == chosen or not rival.calinski_harabasz:
+        return ""
+    if rival.k < peak.k:
+        cause = "it can only raise the silhouette's choice"
+    elif (rival.silhouette or 0) <= _KEPT * (peak.silhouette or 0):
+        cause = "the silhouette has fallen too far there"
+    elif not rival.significant:
+        cause = "the drop in SSE there is not significant"
+    else:
+        return ""  # it lost to the even scatter, as has been said
+    return f" Calinski-Harabasz is highest at {rival.k}, but {cause}."
 
 
 def _is_elbow(curves: Curves, k: int) -> bool:

@@ -28,7 +28,7 @@ from stream_algos.schema import pattern
 
 router = APIRouter(prefix="/v1", tags=["streams"])
 
-_FILE = {
+_FILE: dict[str, Any] = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 }
 _NAME_START = pattern(
@@ -132,7 +132,10 @@ async def back_up(
 
 
 @router.post(
-    "/restore", response_model=schemas.Stream, status_code=201, openapi_extra={"requestBody": _FILE}
+    "/restore",
+    response_model=schemas.Stream,
+    status_code=201,
+    openapi_extra={"requestBody": _FILE | {"required": True}},
 )
 async def restore(
     request: Request,

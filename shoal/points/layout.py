@@ -214,7 +214,7 @@ def _time(
     for name in clock.dated(others, table.rows, now):
         if time or is_set:
             reasons[name] = "it holds dates, but is not the time"
-        elif reason := clock.flaw(name, columns[name], day_first, now):
+        elif reason := clock.flaw(name, columns[name], day_first, now, table.faults or ()):
             reasons[name] = reason
         else:
             time = name

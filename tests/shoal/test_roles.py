@@ -341,3 +341,9 @@ def test_a_later_time_of_day_may_be_blank_or_joined_already_but_not_garbled():
     (table,) = tables_of([{"Date": d, "Time": t, "a": 1, "b": 2} for d, t in cells])
     batch, faults, *_ = Reader(PointSettings(), layout).read(table, ["Time"], START)
     assert (batch.time[:2].tolist(), list(faults)) == ([86_400, 117_000], [2])
+
+
+def test_a_row_of_totals_is_one_bad_row_and_does_not_cost_a_table_its_time():
+    rows = headerless(MOMENTS.strftime("%Y-%m-%d"), *PLAIN.values())
+    _, layout, (_, faults, *_) = reading(b"Date,a,b\n" + rows + b"Total,1,2\n", media.CSV)
+    assert (layout.time, list(faults)) == ("Date", [N])

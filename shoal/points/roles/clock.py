@@ -1,6 +1,7 @@
 """Finds the column that says when each point happened."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -40,14 +41,15 @@ def setbacks(column: Column) -> float:
     return float(min((steps < 0).mean(), (steps > 0).mean()))  # the newest may come first
 
 
-def flaw(name: str, column: Column, day_first: bool | None, now: float) -> str | None:
-    """Why a column of dates is not the points' time, if anything speaks against it."""
+def flaw(
+    name: str, column: Column, day_first: bool | None, now: float, bad: Collection[int] = ()
+) -> str | None:
+    """Why a column of dates is not the points' time. Rows that are `bad` anyway do not count."""
     if names.is_other_date(name):
         return "its name marks a date other than the point's own"
     _, faults, _ = read_times(column, day_first, now, compact=True)
-    if not faults:
+    if (row := min(faults.keys() - bad, default=None)) is None:
         return None
-    row = min(faults)
     if column.values()[row] is None:
         return f"it cannot be the time, since row {row} is blank"
     return f"it cannot be the time, since row {row} {faults[row]}"

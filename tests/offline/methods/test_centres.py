@@ -192,6 +192,11 @@ def test_the_reason_for_k_agrees_with_the_curves():
         peak = curves["k"][np.nanargmax(np.array(curves["silhouette"], float))]
         assert result.estimated["k"] == k
         assert result.details["k_reason"].startswith(f"The silhouette is highest at {peak}{then}")
+    skewed = cluster(rng.lognormal(0, 1, 600), "kmeans")
+    curves = skewed.details["curves"]
+    rival = curves["k"][np.nanargmax(np.array(curves["calinski_harabasz"], float))]
+    assert rival != skewed.estimated["k"]
+    assert f" Calinski-Harabasz is highest at {rival}, but the " in skewed.details["k_reason"]
     assert cluster(pairs, "gaussian_mixture").details["k_reason"].startswith("BIC is lowest at 4.")
     by_shape = cluster(rings()[0], "agglomerative", linkage="single")
     assert by_shape.details["k_reason"].startswith("The merges have a clear gap at 2.")

@@ -85,6 +85,7 @@ export function streamChoices(suggested, onchange) {
         ...keys,
         ...(numbers.length > 1 && numbers.length <= LISTED ? numbers : []),
       ].map(({ name }) => name);
+      if (chosen && !names.includes(chosen)) names.push(chosen);
       fill(
         by,
         by.options[0],
@@ -93,7 +94,7 @@ export function streamChoices(suggested, onchange) {
       by.value = chosen;
       by.disabled = !names.length;
       byHint.textContent = chosen
-        ? `${plural(preview.members, "stream")}, of about ${plural(Math.round(preview.rows / preview.members), "row")} each.`
+        ? `${plural(preview.members, "stream")}, of about ${plural(Math.round(preview.rows / (preview.members || 1)), "row")} each.`
         : "Or one for each device, shop or site.";
     },
   };

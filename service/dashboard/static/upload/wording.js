@@ -24,6 +24,7 @@ const REWORDINGS = [
   [/, and the stream has no earlier value of it to fill the gap from/, " in every row"],
   [/the field of by cannot also be/, "The column under “One model for” cannot also be"],
   [/says which stream the point goes to/, "says which model the row goes to"],
+  [/name the features without it/, "use the column as an attribute"],
   [/^half_life: /, "Half-life: "],
   [/For one point on each line, send Content-Type: \S+(?=\.)/, "For a row a line, name it .ndjson"],
   [

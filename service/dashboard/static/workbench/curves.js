@@ -11,7 +11,7 @@ const CURVES = {
   likelihood_ratio: "Likelihood ratio",
 };
 
-export function curvesCard({ curves, used, k_reason: reason }, signal) {
+export function curvesCard({ curves, used, k_reason: reason, reduced }, signal) {
   const significant = {
     sse: curves.significant,
     likelihood_ratio: curves.likelihood_ratio_p_value?.map((p) => p != null && p < 0.05),
@@ -24,7 +24,12 @@ export function curvesCard({ curves, used, k_reason: reason }, signal) {
       return h("figure", h("figcaption", title), plot.element);
     });
   const hint = h("span.muted", `chose ${used.params.k}; a hollow step is not significant`);
-  return card("Choice of k", hint, h("p.reason", reason), h("div.curves", plots));
+  return card(
+    "Choice of k",
+    hint,
+    h("p.reason", reason, reduced && " The curves are of the representatives."),
+    h("div.curves", plots),
+  );
 }
 
 function figure(x, y, significant, chosen) {
