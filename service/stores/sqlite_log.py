@@ -15,15 +15,18 @@ from service.stores import base
 from service.stores.base import Append, Appended, Cursor, Ref, Snapshot
 from service.stores.sqlite_receipts import forget_keys, forget_producers, issue
 
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 128
+_SHARED_BYTES = 1 << 14  # a larger entry goes alone, since a statement keeps a copy of its values
 _HEAD = "id, position, token, seen, fields, receipts"
 _HEADS = (
     f"SELECT json_group_object(incarnation, json_array({_HEAD})) FROM streams "
     "WHERE incarnation IN (SELECT value FROM json_each(?))"
 )
-_MOVE_HEADS = (
-    "UPDATE streams SET (position, token, seen, fields, receipts) = "
-    "(column2, column3, column4, column5, column6) FROM (VALUES {}) WHERE id = column1"
+_MOVE_HEADS = (  # every row exists, so this is an update of many rows that any SQLite can do
+    f"INSERT INTO streams ({_HEAD}, incarnation, name, created) "
+    "SELECT *, '', '', 0 FROM (VALUES {}) WHERE true ON CONFLICT (id) DO UPDATE "
+    "SET (position, token, seen, fields, receipts) = "
+    "(excluded.position, excluded.token, excluded.seen, excluded.fields, excluded.receipts)"
 )
 SAVE_TALLIES = (
     "INSERT INTO tallies SELECT id, column2, column3, column4 FROM (VALUES {}) CROSS JOIN streams "
@@ -67,7 +70,7 @@ def append_to_logs(
     wanted = msgspec.json.encode([ref.incarnation for ref, _ in appends]).decode()
     heads = msgspec.json.decode(db.execute(_HEADS, (wanted,)).fetchone()[0])
     outcomes: list[Appended | Exception] = []
-    records, moved = list[Any](), []
+    small, large, moved = list[Any](), list[Any](), []
     for ref, (token, entries, points, expected, defines, receipts, _) in appends:
         try:
             if ref.incarnation not in heads:
@@ -82,10 +85,13 @@ def append_to_logs(
             continue
         outcomes.append(Appended(Cursor(position, previous), seen))
         for data in entries:
+            records = small if len(data) <= _SHARED_BYTES else large
             records.append((stream, position := position + 1, token, previous, data))
             previous = token
         moved.append((stream, position, previous, seen + points, expected or fields, issued))
-    with_rows(db, "INSERT INTO log VALUES {}", records)
+    with_rows(db, "INSERT INTO log VALUES {}", small)
+    if large:
+        db.executemany("INSERT INTO log VALUES (?, ?, ?, ?, ?)", large)
     with_rows(db, _MOVE_HEADS, moved)
     return outcomes
 

@@ -36,7 +36,7 @@ from service.streams.read.windows import decode_segment, read_segment
 from service.streams.registry import NameTaken, Streams
 from service.streams.replica import Replica
 from shoal import limits
-from shoal.errors import InvalidRequest, LimitReached, Overloaded, SlowClient
+from shoal.errors import InvalidRequest, LimitReached, SlowClient
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require, unpack
 
 MAGIC = b"SHOAL BACKUP 1\n"
@@ -139,10 +139,7 @@ async def restore(
     streams: Streams, source: AsyncIterator[bytes], name: str | None, reach: Reach
 ) -> LiveStream:
     """Create the stream in a backup, under `name` or its own. It appears whole or not at all."""
-    if streams.restores >= limits.RESTORES:
-        raise Overloaded("The server has too many restores in hand. Try again shortly.")
     frames = Frames(source, bytearray())
-    streams.restores += 1
     try:
         if (magic := await frames.take(len(MAGIC))) != MAGIC:
             newer = magic.startswith(MAGIC[:-2])
@@ -165,8 +162,6 @@ async def restore(
             return new
     except (DamagedState, UnknownFormat, msgspec.ValidationError) as error:
         raise InvalidRequest(f"This backup cannot be restored: {error}.") from error
-    finally:
-        streams.restores -= 1
 
 
 def name_in(header: bytes) -> str:

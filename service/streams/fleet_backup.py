@@ -18,7 +18,7 @@ from service.streams.live import LiveStream
 from service.streams.reach import Reach
 from service.streams.registry import NameTaken, Streams
 from shoal import limits
-from shoal.errors import InvalidRequest, StoreUnavailable, StreamNotFound
+from shoal.errors import InvalidRequest, Overloaded, StoreUnavailable, StreamNotFound
 from shoal.fleets import NAME_LENGTH
 from stream_algos.serialization import DamagedState, UnknownFormat, pack, require
 
@@ -77,6 +77,18 @@ async def restore(
     streams: Streams, source: AsyncIterator[bytes], name: str | None, reach: Reach
 ) -> LiveStream:
     """Create the stream or the fleet in a backup. After a failure none of it is left."""
+    if streams.restores >= limits.RESTORES:
+        raise Overloaded("The server has too many restores in hand. Try again shortly.")
+    streams.restores += 1
+    try:
+        return await _restore(streams, source, name, reach)
+    finally:
+        streams.restores -= 1
+
+
+async def _restore(
+    streams: Streams, source: AsyncIterator[bytes], name: str | None, reach: Reach
+) -> LiveStream:
     frames, restored = Frames(source, bytearray()), list[Ref]()
     try:
         if (magic := await frames.take(len(MAGIC))) == MAGIC:

@@ -6,8 +6,9 @@ import pytest
 
 from service.config import Config
 from service.stores import base
-from service.streams import backup
+from service.streams import backup, fleet_backup
 from service.streams.log import index as log_index
+from service.streams.reach import EVERYTHING
 from shoal import limits
 from shoal.errors import SlowClient
 from tests.faults import history, inside
@@ -83,7 +84,7 @@ def test_a_restore_that_is_cut_off_leaves_nothing(config, monkeypatch):
 
         monkeypatch.setattr(limits, "BODY_IDLE_SECONDS", 0.05)
         with pytest.raises(SlowClient):
-            client.portal.call(backup.restore, services.streams, stalling(), None)
+            client.portal.call(fleet_backup.restore, services.streams, stalling(), None, EVERYTHING)
         assert client.portal.call(services.store.count) == 0
         if config.redis_url:
             assert client.portal.call(services.store._client.dbsize) == 0
@@ -116,7 +117,9 @@ def test_too_many_restores_at_once_are_refused(config, monkeypatch):
             statuses.append((await asyncio.to_thread(client.post, "/v1/restore")).status_code)
             yield file[20:]
 
-        client.portal.call(backup.restore, inside.services(client).streams, slowly(), "first")
+        client.portal.call(
+            fleet_backup.restore, inside.services(client).streams, slowly(), "first", EVERYTHING
+        )
         assert statuses == [429]
         restore(client, file, "second")
 

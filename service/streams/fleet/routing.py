@@ -91,7 +91,7 @@ def _lone_member(streams: Streams, name: str, submission: Submission) -> LiveStr
         member = streams.at_hand(member_name(name, point.row.get(fleet.by)))
     except ValueError:
         return None
-    return member if member and member.replica.state.facts.layout else None
+    return member if member and not member.by and member.replica.state.facts.layout else None
 
 
 async def _sized(size: int, function: Callable[[*Ts], T], *arguments: *Ts) -> T:

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from service.stores import base
+from service.stores import base, redis_index
 from service.stores import redis as redis_store
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot
 from service.stores.pin_draft import ABANDONED_SECONDS, PinDraft
@@ -92,6 +92,30 @@ async def test_appends_are_numbered_and_chained(stream):
     ]
     assert await stream.read(REF, 2, 2) == [Record(2, "a", "a", b"2")]
     assert await stream.streams() == [(*REF, 7, 3, None, (0, 0, 0))]
+
+
+async def test_a_page_of_streams_passes_over_drafts(store):
+    for name in ("a", "a-", "a0", "a:1", "a:2", "a:3", "b"):
+        await store.create(ref := Ref(name, f"of-{name}"), b"", by="unit" if name == "a" else None)
+        if name not in ("a-", "a:1"):
+            await store.publish(ref)
+
+    async def names(*query):
+        return [listing.name for listing in await store.streams(*query)]
+
+    assert (await names("", "", 2), await names("a:", "", 1)) == (["a", "a0"], ["a:2"])
+    assert (await names("a", "a0"), await names("a", "b")) == (["a:2", "a:3"], [])
+    assert [listing.by for listing in await store.streams(limit=2)] == ["unit", None]
+    if isinstance(store, redis_store.RedisStore):  # as format 1 left it
+        await store._client.delete(redis_index.NAMES)
+        assert await names() == ["a", "a0", "a:2", "a:3", "b"]
+
+
+async def test_only_a_later_tally_is_kept(stream):
+    await fill(stream, 3)
+    for tally in (base.Tally(1, 1, 1), base.Tally(3, 5, 2), base.Tally(2, 4, 1)):
+        await stream.save_tallies([(Ref("gone", "none"), tally), (REF, tally)])
+    assert (await stream.streams())[0].tally == (3, 5, 2)
 
 
 async def test_concurrent_appends_each_get_their_own_place(stream):
