@@ -11,8 +11,16 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.footprint import STORES
-from benchmarks.serving import ARROW, caller, empty_route, seconds_of, shoal, stream_of, warm_load
-from benchmarks.wrk import post_points
+from benchmarks.serving import (
+    ARROW,
+    as_json,
+    caller,
+    empty_route,
+    seconds_of,
+    shoal,
+    stream_of,
+    warm_load,
+)
 from shoal.points.formats import arrow_ipc
 
 DEVICES, STREAMS = 1000, 700
@@ -57,7 +65,9 @@ def spread():
     with empty_route() as empty:
         for store in STORES:
             with shoal(store) as server:
-                post_points(server, points, 5, streams=STREAMS)
+                with caller(server) as call:  # a new stream refreshes every few points
+                    for i in range(STREAMS):
+                        call("POST", f"load-{i}/points?labels=false", as_json(points[i::STREAMS]))
                 peer, ours = warm_load(empty, points), warm_load(server, points, streams=STREAMS)
             print(f"  {store:6} {ours}, beside {peer.rate:,.0f}/s: {ours.rate / peer.rate:.2f}x")
 
