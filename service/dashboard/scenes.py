@@ -120,7 +120,10 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
         "window": recent.extent,
     }
     if asked.describe:
-        scene["portraits"] = await portraits(window, labeller, scene["caption"])
+        # Past centres can label only the points of their own time.
+        scene["portraits"] = await portraits(
+            recent if frame else stored, labeller, scene["caption"]
+        )
     return reply(await asyncio.to_thread(encode, scene))
 
 
@@ -157,8 +160,9 @@ def _up_to(window: OpenWindow, to: int) -> OpenWindow:
 
 
 def _last(window: OpenWindow, count: int) -> OpenWindow:
-    starts = [part.first for part in window.parts[-READ_SEGMENTS:][:1]]
-    return replace(window, first=max(window.first, window.to - count, *starts))
+    parts = [part for part in window.parts[-READ_SEGMENTS:] if part.to > window.to - count]
+    first = max(window.first, window.to - count, *(part.first for part in parts[:1]))
+    return replace(window, first=first, parts=parts)
 
 
 def _drawn(

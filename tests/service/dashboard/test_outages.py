@@ -31,10 +31,11 @@ def test_a_page_outlasts_a_hung_server_an_outage_and_its_stream(visit, server, a
     page.clock.install()
     server.process.send_signal(signal.SIGSTOP)  # it takes connections, and answers none
     try:
-        poll_now(page)
-        page.clock.run_for(2000)
+        with page.expect_request("**/v1/streams?*"):
+            poll_now(page)
+        page.clock.fast_forward(2000)
         expect(banner).to_be_hidden()
-        page.clock.run_for(10_000)
+        page.clock.fast_forward(10_000)
         expect(banner).to_contain_text("The server does not answer. This page is as of")
         expect(page.locator(".facts .rate")).to_be_hidden()
     finally:
@@ -48,7 +49,7 @@ def test_a_page_outlasts_a_hung_server_an_outage_and_its_stream(visit, server, a
     expect(clusters.locator(".title").first).to_have_text("Idling")
     assert "Idling" not in names(api)
     page.unroute("**/streams/**")
-    page.clock.run_for(1000)
+    page.clock.fast_forward(1000)
     expect(clusters).not_to_contain_text("Not saved")
     assert "Idling" in names(api)
 

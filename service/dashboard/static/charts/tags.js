@@ -122,7 +122,7 @@ function candidates(own, { width, height }) {
   ];
   const step = Math.ceil(own.length / TRIED_MEMBERS);
   const on = [{ x, y }, ...own.filter((_, i) => i % step === 0)];
-  const small = bottom - top < 1.5 * height || right - left < 0.6 * width;
+  const small = (bottom - top) * (right - left) < 2.5 * width * height;
   return small ? [...around, ...on] : [...on, ...around];
 }
 

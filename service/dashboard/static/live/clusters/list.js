@@ -61,7 +61,8 @@ export function clusterList(tools, controls, onChoose, onRenamed) {
         {
           stream,
           caption,
-          quoting,
+          quoting: quoting && (!scene.moment || stream.metric === "cosine"),
+          past: !!scene.moment,
           rename: renaming,
           colour: colour(cluster.id),
           share: cluster.weight / whole,

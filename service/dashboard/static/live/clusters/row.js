@@ -29,7 +29,7 @@ export function clusterRow(id, actions) {
   const details = h("div.details", input, size, traits, members);
   const element = h("li", toggle, state, details);
 
-  function open(cluster, { stream, centre, caption }) {
+  function open(cluster, { stream, centre, caption, past }) {
     const { portrait, described } = cluster;
     const facts = {
       Weight: compact(cluster.weight),
@@ -42,13 +42,14 @@ export function clusterRow(id, actions) {
     const words = (portrait?.words ?? []).map((each) => ({ ...each, text: `“${each.word}”` }));
     const all = [...words, ...traitsOf(portrait)];
     refill(traits, all, () => all.length > 0 && traitTable(all));
-    refill(members, [portrait?.members, described], () => {
+    refill(members, [portrait?.members, described, past], () => {
       if (portrait)
-        return [h("h3", "Typical members"), rowTable(stream, portrait.members, caption)];
-      return h(
-        "p.muted",
-        described ? "None of its points is stored any more." : "Finding typical members…",
-      );
+        return [
+          h("h3", past ? "Points near its centre of then" : "Typical members"),
+          rowTable(stream, portrait.members, caption),
+        ];
+      const none = past ? "None of the points shown is in it." : "None of its points is stored.";
+      return h("p.muted", described ? none : "Finding typical members…");
     });
   }
 
@@ -83,7 +84,8 @@ export function clusterRow(id, actions) {
 
 /** Lines of `[tag, text]`, of which the first is the title. */
 function summary({ id, name, keywords, portrait }, { stream, centre, quoting }) {
-  const heads = [name, keywords.slice(0, KEYWORDS).join(", ")];
+  const words = keywords.slice(0, KEYWORDS).join(", ");
+  const heads = [name, words.toLowerCase() !== name?.toLowerCase() && words];
   const isNew = (text) => !keywords.some((word) => text === word || text.endsWith(`: ${word}`));
   const placed = centre.length <= (portrait?.features.length ? SHORT_CENTRE : 2 * SHORT_CENTRE);
   // Where the centre is spelt out, ranges of the same features would say it twice.
