@@ -53,18 +53,20 @@ def test_topics_are_described_stand_apart_and_are_cut_for_others_only_when_asked
         "about my refund"
     )
 
-    def next_islands():
-        with page.expect_response("**/scene") as answer:
-            poll_now(page)
+    def islands(answer):
         return {id: (x, y) for id, x, y, _ in answer.value.json()["islands"]}
 
     points.get_by_text("Options").click()
     with page.expect_response("**/scene") as answer:
         points.get_by_label("Caption").select_option("agent")
-    before = {id: (x, y) for id, x, y, _ in answer.value.json()["islands"]}
+    before = islands(answer)
     expect(clusters.locator("q").first).to_contain_text("Mozilla")
-    send(api, "tickets", tickets(np.full(60, 5)))
-    assert next_islands().items() > before.items()
+    with page.expect_response(
+        lambda r: r.url.endswith("/scene") and r.json()["window"]["to"] > 400
+    ) as answer:
+        send(api, "tickets", tickets(np.full(60, 5)))
+        poll_now(page)
+    assert islands(answer).items() > before.items()
 
     own = ids_of(api, "tickets")
     expect(clusters).to_contain_text("6 clusters")
