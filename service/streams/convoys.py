@@ -1,7 +1,7 @@
 """Group commit across streams: single points that arrive together are read and stored together.
 
-Each convoy is a task of its own, and keeps to one shard. So a stream waits only for its own shard,
-and for the quick folds of the streams that came with it.
+Each convoy is a task of its own, and keeps to one shard. The next gathers while it is under way,
+but does not wait for one that is slow. So a stream is held up only by those that came with it.
 """
 
 import asyncio
@@ -16,11 +16,13 @@ from service.streams.replica import Committed
 from service.streams.write.admission import Admission, admit_together
 
 MOST_STREAMS = 256
+PATIENCE_SECONDS = 0.02  # with the convoy before
 
 
 class Convoys:
     def __init__(self) -> None:
         self._ready: list[LiveStream] = []
+        self._gathering: dict[str, list[LiveStream]] = {}  # by shard, while it has convoys
         self._tasks: set[asyncio.Task[None]] = set()
 
     def add(self, stream: LiveStream) -> None:
@@ -29,36 +31,42 @@ class Convoys:
         if len(self._ready) == 1:
             self._start(self._depart())
 
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
+        return task
 
     async def _depart(self) -> None:
         ready, self._ready = self._ready, []
-        if len(ready) == 1:
+        if len(ready) == 1 and not self._gathering:
             await ready[0].write()
             return
-        shards = defaultdict(list)
         for stream in ready:
-            if stream.can_join_others():
-                shards[stream.replica.store.shard_of(stream.ref)].append(stream)
+            if not stream.can_join_others():
+                self._start(stream.write())
+            elif (shard := stream.replica.store.shard_of(stream.ref)) in self._gathering:
+                self._gathering[shard].append(stream)
             else:
-                self._start(stream.write())
-        for streams in shards.values():
-            # An unloaded copy may still have requests, and one append may not have a stream twice.
-            once = {stream.ref.name: stream for stream in streams}
-            for stream in set(streams).difference(once.values()):
-                self._start(stream.write())
-            streams = [once[name] for name in sorted(once)]
-            for start in range(0, len(streams), MOST_STREAMS):
-                self._start(self._carry(streams[start : start + MOST_STREAMS]))
+                self._gathering[shard] = [stream]
+                self._start(self._shuttle(shard))
+
+    async def _shuttle(self, shard: str) -> None:
+        waiting = self._gathering[shard]
+        while streams := waiting[:MOST_STREAMS]:
+            del waiting[:MOST_STREAMS]
+            await asyncio.wait([self._start(self._carry(streams))], timeout=PATIENCE_SECONDS)
+        del self._gathering[shard]
 
     async def _carry(self, streams: list[LiveStream]) -> None:
         """Whatever is not plainly stored is left to each stream's own writer."""
-        admitted = []
+        # An unloaded copy may still have requests, and one append may not have a stream twice.
+        named = {stream.ref.name: stream for stream in streams if stream.can_join_others()}
+        free, admitted = [named[name] for name in sorted(named)], []
+        for stream in set(streams).difference(free):
+            self._start(stream.write())
         try:
-            async with holding(streams):
-                admitted = _admit(streams)
+            async with holding(free):
+                admitted = _admit(free)
                 writes = [stream.write_of(admission) for stream, admission in admitted]
                 ends = await commit_all(writes) if writes else []
                 for (stream, admission), end in zip(admitted, ends, strict=True):
@@ -70,7 +78,7 @@ class Convoys:
             for stream, admission in admitted:
                 stream.fail(admission, error)
         finally:
-            for stream in streams:
+            for stream in free:
                 if stream.keep_unanswered():
                     self._start(stream.write())
 

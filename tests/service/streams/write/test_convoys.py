@@ -89,6 +89,28 @@ async def test_each_request_of_a_convoy_has_its_own_fate(store, monkeypatch):
     assert not any(stream.busy for stream in streams.loaded())
 
 
+async def test_a_convoy_that_hangs_holds_up_no_later_one(store, monkeypatch):
+    streams, real, freed = Streams(store, 2**30), store.append_all, asyncio.Event()
+    for name in "abcd":
+        await send(streams, name, [1.5])
+    entered = asyncio.Event()
+
+    async def append_all(appends):
+        if any(ref.name == "a" for ref, _ in appends):
+            entered.set()
+            await freed.wait()
+        return await real(appends)
+
+    monkeypatch.setattr(store, "append_all", append_all)
+    stuck = asyncio.gather(*(send(streams, name, [1.5]) for name in "ab"))
+    await entered.wait()
+    later = asyncio.gather(*(send(streams, name, [1.5]) for name in "cd"))
+    assert [end.seq for end in await asyncio.wait_for(later, 30)] == [1, 1]
+    assert not stuck.done()
+    freed.set()
+    assert [end.seq for end in await stuck] == [1, 1]
+
+
 async def test_appends_that_share_a_call_are_each_checked(store):
     refs = [Ref(f"s{i}", f"i{i}") for i in range(300)]
     await asyncio.gather(*(store.create(ref, b"") for ref in refs[1:]))
