@@ -2,6 +2,9 @@
 
 import base64
 import ipaddress
+import os
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -11,8 +14,7 @@ from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 _SECRET_FORM = (
-    "must be whsec_ and 16 or more random bytes in base64, as from "
-    "`echo whsec_$(openssl rand -base64 32)`"
+    "must be plain text, or whsec_ and base64, as from `echo whsec_$(openssl rand -base64 32)`"
 )
 
 
@@ -92,14 +94,20 @@ class Config(BaseSettings):
 
 
 def signing_keys(secrets: str) -> list[bytes]:
-    """The bytes of each secret. There are two, with a space between, while one replaces another."""
-    encoded = [secret.removeprefix("whsec_").rstrip("=") for secret in secrets.split()]
-    try:
-        keys = [base64.b64decode(text + "=" * (-len(text) % 4), validate=True) for text in encoded]
-    except ValueError:
-        keys = []
-    if min(map(len, keys), default=0) < 16:
-        raise ValueError(_SECRET_FORM)
+    """The bytes of each secret. While one replaces another, a whsec_ follows it after a space.
+
+    Text without the prefix signs as it is. If it is also base64 then its bytes sign too, since
+    Standard Webhooks' libraries decode it.
+    """
+    keys = []
+    for secret in re.split(r"\s+(?=whsec_)", secrets.strip()):
+        text, decoded = secret.removeprefix("whsec_").rstrip("="), b""
+        with suppress(ValueError):
+            decoded = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+        plain = b"" if secret.startswith("whsec_") else os.fsencode(secret)
+        if not (decoded or plain):
+            raise ValueError(_SECRET_FORM)
+        keys += filter(None, (decoded, plain))
     return keys
 
 

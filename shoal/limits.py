@@ -39,6 +39,7 @@ READ_BYTES = 1024 * MIB  # that the reads in one server process hold
 READ_WAIT_SECONDS = 30  # for room among them
 EVENT_FEEDS = 1024
 RESTORES = 8
+SPOOLED = 100_000  # events, and as many incidents, that wait for the webhook, per stream
 WEBHOOK_SECONDS = 15  # for the receiver to answer
 
 QUEUED_JOBS = 32  # running ones included, in one server process

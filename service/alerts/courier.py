@@ -9,6 +9,7 @@ import msgspec
 from service import metrics
 from service.alerts.messages import Message, Progress, backlog, start_of
 from service.alerts.roster import Roster
+from service.alerts.spool import Spool
 from service.alerts.webhook import Webhook
 from service.stores.base import Ref
 from service.stores.records.base import Records
@@ -36,6 +37,7 @@ class NotYet(Exception):
 class Courier:
     def __init__(self, records: Records, roster: Roster, webhook: Webhook) -> None:
         self._records, self._roster, self._webhook = records, roster, webhook
+        self.spool = Spool(records)
 
     async def begin(self, ref: Ref, start: Progress) -> Delivery:
         """The stream's record, which is made at `start` if it has none."""
@@ -53,7 +55,7 @@ class Courier:
             report(0, 0)
             raise NotYet
         await stream.catch_up()  # with whatever the last holder had seen
-        sent, messages, count = await backlog(stream, record.sent)
+        sent, messages, count = await backlog(stream, record.sent, self.spool)
         report(count, since := record.since or time.time())
         if (leased := Delivery(sent, me, since) if messages else Delivery(sent)) != record:
             record = await self._swap(ref, record, leased)
@@ -62,7 +64,8 @@ class Courier:
             await self._webhook.post(message.id, _encode(message.body))
             count -= _count(message, record.sent)
             after = Delivery(message.reaches, me, since) if count > 0 else Delivery(message.reaches)
-            record = await self._swap(ref, record, after)
+            before, record = record.sent, await self._swap(ref, record, after)
+            await self.spool.release(ref, before.counts, after.sent.counts)
             report(count, since)
             if time.monotonic() > ends:
                 break

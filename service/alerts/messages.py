@@ -1,16 +1,19 @@
-"""The messages that a stream has yet to send. They are made from its state, and never stored."""
+"""The messages that a stream has yet to send. They are made from its state and its spool."""
 
 import copy
 import hashlib
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from service.alerts.spool import Counts, Spool, Spooled
 from service.streams.fold.incidents import Incident
-from service.streams.fold.state import StreamState
+from service.streams.fold.state import Event, StreamState
 from service.streams.live import LiveStream
 from service.streams.read.incidents import add_nearest, record_of
+
+Record = TypeVar("Record", Event, Incident)
 
 PAGE = 64
 
@@ -20,6 +23,10 @@ class Progress(NamedTuple):
 
     events: int
     incidents: int
+
+    @property
+    def counts(self) -> Counts:
+        return self.events, self.incidents // 2
 
 
 class Message(NamedTuple):
@@ -46,15 +53,15 @@ def start_of(state: StreamState) -> Progress:
     return Progress(events, incidents - incidents % 2)
 
 
-async def backlog(stream: LiveStream, sent: Progress) -> Backlog:
+async def backlog(stream: LiveStream, sent: Progress, spool: Spool) -> Backlog:
     """What comes after `sent`."""
-    name, incarnation = stream.ref
+    (name, incarnation), spooled = stream.ref, Spooled()
 
     def read(state: StreamState) -> tuple[Backlog, list[Incident]]:
         newest = progress_of(state)
         done = Progress(*map(min, sent, newest))  # a failover may have rewound the stream
         page = []
-        for body, reaches in islice(_after(state, done), PAGE):
+        for body, reaches in islice(_after(state, done, spooled), PAGE):
             # A failover lets an n be used again, so the id also has what the message is about.
             about = [body.get(field) for field in ("type", "n", "seq", "cluster", "from", "to")]
             about += [done, reaches] if body["type"] == "dropped" else []
@@ -68,19 +75,22 @@ async def backlog(stream: LiveStream, sent: Progress) -> Backlog:
         return Backlog(done, page, sum(newest) - sum(done)), unexplained
 
     found, unexplained = await stream.view(read)
+    if found.first and found.first[0].body["type"] == "dropped":
+        newest = await stream.view(progress_of)
+        spooled = await spool.read(stream.ref, found.after.counts, newest.counts)
+        found, unexplained = await stream.view(read)
     records = [message.body for message in found.first if message.body["type"] == "incident"]
     await add_nearest(stream, unexplained, records)
     return found
 
 
-def _after(state: StreamState, done: Progress) -> Iterator[tuple[dict[str, Any], Progress]]:
+def _after(
+    state: StreamState, done: Progress, spooled: Spooled
+) -> Iterator[tuple[dict[str, Any], Progress]]:
     """Each kind in its order, and the two merged by seq."""
-    events, incidents, newest = (
-        state.facts.events,
-        state.observers.incidents.kept,
-        progress_of(state),
-    )
-    gone = Progress(newest.events - len(events), 2 * (incidents[0].n - 1) if incidents else 0)
+    events = _unsent(spooled.events, state.facts.events, done.events)
+    incidents = _unsent(spooled.incidents, state.observers.incidents.kept, done.incidents // 2)
+    gone = Progress(events[0].n - 1 if events else 0, 2 * (incidents[0].n - 1) if incidents else 0)
     if (kept := Progress(*map(max, done, gone))) != done:
         lost = {
             "events": kept.events - done.events,
@@ -89,17 +99,23 @@ def _after(state: StreamState, done: Progress) -> Iterator[tuple[dict[str, Any],
         yield {"type": "dropped", **lost}, (done := kept)
 
     def of_incidents() -> Iterator[tuple[int, dict[str, Any]]]:
-        for step in range(done.incidents, newest.incidents):
-            incident = incidents[(step - gone.incidents) // 2]
+        for incident in incidents:
             body = {"type": "incident"} | record_of(incident, state)
-            if step % 2:
-                yield incident.last, body
-            else:
+            if 2 * incident.n - 1 > done.incidents:
                 yield incident.first, body | {"to": None, "until": None}
+            if not incident.open:
+                yield incident.last, body
 
-    of_events = ((event.seq, event.record()) for event in events[done.events - gone.events :])
+    of_events = ((event.seq, event.record()) for event in events)
     sent_events, sent_incidents = done
     for _, body in heapq.merge(of_incidents(), of_events, key=lambda pair: pair[0]):
         sent_incidents += body["type"] == "incident"
         sent_events += body["type"] != "incident"
         yield body, Progress(sent_events, sent_incidents)
+
+
+def _unsent(spooled: Sequence[Record], kept: list[Record], done: int) -> list[Record]:
+    """The first unbroken run of records after number `done`. The stream's own are the fuller."""
+    gone = kept[0].n - 1 if kept else 0
+    older = [record for record in spooled if done < record.n <= gone]
+    return older if older and older[-1].n < gone else older + kept[max(done - gone, 0) :]

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from service import metrics
-from service.alerts import roster
+from service.alerts import roster, spool
 from service.alerts.courier import Courier, NotYet
 from service.alerts.messages import Progress, progress_of, start_of
 from service.alerts.roster import Roster, each
@@ -35,6 +35,7 @@ CLOSING_SECONDS = 3.0
 # moment. So a dead receiver gets, and costs, a few tries a second however many streams wait.
 SENDING, RETRYING, FAILURE_SECONDS = 16, 4, 0.25
 _WARN_SECONDS = 10.0
+_NOTHING = Progress(0, 0)
 
 
 @dataclass(eq=False)
@@ -43,6 +44,7 @@ class _Watch:
     token: str = field(default_factory=lambda: secrets.token_hex(8))  # of its note
     noted: bool = False
     sent: Progress | None = None  # as last read from the store
+    spooled: Progress = _NOTHING  # where the stream was when this server last spooled it
     expected: int = 0  # a position that the last append reached, if it was stored
     seen: Cursor | None = None  # where the stream was when it last had nothing to send
     written: asyncio.Event = field(default_factory=asyncio.Event)
@@ -100,6 +102,14 @@ class Alerts:
             watch.sent = (await asyncio.gather(begun, self._note(watch)))[0].sent
         elif not watch.noted:
             await self._note(watch)
+        newest = Progress(replica.tally.events, replica.tally.incidents)
+        done = Progress(*map(max, watch.sent, watch.spooled))
+        if sum(newest) - sum(done) >= spool.PAGE:
+            # Another replica may be the one that sends, and further on.
+            sent = (await self._courier.begin(watch.ref, watch.sent)).sent
+            done = Progress(*map(max, sent, watch.spooled))
+            await self._courier.spool.save(watch.ref, replica.state, done.counts, newest.counts)
+            watch.spooled = newest
 
     async def _inherit(self, ref: Ref) -> None:
         watch = self._watch(ref)
@@ -168,6 +178,7 @@ class Alerts:
             await asyncio.sleep(wait)
         del self._watches[watch.ref]
         with suppress(StoreUnavailable):  # then it costs the next server one look
+            await self._courier.spool.clear(watch.ref)
             await self._roster.unnote(watch.token)
 
     async def _await_write(self, watch: _Watch) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hmac
+import logging
 import time
 from collections.abc import Sequence
 
@@ -11,6 +12,9 @@ import httpx2
 from service.config import Config, is_loopback, signing_keys
 from shoal import limits
 
+log = logging.getLogger("shoal.alerts")
+
+_STRONG_BYTES = 16
 _ANSWER_BYTES = 1 << 16  # that are read, so that the connection can be used again
 
 
@@ -34,6 +38,8 @@ class Webhook:
         assert config.webhook_secret
         self._url = httpx2.URL(config.webhook_url.get_secret_value())
         self._keys = signing_keys(config.webhook_secret.get_secret_value())
+        if min(map(len, self._keys)) < _STRONG_BYTES:
+            log.warning("SHOAL_WEBHOOK_SECRET is short enough to guess. Use 32 random bytes.")
         self._http = httpx2.AsyncClient(
             headers={"Content-Type": "application/json", "User-Agent": "Shoal"},
             follow_redirects=False,

@@ -13,7 +13,8 @@ from prometheus_client import REGISTRY
 from pydantic import ValidationError
 from standardwebhooks import Webhook
 
-from service.alerts import open_incidents, roster, watching
+from service.alerts import messages as alert_messages
+from service.alerts import open_incidents, roster, spool, watching
 from service.alerts.webhook import signature
 from service.config import Config, signing_keys
 from service.stores.base import Ref, StreamGone
@@ -95,11 +96,18 @@ def test_the_signature_is_that_of_the_reference_library_for_each_secret():
     assert signed.split() == [Webhook(secret).sign("msg_1", at, body) for secret in (SECRET, other)]
 
 
+def test_plain_text_signs_as_it_is_and_as_the_libraries_would_read_it():
+    assert signing_keys("correct horse é") == ["correct horse é".encode()]
+    assert signing_keys("c2hvYWw") == [b"shoal", b"c2hvYWw"]
+    assert signing_keys("the old one whsec_c2hvYWw=") == [b"the old one", b"shoal"]
+
+
 @pytest.mark.parametrize(
     ("url", "secret", "says"),
     [
         ("http://u:hunter2@localhost/", None, "needs SHOAL_WEBHOOK_SECRET"),
-        ("http://localhost/", "hunter2", "openssl rand"),
+        ("http://localhost/", " ", "openssl rand"),
+        ("http://localhost/", f"{SECRET} hunter2", "openssl rand"),
         ("http://localhost/", "whsec_hunter2!" + "a" * 40, "openssl rand"),
         ("ftp://u:hunter2@localhost/", SECRET, "must be like"),
         ("http://u:hunter2/@localhost/", SECRET, "must be like"),
@@ -185,6 +193,57 @@ def test_what_a_stream_no_longer_keeps_is_counted_and_told(config, receiver, mon
         wait_until(lambda: metric("webhook_messages_total", outcome="dropped") == before + lost)
     assert (notice["type"], notice["events"], notice["incidents"]) == ("dropped", events - 1, 2)
     assert told(rest) == want
+
+
+@pytest.mark.parametrize(("spooled", "lost"), [(100, 0), (6, 4)])
+def test_alerts_outlast_the_streams_own_records_and_a_restart(
+    config, receiver, monkeypatch, spooled, lost
+):
+    for name, value in {"EVENTS": 4, "INCIDENTS": 4, "SPOOLED": spooled}.items():
+        monkeypatch.setattr(limits, name, value)
+    monkeypatch.setattr(spool, "PAGE", 2)
+    monkeypatch.setattr(alert_messages, "PAGE", 2)
+    receiver.answer, events, incidents = lambda _: 503, {}, {}
+    with serving(config) as client:
+        stream = story(client, faults=0)
+        for n in range(1, 12):
+            fault(stream, 2**n)
+            own_events, own_incidents = expected(stream)
+            events |= dict.fromkeys(own_events)
+            incidents |= dict.fromkeys(own_incidents)
+        fault(stream, 2**12, ends=False)
+        own_events, own_incidents = expected(stream)
+    events, incidents = [*events | dict.fromkeys(own_events)], [*incidents, own_incidents[-1]]
+    assert (len(events) > 8, len(incidents)) == (True, 23)
+    receiver.answer = lambda _: 200
+    with serving(config) as client:
+        wait_until(lambda: [t[-1:] for t in told(receiver.of("s"))] == [events[-1:], [(12, None)]])
+        store = client.app_state["services"].store
+        table = spool._table(client.portal.call(store.find, "s")[0])
+        wait_until(lambda: not client.portal.call(store.records.count, table))
+    messages = receiver.of("s")
+    notices = [m for m in messages if m["type"] == "dropped"]
+    assert [m["incidents"] for m in notices] == [lost] * bool(lost)
+    skipped = sum(m["events"] for m in notices)
+    assert told(messages) == (events[skipped:], incidents[2 * lost :])
+    seqs = [
+        m["to"] - 1 if m.get("to") else m.get("from") or m["seq"] for m in messages[len(notices) :]
+    ]
+    assert seqs == sorted(seqs)
+    for field in ("why", "center"):  # erasure does not reach the spool, so it holds no values
+        oldest, *_, newest = (m[field] for m in messages if field in m)
+        assert (bool(oldest), bool(newest)) == (False, True)
+
+
+def test_a_deleted_stream_leaves_nothing_in_the_spool(config, receiver, monkeypatch):
+    monkeypatch.setattr(spool, "PAGE", 1)
+    receiver.answer = lambda _: 503
+    with serving(config) as client:
+        stream, store = story(client), client.app_state["services"].store
+        table = spool._table(client.portal.call(store.find, "s")[0])
+        assert client.portal.call(store.records.count, table)
+        stream.call("DELETE", "")
+        wait_until(lambda: not client.portal.call(store.records.count, table))
 
 
 def test_a_past_is_not_sent_but_an_open_incident_is(config, receiver):
