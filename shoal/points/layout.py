@@ -328,7 +328,8 @@ def _check(layout: Layout, table: PointTable) -> None:
             if type(column.values()[0]) in (list, dict):
                 raise InvalidPoint(
                     f"Row 0: the point has no features, and field {quoted(name)} is nested. Put "
-                    "numbers at the top level of each point, and send a batch as a plain array.",
+                    "numbers at the top level of each point, or name them in features as "
+                    "outer.inner, and send a batch as a plain array.",
                     row=0,
                     field=name,
                 )

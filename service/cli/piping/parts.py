@@ -100,12 +100,7 @@ def _kind(row: Any) -> object:
 
 
 def _points(message: Message, key_field: str | None) -> list[Point]:
-    value = _parsed(message.payload)
-    if type(value) in (int, float):
-        value = {"value": value}
-    rows = geojson.features_in(value)
-    if rows is None:
-        rows = value if json_rows.is_batch(value) else [value]
+    rows = [row for value in _values(message.payload) for row in _rows_in(value)]
     if rows and (type(rows[0]) not in (list, dict) or len(set(map(_kind, rows))) > 1):
         raise MalformedBody("The message is not a point, or an array of points of one kind.")
     if key_field and message.key is not None:
@@ -121,9 +116,28 @@ def _points(message: Message, key_field: str | None) -> list[Point]:
     return [Point(message, row, item) for item, row in enumerate(rows)]
 
 
-def _parsed(payload: bytes) -> Any:
+def _rows_in(value: Any) -> list[Any]:
+    if type(value) in (int, float):
+        return [{"value": value}]
+    if (features := geojson.features_in(value)) is not None:
+        return features
+    return value if json_rows.is_batch(value) else [value]  # type: ignore[no-any-return]
+
+
+def _values(payload: bytes) -> list[Any]:
+    """The message's JSON, or that of each of its lines."""
     if len(payload) > limits.BODY_BYTES:
         raise MalformedBody(f"The message is over {limits.BODY_BYTES // limits.MIB} MiB.")
+    payload = payload.removesuffix(b"\0")  # which firmware in C often sends with its string
+    try:
+        return [_parsed(payload)]
+    except MalformedBody:
+        if len(lines := [line for line in payload.splitlines() if line.strip()]) < 2:
+            raise
+        return [*map(_parsed, lines)]
+
+
+def _parsed(payload: bytes) -> Any:
     try:
         value = _decode(payload)
     except (ValueError, RecursionError):

@@ -59,7 +59,8 @@ class _End(Generic[Client]):
         self._address = address
         self._errors: dict[int, KafkaError] = {}
         if taken := sorted(fixed.keys() & address.options.keys()):
-            raise address.failure(f"the pipe sets {taken[0]} itself", USAGE)
+            hint = ", from --group" * (taken[0] == "group.id")
+            raise address.failure(f"the pipe sets {taken[0]} itself{hint}", USAGE)
         config = {"client.id": "shoal", "log_level": 2, **_access(address), **defaults}
         config |= address.options | fixed | {"error_cb": self._note}
         try:

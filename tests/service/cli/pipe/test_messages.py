@@ -92,6 +92,25 @@ def test_a_message_may_hold_a_batch_and_only_its_bad_points_are_left(redis, pipe
     ]
 
 
+def test_a_message_may_be_lines_or_end_as_a_c_string(redis, pipes, name):
+    rows = [json.dumps(row).encode() for row in readings(0, 5)]
+    spread = json.dumps(readings(5, 6)[0], indent=1).encode()
+    redis.publish(
+        name, [b"\r\n".join(rows[:3]) + b"\n\n", rows[3] + b"\0", rows[4] + b"\n{", spread]
+    )
+    pipes.drain(redis.address(name))
+    assert pipes.ids() == [0, 1, 2, 3, 5]
+    assert [reject["reason"] for reject in pipes.rejects()] == ["The message is not valid JSON."]
+
+
+def test_nested_measurements_are_named_with_dots(shoal, redis, name, stored):
+    redis.publish(name, [{"status": "online"}, *({"payload": row} for row in readings(0, 3))])
+    assert "outer.inner" in shoal("pipe", name, redis.address(name), "--drain").stderr
+    options = "--group", "again", "--features", "payload.a,payload.b"
+    shoal("pipe", name, redis.address(name), "--drain", *options)
+    assert stored("payload.a") == [row["a"] for row in readings(0, 3)]
+
+
 def test_a_redis_entrys_fields_are_the_point(redis, pipes, name, stored):
     for i in range(3):
         redis.call("XADD", name, "*", "id", f"00{i}", "t", f"{i}.5", "v", "[1, 2]", "note", "[x")
