@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -44,6 +45,8 @@ class Connection:
             base_url=base,
             headers={b"Authorization": f"Bearer {key}".encode()} if key else None,
             timeout=httpx2.Timeout(120, connect=10),
+            # Plain HTTP is spared the 20 ms that loading the authorities takes.
+            verify=base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=base.host not in _LOCAL,
         )
 
