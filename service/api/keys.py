@@ -7,6 +7,9 @@ from pydantic import BaseModel, Field
 
 from service.api.context import KeyArg, ServicesArg, reply
 from service.keys import Role
+from service.stores.base import Store
+from service.streams.fleet.members import is_fleet
+from service.streams.reach import Reach
 from shoal import limits
 from shoal.errors import Conflict
 from stream_algos.schema import Frozen, pattern
@@ -23,7 +26,11 @@ _GLOBS = pattern(
 class NewKey(Frozen):
     name: str = Field(min_length=1, max_length=limits.NAME_LENGTH, description="What it is for.")
     role: Role
-    streams: str = Field("*", pattern=_GLOBS, description="Such as `eu-*` or `pumps,pumps:*`.")
+    streams: str = Field(
+        "*",
+        pattern=_GLOBS,
+        description="Such as `eu-*` or `a,b`. An existing fleet's name brings its members.",
+    )
 
 
 class ListedKey(BaseModel):
@@ -51,8 +58,18 @@ async def create_key(new: NewKey, services: ServicesArg, key: KeyArg) -> Respons
             "This server lets any local program in without a key, so a key would limit nobody. "
             "Start it with SHOAL_API_KEY set."
         )
-    created = await services.keys.create(key, new.name, new.role, new.streams)
+    streams = await _with_members(services.store, new.streams, key.reach)
+    created = await services.keys.create(key, new.name, new.role, streams)
     return reply(created, 201, {"Cache-Control": "no-store"})
+
+
+async def _with_members(store: Store, streams: str, reach: Reach) -> str:
+    """Adds NAME:* for each fleet that is named, unless the globs say which of its members."""
+    for name in streams.split(","):
+        is_open = f",{name}:" not in f",{streams}" and not Reach(streams).sees(f"{name}:*")
+        if is_open and reach.covers(f"{name},{name}:*") and await is_fleet(store, name):
+            streams += f",{name}:*"
+    return streams
 
 
 @router.get("", response_model=KeyList)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -78,7 +79,7 @@ async def create_stream(
         reach.require(settings.source.stream)
     if settings.by:
         reach.require(f"{name}:*")
-    stream, new = await creation.create(services.streams, name, settings)
+    stream, new = await creation.create(services.streams, name, settings, reach)
     return await _describe(stream, reach, 201 if new else 200)
 
 
@@ -118,7 +119,7 @@ async def back_up(
 
     async def parts_of(one: LiveStream) -> AsyncIterator[bytes]:
         await services.eraser.settle(one)
-        async for part in backup.write_backup(one):
+        async for part in backup.write_backup(one, reach):
             yield part
 
     if stream.by:
@@ -151,9 +152,7 @@ async def restore(
 
 
 async def _describe(stream: LiveStream, reach: Reach, status: int = 200) -> Response:
-    about = {"name": stream.ref.name, **await stream.view(_description)}
-    if (source := about["settings"]["source"]) and not reach.sees(source["stream"]):
-        about["settings"]["source"] = None
+    about = {"name": stream.ref.name, **await stream.view(partial(_description, reach))}
     if stream.by:
         about |= {"by": stream.by} | await listing.totals(
             stream.replica.store, about["name"], reach
@@ -161,13 +160,13 @@ async def _describe(stream: LiveStream, reach: Reach, status: int = 200) -> Resp
     return reply(about, status)
 
 
-def _description(state: StreamState) -> dict[str, Any]:
+def _description(reach: Reach, state: StreamState) -> dict[str, Any]:
     facts = state.facts
     return {
         "seen": facts.seen,
         "clock": facts.clock,
         **explain(state.settings, facts.layout or Layout(()), list(facts.attributes)),
-        "settings": state.settings.model_dump(mode="json"),
+        "settings": reach.shown(state.settings).model_dump(mode="json"),
         "stored": {"from": facts.index.first, "to": facts.seen},
         "scaling": {
             "method": state.scale,

@@ -31,18 +31,23 @@ def keys(context: Context, as_json: AsJson = False, url: Url = DEFAULT_URL) -> N
 def create(
     name: Annotated[str, Argument(help="What the key is for.", show_default=False)],
     role: Annotated[Literal["read", "write", "admin"], Option(help="What it may do.")],
-    streams: Annotated[str, Option(help="A glob such as 'eu-*', or several with commas.")] = "*",
+    streams: Annotated[
+        list[str] | None,
+        Option(help="A glob such as 'eu-*', or several with commas. Omitted: all."),
+    ] = None,
     as_json: AsJson = False,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Make a key, and print it. It cannot be shown again."""
     with connect(url) as client:
-        created = client.create_key(name, role, streams)
+        created = client.create_key(name, role, ",".join(streams or ["*"]))
     if as_json:
         say_json(created)
     else:
         say(created.key)
-        tell(f"That is the only copy of key {created.id}: {role}, for the streams {streams}")
+        tell(
+            f"That is the only copy of key {created.id}: {role}, for the streams {created.streams}"
+        )
 
 
 def revoke(

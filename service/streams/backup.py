@@ -9,7 +9,7 @@ import asyncio
 import copy
 import secrets
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import msgspec
@@ -50,11 +50,12 @@ def frame(kind: bytes, content: bytes) -> bytes:
     return kind + len(content).to_bytes(8) + content
 
 
-async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
+async def write_backup(stream: LiveStream, reach: Reach) -> AsyncIterator[bytes]:
     """The stream as it is when the first part is asked for."""
     store, ref = stream.replica.store, stream.ref
 
     def capture(state: StreamState) -> tuple[bytes, LogIndex, int]:
+        state = replace(state, settings=reach.shown(state.settings))
         return encode_snapshot(state), copy.deepcopy(state.facts.index), len(state.features)
 
     await stream.reserve()
@@ -69,7 +70,7 @@ async def write_backup(stream: LiveStream) -> AsyncIterator[bytes]:
             oldest = await asyncio.to_thread(_without_dropped, oldest, index, width)
         snapshot = await asyncio.to_thread(with_index, snapshot, index)
     yield MAGIC + frame(HEADER, pack({"name": ref.name}, {}))
-    yield frame(DEFINITION, encode_definition(stream.replica.definition))
+    yield frame(DEFINITION, encode_definition(reach.shown(stream.replica.definition)))
     yield SNAPSHOT + len(snapshot).to_bytes(8)
     for start in range(0, len(snapshot), limits.MIB):
         yield snapshot[start : start + limits.MIB]

@@ -28,10 +28,12 @@ from shoal.points.settings import parse
 from shoal.points.table import Column, Names, PointTable, refusal
 
 
-async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple[LiveStream, bool]:
+async def create(
+    streams: Streams, name: str, settings: StreamSettings, reach: Reach
+) -> tuple[LiveStream, bool]:
     """The stream with these settings, and whether it is new."""
     with suppress(StreamNotFound):
-        return await _same(await streams.get(name), settings), False
+        return await _same(await streams.get(name), settings, reach), False
     check_size(settings, len(settings.features or ()))
     try:
         if settings.source:
@@ -39,7 +41,7 @@ async def create(streams: Streams, name: str, settings: StreamSettings) -> tuple
         async with streams.draft(name, settings) as stream:
             return stream, True
     except NameTaken:
-        return await _same(await streams.get(name), settings), False
+        return await _same(await streams.get(name), settings, reach), False
 
 
 @asynccontextmanager
@@ -76,14 +78,14 @@ def _with_points(accepted: Accepted) -> Accepted:
     return accepted
 
 
-async def _same(stream: LiveStream, settings: StreamSettings) -> LiveStream:
+async def _same(stream: LiveStream, settings: StreamSettings, reach: Reach) -> LiveStream:
     current, layout = await stream.view(lambda state: (state.settings, state.facts.layout))
     if layout and settings.metric == metric_of(current, layout):  # the one that `auto` chose
         current = current.model_copy(update={"metric": settings.metric})
     if settings.source:
         settings = _inheriting(current, settings)
-    differing = differences(settings, current)
-    if differing and differences(settings, stream.replica.definition):
+    differing = differences(settings, reach.shown(current))
+    if differing and differences(settings, reach.shown(stream.replica.definition)):
         raise Conflict(
             f"Stream {stream.ref.name!r} exists with other settings ({', '.join(differing)}). "
             'PATCH changes some of them; to try others, create a stream with "source".'

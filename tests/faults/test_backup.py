@@ -95,7 +95,8 @@ def test_a_trim_does_not_cut_off_a_backup_that_has_begun(config):
         stream = history.live(client, midway=lambda: inside.snapshot(client))
         inside.snapshot(client)
         before = inside.portrait(stream)
-        parts = backup.write_backup(client.portal.call(inside.services(client).streams.get, "s"))
+        live = client.portal.call(inside.services(client).streams.get, "s")
+        parts = backup.write_backup(live, EVERYTHING)
         first = client.portal.call(anext, parts)
         for seq in (200, 240, 280):
             history.post(stream, seq)

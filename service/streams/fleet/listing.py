@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
 from service.stores.base import AFTER_NAMES, Listing, Store
-from service.streams.fleet.members import each, members_of
+from service.streams.fleet.members import each, is_fleet, members_of
 from service.streams.reach import Reach
 
 
@@ -44,8 +44,7 @@ async def _tops(store: Store, reach: Reach, prefix: str, after: str) -> AsyncIte
     """The streams that are no fleet's members, found without reading through the members."""
 
     async def fleet_named(name: str) -> str | None:
-        found = await store.streams(name, limit=1)
-        return name if found and found[0].name == name and found[0].by else None
+        return name if await is_fleet(store, name) else None
 
     # A fleet that came up to `after`, and has members beyond it, is named by a start of `after`.
     ends = [n for n in range(max(len(prefix), 1), len(after) + 1) if after[n : n + 1] <= ":"]

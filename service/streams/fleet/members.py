@@ -39,6 +39,11 @@ async def each(function: Callable[[T], Awaitable[R]], items: Sequence[T]) -> lis
     return results
 
 
+async def is_fleet(store: Store, name: str) -> bool:
+    """By the listing, which a damaged definition does not stop."""
+    return any(found.name == name and found.by for found in await store.streams(name, limit=1))
+
+
 async def members_of(store: Store, fleet: str) -> list[Listing]:
     return [member async for page in store.pages(f"{fleet}:") for member in page]
 
@@ -125,12 +130,11 @@ async def delete(streams: Streams, name: str, reach: Reach) -> None:
         members = await members_of(streams.store, name)
         await each(streams.drop, [member.ref for member in members if reach.sees(member.name)])
 
-    found = await streams.store.streams(name, limit=1)  # which a damaged definition does not stop
-    if is_fleet := found and found[0].name == name and found[0].by:
+    if has_members := await is_fleet(streams.store, name):
         reach.require(f"{name}:*")
         await drop_members()
     await streams.delete(name)
-    if is_fleet:  # those that points have made meanwhile
+    if has_members:  # those that points have made meanwhile
         await drop_members()
 
 

@@ -179,6 +179,14 @@ def test_source_and_restore_keep_within_the_glob(root):
     Stream(root, "mine3", source={"stream": "hidden"})
     assert caller.get("/v1/streams/mine3")["settings"]["source"] is None
     assert caller.get("/v1/streams/mine2")["settings"]["source"]["stream"] == "mine"
+    shown = caller.get("/v1/streams/mine3")["settings"]
+    assert caller.status("PUT", "/v1/streams/mine3", json=shown) == 200
+    assert b"hidden" in root.get("/v1/streams/mine3/backup").content
+    assert b"hidden" not in (own := caller.request("GET", "/v1/streams/mine3/backup").content)
+    assert caller.request("POST", "/v1/restore?name=mine5", content=own).json()["seen"] == len(
+        POINTS
+    )
+    assert Stream(root, "mine3").get()["settings"]["source"]["stream"] == "hidden"
     backup = root.get("/v1/streams/hidden/backup").content
     for query, status in (("", 403), ("?name=absent", 403), ("?name=mine4", 201)):
         assert caller.status("POST", f"/v1/restore{query}", content=backup) == status
@@ -219,6 +227,22 @@ def test_a_fleet_and_its_members_are_each_matched_by_name(root):
     for query in ("", "?members=false", "?prefix=f"):
         listed = members.get(f"/v1/streams{query}")["streams"]
         assert [stream["name"] for stream in listed] == ["f:eu", "f:us"]
+
+
+def test_a_key_for_an_existing_fleet_has_its_members(root):
+    early, narrow, row = As(root, "write", "f"), As(root, "admin", "f"), {"d": 1, "x": 2.5}
+    Stream(root, "f", by="d")
+    for asked in ("f", "f*"):
+        assert As(root, "write", asked).status("POST", "/v1/streams/f/points", json=row) == 200
+    assert "takes a key for 'f,f:*'" in early.request("POST", "/v1/streams/f/points", json=row).text
+    for maker, asked, given in [
+        (root, "mine,f", "mine,f,f:*"),
+        (root, "f:1,f", "f:1,f"),
+        (root, "f*", "f*"),
+        (narrow, "f", "f"),
+    ]:
+        new = {"name": "n", "role": "read", "streams": asked}
+        assert maker.request("POST", "/v1/keys", json=new).json()["streams"] == given
 
 
 def test_a_limited_admin_manages_only_keys_within_its_own(root):
@@ -381,8 +405,9 @@ def test_the_client_and_the_command(locked):
         assert result.exit_code == code, result.output
         return result
 
-    key = run("create", "plant 7", "--role", "write", "--streams", "p7-*").stdout.strip()
-    assert re.search(r"plant 7 +write +p7-\*", run().stdout)
+    globs = "--streams", "p7-*", "--streams", "spare"
+    key = run("create", "plant 7", "--role", "write", *globs).stdout.strip()
+    assert re.search(r"plant 7 +write +p7-\*,spare", run().stdout)
     assert "role is write, and that takes admin" in run(key=key, code=1).stderr
     with shoal.Client(locked.url, key) as client, shoal.Client(locked.url, "own") as admin:
         assert len(client.stream("p7-a", half_life=500).send(POINTS).cluster) == len(POINTS)
