@@ -99,7 +99,7 @@ def signing_keys(secrets: str) -> list[bytes]:
     Text without the prefix signs as it is. If it is also base64 then its bytes sign too, since
     Standard Webhooks' libraries decode it.
     """
-    keys = []
+    keys: list[bytes] = []
     for secret in re.split(r"\s+(?=whsec_)", secrets.strip()):
         text, decoded = secret.removeprefix("whsec_").rstrip("="), b""
         with suppress(ValueError):

@@ -121,7 +121,7 @@ def _rows_in(value: Any) -> list[Any]:
         return [{"value": value}]
     if (features := geojson.features_in(value)) is not None:
         return features
-    return value if json_rows.is_batch(value) else [value]  # type: ignore[no-any-return]
+    return value if json_rows.is_batch(value) else [value]
 
 
 def _values(payload: bytes) -> list[Any]:
