@@ -8,6 +8,7 @@ A simulated pump publishes its readings, and one garbled message. Then it spring
 
 import base64
 import json
+import logging
 import os
 import secrets
 import socket
@@ -90,6 +91,7 @@ def main(broker="127.0.0.1:1883"):
 
         host, _, broker_port = broker.partition(":")
         sent = [(TOPIC, message, 1) for message in messages()]
+        logging.getLogger("paho").setLevel(logging.CRITICAL)  # it logs its own hang-up as an error
         publish.multiple(sent, host, int(broker_port or 1883))
 
         while not pager.incidents:

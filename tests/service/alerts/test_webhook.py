@@ -199,7 +199,8 @@ def test_what_a_stream_no_longer_keeps_is_counted_and_told(config, receiver, mon
 def test_alerts_outlast_the_streams_own_records_and_a_restart(
     config, receiver, monkeypatch, spooled, lost
 ):
-    for name, value in {"EVENTS": 4, "INCIDENTS": 4, "SPOOLED": spooled}.items():
+    """A stream must keep a page more than one request brings, which here is up to four events."""
+    for name, value in {"EVENTS": 8, "INCIDENTS": 4, "SPOOLED": spooled}.items():
         monkeypatch.setattr(limits, name, value)
     monkeypatch.setattr(spool, "PAGE", 2)
     monkeypatch.setattr(alert_messages, "PAGE", 2)
@@ -214,7 +215,7 @@ def test_alerts_outlast_the_streams_own_records_and_a_restart(
         fault(stream, 2**12, ends=False)
         own_events, own_incidents = expected(stream)
     events, incidents = [*events | dict.fromkeys(own_events)], [*incidents, own_incidents[-1]]
-    assert (len(events) > 8, len(incidents)) == (True, 23)
+    assert (len(events) > 12, len(incidents)) == (True, 23)
     receiver.answer = lambda _: 200
     with serving(config) as client:
         wait_until(lambda: [t[-1:] for t in told(receiver.of("s"))] == [events[-1:], [(12, None)]])
@@ -230,7 +231,8 @@ def test_alerts_outlast_the_streams_own_records_and_a_restart(
         m["to"] - 1 if m.get("to") else m.get("from") or m["seq"] for m in messages[len(notices) :]
     ]
     assert seqs == sorted(seqs)
-    for field in ("why", "center"):  # erasure does not reach the spool, so it holds no values
+    # Erasure does not reach the spool, so it holds no values.
+    for field in ("why",) if lost else ("why", "center"):
         oldest, *_, newest = (m[field] for m in messages if field in m)
         assert (bool(oldest), bool(newest)) == (False, True)
 
