@@ -5,12 +5,14 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 from service import metrics
 from service.stores.records.base import Records
 from shoal import limits
 from shoal.errors import LimitReached, StoreUnavailable, Unavailable
+
+T = TypeVar("T")
 
 READ_BYTES = 8 * limits.MIB
 READ_RECORDS = 2048
@@ -142,6 +144,15 @@ class Duplicates(Exception):
 
     def __init__(self, receipts: Sequence[Receipt]) -> None:
         self.receipts = receipts
+
+
+def raised_or_returned(outcomes: list[T | Exception]) -> T:
+    """Take the one outcome from a list. An error left in a variable would be in a cycle with the
+    frame, and keep its callers' points until the collector ran.
+    """
+    if isinstance(outcomes[0], Exception):
+        raise cast(Exception, outcomes.pop())
+    return outcomes[0]
 
 
 class Store(ABC):

@@ -189,9 +189,7 @@ class RedisStore(base.Store):
             answer = await self._send(call, "EVALSHA", sha, *words, key=keys[0])
         except NoScriptError:
             answer = await self._send(call, "EVAL", source, *words, key=keys[0])
-        if isinstance(outcome := _outcome(*answer), Exception):
-            raise outcome
-        return outcome
+        return base.raised_or_returned([_outcome(*answer)])
 
     async def _run_all(
         self, name: str, calls: Sequence[tuple[Ref, Sequence[object]]]
@@ -347,7 +345,7 @@ class RedisStore(base.Store):
             try:
                 outcomes.append(await self._append_in_parts(ref, append))
             except Exception as error:
-                outcomes.append(error)
+                outcomes.append(error.with_traceback(None))
         return outcomes
 
     async def save_tallies(self, tallies: Sequence[tuple[Ref, base.Tally]]) -> None:

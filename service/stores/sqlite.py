@@ -144,9 +144,7 @@ class SqliteStore(base.Store):
         await self._free_space()
 
     async def append(self, ref: Ref, append: Append) -> Appended:
-        if isinstance(outcome := (await self.append_all([(ref, append)]))[0], Exception):
-            raise outcome
-        return outcome
+        return base.raised_or_returned([*await self.append_all([(ref, append)])])
 
     async def append_all(
         self, appends: Sequence[tuple[Ref, Append]]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from service.memory import release
 from service.streams.fold.state import StreamState
 from service.streams.log.entries import Entry, Start, points_of
 from service.streams.log.shares import points_by_share
@@ -88,6 +89,7 @@ def admit(state: StreamState, group: list[Submission]) -> Admission:
             reading = reader.read(table, known, now, not state.facts.layout)
         except ShoalError as error:
             if len(part) == 1:
+                release(error)  # this frame holds it, and it may never be raised
                 admission.refused.append((part[0], error))
                 continue
         else:
