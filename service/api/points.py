@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictFloat, StrictInt
 
 from service import export
 from service.api import schemas
@@ -84,7 +84,7 @@ class PointsOrIdsQuery(PointsQuery):
 class IdList(Frozen):
     """The number 7 and the text "7" are the same id."""
 
-    ids: list[_Text | StrictInt] = Field(max_length=limits.IDS)
+    ids: list[_Text | StrictInt | StrictFloat] = Field(max_length=limits.IDS)
 
 
 _PAGES: dict[str, Any] = {

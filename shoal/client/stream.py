@@ -1,13 +1,16 @@
 """One stream on a server."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from decimal import Decimal
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, overload
 from urllib.parse import quote
+from uuid import UUID
 
 import numpy as np
 
@@ -36,7 +39,8 @@ _RECONNECT_SECONDS = 1
 _ERASE_SECONDS = 3600  # it reads all that is stored, and a retry would only queue behind it
 _INCARNATION = "Shoal-Incarnation"
 
-Ids = str | int | Iterable[str | int]
+Id = str | float | Decimal | UUID
+Ids = Id | Iterable[Id]
 
 
 class Stream:
@@ -360,14 +364,20 @@ def _in_parts(rows: Any, post: Callable[["Body"], Any]) -> Labels:
     return labels_in(answers)
 
 
-def _listed(ids: Any) -> list[str | int]:
+def _listed(ids: Any) -> list[str]:
     """Of one id, or of a list, an array or a column of them."""
     several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes)
     listed = list(ids) if several else [ids]
-    for id in listed:
-        if isinstance(id, bool) or not isinstance(id, str | Integral):
-            raise InvalidArgument(f"An id is text or a whole number, and not {id!r:.60}.")
-    return [str(id) for id in listed]
+    return list(map(_written_id, listed))
+
+
+def _written_id(id: Any) -> str:
+    if isinstance(id, str | Integral | UUID) and not isinstance(id, bool):
+        return str(id)
+    if isinstance(id, float | np.floating | Decimal) and math.isfinite(id):
+        # pandas makes floats of whole numbers that have a blank among them.
+        return str(int(id) if id == int(id) and abs(float(id)) <= 2**53 else float(id))
+    raise InvalidArgument(f"An id is text, a number or a UUID, and not {id!r:.60}.")
 
 
 def _json(value: Any) -> dict[str, Any]:

@@ -185,8 +185,9 @@ class _Pass:
     def attributes(self, known: list[str], features: Floats) -> dict[str, list[Any]]:
         spelling, room = Names(known), limits.ATTRIBUTES - len(known)
         attributes: dict[str, list[Any]] = {}
+        id = self.roles.field("id", self.names)
         for name, column in self.left.items():
-            cells = column.values()
+            cells = column.ids() if name == id else column.values()
             if cells.count(None) == len(cells):
                 continue
             if (stored := spelling.find(name)) is None or (stored != name and stored in self.left):

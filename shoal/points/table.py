@@ -58,6 +58,10 @@ class Column(ABC):
         """As `values`, but with text as it was written, though it spells a number."""
         return self.values()
 
+    def ids(self) -> list[Any]:
+        """As `values`, but text stays text unless it is a plain whole number: 12e3 is not 12000."""
+        return self.values()
+
     def written_times(self) -> list[Any]:
         """The cells as `times.read_times` is to read them, one by one."""
         return self.values()

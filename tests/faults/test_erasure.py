@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from service.config import Config
-from service.streams.erasure import purging
+from service.streams.erasure import finding, purging
 from service.streams.read.ids import spellings
 from service.streams.registry import Streams
 from shoal.errors import StoreUnavailable
@@ -311,3 +311,37 @@ def test_an_age_applies_as_it_is_set_and_to_points_that_come_late(config):
             stream.call("PATCH", "", {"retention": {"age": None}})["settings"]["retention"]["age"]
             is None
         )
+
+
+def test_a_column_s_reason_does_not_quote_a_point_past_its_age(config, monkeypatch):
+    rows = [{"date": "2026-01-01" if i != 1 else "<no date>", "x": i + 0.5} for i in range(50)]
+    with serving(config) as client:
+        stream = Stream(client, retention={"age": "1h"})
+        stream.post(rows)
+        assert "<no date>" in json.dumps(stream.get())
+        later(monkeypatch, client, 0)
+        later(monkeypatch, client, 7200)
+        assert traces(everything(stream, lambda: raw_store(config)), ["<no date>"]) == []
+
+
+@pytest.mark.parametrize(("room", "scans"), [(1 << 20, 1), (0, 2)])
+def test_small_entries_are_read_once(config, monkeypatch, room, scans):
+    hurry(monkeypatch.setattr)
+    monkeypatch.setattr(finding, "_READY_BYTES", room)
+    rows, positions = people(80), []
+    with serving(config) as client:
+        stream, store = Stream(client, **SETTINGS), inside.services(client).store
+        for row in rows:
+            stream.post(row)
+        read = store.read
+
+        async def noting(*arguments):
+            found = await read(*arguments)
+            positions.extend(r.position for r in found if b"<id 40>" in r.data)
+            return found
+
+        monkeypatch.setattr(store, "read", noting)
+        assert erase(stream, rows[::4]) == 20
+        assert len(positions) == scans
+        assert traces(raw_store(config), secrets(rows[::4])) == []
+        assert len(stream.rows()) == 60

@@ -1,5 +1,6 @@
 import pickle
 import threading
+import uuid
 from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import count, islice
@@ -233,5 +234,20 @@ def test_points_are_found_and_erased_by_id(stream, customers):
     withdrawn = stream.connection.request("GET", f"/v1/jobs/{job.id}")
     assert (withdrawn["status"], "result" in withdrawn) == ("failed", False)
     assert len(stream.offline("kmeans", k=3).labels) == 299
-    with pytest.raises(errors.InvalidArgument, match="An id is"):
-        stream.erase([None])
+    for blank in (None, np.nan):
+        with pytest.raises(errors.InvalidArgument, match="An id is"):
+            stream.erase([blank])
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [uuid.UUID(int=1), uuid.UUID(int=2)],
+        [Decimal("1.10"), Decimal(2)],
+        np.array([1.1, 2], np.float32),
+        [1e-7, 1e22],
+    ],
+)
+def test_a_frame_s_own_ids_erase_it(stream, ids):
+    stream.send(frame := pd.DataFrame({"id": ids, "x": [1.5, 2.5]}))
+    assert (stream.erase(frame.id[0]), stream.erase(frame.id)) == (1, 1)

@@ -99,14 +99,14 @@ class Eraser:
         async with stream.erasing:
             await stream.reserve()
             await stream.catch_up()
-            entries, count = await finding.by_id(stream, wanted)
+            entries, count, ready = await finding.by_id(stream, wanted)
             # The fleets come first, since a retry would no longer find the values.
             for ref in await fleets.fleets_of(self._store, stream.ref.name) if entries else ():
                 with suppress(StreamNotFound, StreamGone):
                     await self._erase_first_values(
                         await self._streams.get(ref.name), stream, entries
                     )
-            await self._carry_out(stream, entries)
+            await self._carry_out(stream, entries, ready)
         return count
 
     async def _erase_first_values(
@@ -138,14 +138,16 @@ class Eraser:
             await self._store.schedule(stream.ref, due, postpone=True)
             self._scheduled[stream] = due or math.inf
 
-    async def _carry_out(self, stream: LiveStream, entries: list[Erase]) -> None:
+    async def _carry_out(
+        self, stream: LiveStream, entries: list[Erase], ready: finding.Ready | None = None
+    ) -> None:
         if entries:
             await self._store.schedule(stream.ref, time.time() + RETRY_SECONDS)
             await stream.exclusively(lambda replica: replica.commit(entries))
         if erasures := await stream.view(lambda state: state.facts.erasing):
             if any(erasure.by_id for erasure in erasures):
                 await self._withdraw(stream.ref)
-            await purge(stream, erasures)
+            await purge(stream, erasures, ready)
 
 
 def _next_due(stream: LiveStream) -> float:

@@ -5,13 +5,12 @@ import math
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from itertools import accumulate
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from service.stores.base import Rewrite
 from service.streams.erasure.stored import Page, scan
 from service.streams.live import LiveStream
 from service.streams.log import entries
@@ -27,33 +26,50 @@ from shoal.points.table import Floats
 WITNESSES = 2_000_000
 """An erased point's values stay in the models if one of this many newest points has them too."""
 _ERASE_BYTES = 4 * entries.ENTRY_BYTES  # of features in one entry, since each may cost a refresh
+_READY_BYTES = 8 * entries.ENTRY_BYTES  # beyond this, entries are large and quick to read again
+_REWRITE_BYTES = 200  # that each takes besides its data
+
+
+class Ready(NamedTuple):
+    """The log's entries without the points of `runs`, which saves reading it a second time."""
+
+    runs: bytes
+    rewrites: list[Rewrite]
+
+
+class Search(NamedTuple):
+    entries: list[Erase]
+    points: int  # that a reader could still have been given
+    ready: Ready | None
 
 
 class _Found(NamedTuple):
     seq: Integers
     features: Floats
     others: NDArray[np.uint64]  # the fingerprints of the points that were passed over
+    rewrites: list[Rewrite]
 
 
-async def by_id(stream: LiveStream, wanted: Wanted) -> tuple[list[Erase], int]:
-    """The entries, and how many of their points a reader could still have been given."""
+async def by_id(stream: LiveStream, wanted: Wanted) -> Search:
     index, ids, width, hidden = await stream.view(
         lambda s: (copy_of_index(s.facts.index), Ids(s, wanted), len(s.features), s.hidden)
     )
+    rewrites, room = list[Rewrite](), _READY_BYTES
 
     def search(page: Page) -> _Found:
         seq, points = entries.stored_points(page.entries, page.seq)
-        found, starts = np.zeros(len(seq), bool), accumulate((p.count for p in points), initial=0)
-        for entry, start in zip(points, starts, strict=False):
-            for _, data in filter(None, map(entry.attributes.get, ids.fields)):
-                if rows := ids.among(msgspec.json.decode(data)):
-                    found[start:][rows] = True
+        found = np.zeros(len(seq), bool)
+        for field in ids.fields:
+            found[ids.among(entries.cells_of(points, field))] = True
         features = np.frombuffer(b"".join([p.features for p in points])).reshape(len(seq), width)
-        return _Found(seq[found], features[found], _fingerprints(features)[~found])
+        left = page.rewrites(seq[found], width) if room >= 0 and found.any() else []
+        return _Found(seq[found], features[found], _fingerprints(features)[~found], left)
 
     seqs, features = [np.empty(0, np.int64)], [np.empty((0, width))]
     others, held = deque([np.empty(0, np.uint64)]), 0
     async for found in scan(stream, index, lambda _: True, search):
+        rewrites += found.rewrites
+        room -= sum(len(rewrite.data) + _REWRITE_BYTES for rewrite in found.rewrites)
         seqs.append(found.seq)
         features.append(found.features)
         others.append(found.others)
@@ -67,9 +83,9 @@ async def by_id(stream: LiveStream, wanted: Wanted) -> tuple[list[Erase], int]:
             into.append(rows.seq)
         features.append(rows.batch.features)
 
-    def make() -> tuple[list[Erase], int]:
+    def make() -> Search:
         if not len(seq := np.unique(np.concatenate(seqs))):
-            return [], 0
+            return Search([], 0, None)
         values = np.concatenate(features)
         own, shared = _fingerprints(values), np.sort(np.concatenate(others))
         values = values[shared.searchsorted(own) == shared.searchsorted(own, "right")]
@@ -78,7 +94,8 @@ async def by_id(stream: LiveStream, wanted: Wanted) -> tuple[list[Erase], int]:
             values[i : i + step].tobytes() for i in range(0, len(values) if width else 0, step)
         ]
         count = np.count_nonzero(~within(np.unique(np.concatenate(readable)), *hidden))
-        return [Erase(runs_of(seq)), *(Erase(b"", part) for part in parts)], int(count)
+        erases = [Erase(runs := runs_of(seq)), *(Erase(b"", part) for part in parts)]
+        return Search(erases, int(count), Ready(runs, rewrites) if room >= 0 else None)
 
     return await asyncio.to_thread(make)
 

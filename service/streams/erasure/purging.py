@@ -12,12 +12,13 @@ import msgspec
 import numpy as np
 
 from service.stores.base import ERASED, Rewrite, StreamGone
+from service.streams.erasure.finding import Ready
 from service.streams.erasure.fleets import fleets_of
 from service.streams.erasure.stored import Page, scan
 from service.streams.fold.state import Erasure
 from service.streams.live import TRIES, LiveStream
 from service.streams.log import entries
-from service.streams.log.entries import Erase, Purged, Start
+from service.streams.log.entries import Purged
 from service.streams.log.index import Segment
 from service.streams.log.runs import meet, within
 from service.streams.read import pins
@@ -26,7 +27,6 @@ from service.streams.replica import Replica
 from shoal.errors import Unavailable
 
 _AT_ONCE = 128  # entries in one call to the store
-_CHECKSUM_BYTES = 5  # that an entry starts with, and its format
 
 
 class Unfinished(Unavailable):
@@ -37,18 +37,19 @@ class Unfinished(Unavailable):
         )
 
 
-async def purge(stream: LiveStream, erasures: Sequence[Erasure]) -> None:
+async def purge(stream: LiveStream, erasures: Sequence[Erasure], ready: Ready | None) -> None:
     """`erasures` are all that the stream had pending at some time."""
     runs, through = [e.runs for e in erasures if e.runs], erasures[-1].position
+    positions = [erasure.position for erasure in erasures if erasure.by_id]
     for _ in range(TRIES):
         await stream.exclusively(Replica.save_snapshot)
         await stream.record(lambda _: Purged(0))  # a place for the second of the two that are kept
         await stream.exclusively(Replica.save_snapshot)
-        if await _rewrite_log(stream, runs, [e.position for e in erasures if e.by_id], through):
+        if await _rewrite_log(stream, runs, positions, through, ready):
             break
     else:
         raise Unfinished
-    if any(erasure.by_id for erasure in erasures):
+    if positions:
         # Whatever is staged may hold the points. This way, it is no append of this server's.
         await stream.exclusively(lambda replica: replica.store.unstage(stream.ref, "", 2.0**53))
         await _erase_digests(stream, runs)
@@ -59,11 +60,15 @@ async def purge(stream: LiveStream, erasures: Sequence[Erasure]) -> None:
 
 
 async def _rewrite_log(
-    stream: LiveStream, runs: Sequence[bytes], positions: Sequence[int], through: int
+    stream: LiveStream,
+    runs: Sequence[bytes],
+    positions: Sequence[int],
+    through: int,
+    ready: Ready | None,
 ) -> bool:
     """`positions` are those of Erase entries that may hold values. False if it must be redone."""
     index, width = await stream.view(lambda s: (copy_of_index(s.facts.index), len(s.features)))
-    quoting = np.array([1, *positions] if positions else [])  # a Start has the first values
+    quoting = np.array([1, *positions])  # a Start has the first values, and may quote a row
 
     def wanted(segment: Segment) -> bool:
         places = quoting - segment.position
@@ -72,24 +77,20 @@ async def _rewrite_log(
 
     def remnants(page: Page) -> list[Rewrite]:
         seq, _ = entries.stored_points(page.entries, page.seq)
-        bounds = np.cumsum([0, *map(entries.span, page.entries)])
-        gone = np.zeros(bounds[-1], bool)
-        gone[seq[within(seq, *runs)] - page.seq] = True
-        counts, found = np.diff(np.append(0, gone.cumsum())[bounds]).tolist(), []
-        for i, (record, entry) in enumerate(zip(page.records, page.entries, strict=True)):
-            quotes = type(entry) is Start or (type(entry) is Erase and bool(entry.features))
-            if (counts[i] or quotes) and record.position <= through:
-                data = entries.encode(
-                    entries.without(entry, gone[bounds[i] : bounds[i + 1]], width)
-                )
-                found.append(Rewrite(record.position, record.data[:_CHECKSUM_BYTES], data))
-        return found
+        return page.rewrites(seq[within(seq, *runs)], width, through)
 
-    store = stream.replica.store
-    async for found in scan(stream, index, wanted, remnants):
+    async def replace(found: Sequence[Rewrite]) -> bool:
         for start in range(0, len(found), _AT_ONCE):
-            if not await store.rewrite(stream.ref, found[start : start + _AT_ONCE], through):
+            some = found[start : start + _AT_ONCE]
+            if not await stream.replica.store.rewrite(stream.ref, some, through):
                 return False
+        return True
+
+    if ready and list(runs) == [ready.runs] and await replace(ready.rewrites):
+        runs = ()
+    async for found in scan(stream, index, wanted, remnants):
+        if not await replace(found):
+            return False
     return True
 
 

@@ -4,17 +4,21 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple, TypeVar
 
-from service.stores.base import READ_RECORDS, Record
+import numpy as np
+
+from service.stores.base import READ_RECORDS, Record, Rewrite
 from service.streams.fold.stored import reading_stream
 from service.streams.live import LiveStream
 from service.streams.log import entries
 from service.streams.log.index import LogIndex, Segment
 from shoal import limits
+from shoal.points.batch import Integers
 from stream_algos.serialization import require
 
 T = TypeVar("T")
 
 _PAGE_BYTES = 4 * limits.MIB
+_HEAD_BYTES = 5  # of an entry: its format and checksum
 
 
 class Page(NamedTuple):
@@ -23,6 +27,24 @@ class Page(NamedTuple):
     records: list[Record]
     entries: list[entries.Entry]
     seq: int
+
+    def rewrites(self, gone: Integers, width: int, quoting: int = 0) -> list[Rewrite]:
+        """What is left of the entries that hold the seqs `gone`.
+
+        Up to the position `quoting`, so too of those that repeat points' values.
+        """
+        ends = self.seq + np.cumsum(list(map(entries.span, self.entries)))
+        hit = set(ends.searchsorted(gone, "right").tolist())
+        for i, entry in enumerate(self.entries[: max(0, quoting + 1 - self.records[0].position)]):
+            if type(entry) is entries.Start or (type(entry) is entries.Erase and entry.features):
+                hit.add(i)
+        is_gone, found = np.zeros(ends[-1] - self.seq, bool), []
+        is_gone[gone - self.seq] = True
+        for i in sorted(hit):
+            record, entry, end = self.records[i], self.entries[i], ends[i] - self.seq
+            left = entries.without(entry, is_gone[end - entries.span(entry) : end], width)
+            found.append(Rewrite(record.position, record.data[:_HEAD_BYTES], entries.encode(left)))
+        return found
 
 
 async def scan(
@@ -52,7 +74,7 @@ async def scan(
             )
 
     def open_page(records: list[Record], end: int) -> T:
-        decoded = [entries.decode(record.data) for record in records]
+        decoded = entries.decode_all([record.data for record in records])
         return work(Page(records, decoded, end - sum(map(entries.span, decoded))))
 
     with reading_stream(stream.ref.name):
@@ -70,7 +92,7 @@ async def _untrimmed(stream: LiveStream, before: Segment) -> list[Segment]:
     """What is left of `before`, in runs whose seqs are counted back from its end."""
 
     def measure(records: list[Record]) -> Segment:
-        points = sum(entries.span(entries.decode(record.data)) for record in records)
+        points = sum(map(entries.span, entries.decode_all([record.data for record in records])))
         return Segment(records[0].position, 0, len(records), points)
 
     runs, position, seq = [], 1, before.end

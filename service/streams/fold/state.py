@@ -195,8 +195,8 @@ class StreamState:
     def _erase(self, entry: Erase) -> None:
         facts, position = self.facts, self.facts.index.head + 1
         facts.erasing = [*facts.erasing, Erasure(position, entry.runs, not entry.aged)]
-        if facts.layout and not entry.aged:
-            facts.erased_at = position
+        if facts.layout:
+            facts.erased_at = facts.erased_at if entry.aged else position
             # The reason why a field is not the time may quote a row.
             reasons = tuple((n, why.split(", since row ")[0]) for n, why in facts.layout.reasons)
             facts.layout = msgspec.structs.replace(facts.layout, reasons=reasons)

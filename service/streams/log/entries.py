@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -40,7 +41,7 @@ class Start(_Entry, tag=0):
     digest: str = ""
 
 
-class Points(_Entry, tag=1):
+class Points(_Entry, tag=1, gc=False):
     """Little-endian float64 columns; a time or weight that all rows share is stored once."""
 
     count: Annotated[int, msgspec.Meta(gt=0, le=limits.ROWS)]
@@ -121,6 +122,10 @@ Entry = Start | Points | Mark | Rename | Change | Erase | Purged | Remnant | Att
 _join = bytearray().join  # the models would copy an array that is read-only
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Entry).decode
+_decode_cells = msgspec.json.Decoder(list[Any]).decode
+_MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_HEAD = np.dtype([("format", "u1"), ("crc", ">u4")])
+_SMALL_BYTES = 4096
 
 
 def encode(entry: Entry) -> bytes:
@@ -138,9 +143,22 @@ def decode(data: bytes) -> Entry:
         entry: Entry = _decode(body)
         if data[0] == 1 and isinstance(entry, Start):
             entry.digest = format_1.layout_digest(msgspec.msgpack.decode(body)[1])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except _MALFORMED as error:
         raise DamagedState(f"a log entry is malformed: {error}") from error
     return entry
+
+
+def decode_all(stored: Sequence[bytes]) -> list[Entry]:
+    """As `decode` of each, and about twice as fast for small ones."""
+    if sum(map(len, stored)) < _SMALL_BYTES * len(stored):
+        bodies = [data[5:] for data in stored]
+        heads = np.frombuffer(b"".join([data[:5].ljust(5) for data in stored]), _HEAD)
+        if (heads["format"] == FORMAT).all() and heads["crc"].tolist() == [
+            *map(zlib.crc32, bodies)
+        ]:
+            with suppress(*_MALFORMED):
+                return list(map(_decode, bodies))
+    return list(map(decode, stored))
 
 
 def widen(one: AttributeType, other: AttributeType) -> AttributeType:
@@ -187,27 +205,30 @@ def batch_of(entries: Sequence[Points], width: int, attributes: bool = True) -> 
 
 def span(entry: Entry) -> int:
     """How many seqs an entry takes up."""
-    return entry.count if isinstance(entry, Points | Remnant) else 0
+    return entry.count if type(entry) is Points or type(entry) is Remnant else 0
 
 
 def stored_points(entries: Sequence[Entry], first: int) -> tuple[Integers, list[Points]]:
     """The points that entries still hold, after the seq of each. The first entry's is `first`."""
     found, gaps, end = [], [], first
     for entry in entries:
-        if isinstance(entry, Points):
+        if type(entry) is Points:
             found.append(entry)
-        elif isinstance(entry, Remnant):
+            end += entry.count
+        elif type(entry) is Remnant:
             kept = np.unpackbits(np.frombuffer(entry.kept or b"\0", np.uint8), count=entry.count)
             require(kept.sum() == (entry.points.count if entry.points else 0), "counts of points")
             found += [entry.points] if entry.points else []
             gaps.append(end - first + np.flatnonzero(kept == 0))
-        end += span(entry)
+            end += entry.count
     seq = np.arange(first, end)
     return np.delete(seq, np.concatenate(gaps)) if gaps else seq, found
 
 
 def without(entry: Entry, gone: NDArray[np.bool_], width: int) -> Remnant:
     """What is left of an entry. `gone` has a value for each seq that it spans."""
+    if gone.all():
+        return Remnant(len(gone))
     rows, points = stored_points([entry], 0)
     if not len(left := np.flatnonzero(~gone[rows])):
         return Remnant(len(gone))
@@ -238,13 +259,17 @@ def type_of(cells: list[Any]) -> AttributeType | None:
     return kind
 
 
+def cells_of(entries: Sequence[Points], name: str) -> list[Any]:
+    """An attribute's values, decoded in one call."""
+    parts = [
+        stored[1][1:-1] if (stored := entry.attributes.get(name)) else (b",null" * entry.count)[1:]
+        for entry in entries
+    ]
+    cells = _decode_cells(b"[%b]" % b",".join(parts))
+    require(len(cells) == sum([entry.count for entry in entries]), "counts of attributes' values")
+    return cells
+
+
 def _attributes(entries: Sequence[Points]) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {name: [] for entry in entries for name in entry.attributes}
-    for name, column in columns.items():
-        for entry in entries:
-            stored = entry.attributes.get(name)
-            cells = msgspec.json.decode(stored[1], type=list) if stored else [None] * entry.count
-            if len(cells) != entry.count:
-                raise ValueError("an attribute has the wrong number of values")
-            column += cells
-    return columns
+    names = dict.fromkeys([name for entry in entries for name in entry.attributes])
+    return {name: cells_of(entries, name) for name in names}

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from itertools import compress
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,7 +18,10 @@ from shoal.points.table import Names, name_key
 Wanted = frozenset[str | int | float]
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,99}")
-_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+# An exponent counts only as a float's is written. 12e3 is more likely a hash than 12000.
+_EXPONENT = r"-?[1-9](\.[0-9]+)?e(-[0-9]+|\+?(1[6-9]|[2-9][0-9]|[12][0-9][0-9]))"
+_FRACTION = re.compile(rf"-?(0|[1-9][0-9]*)\.[0-9]+|{_EXPONENT}")
+_PLAIN = {str, int, float, type(None)}
 
 
 class NoIds(Conflict):
@@ -30,7 +34,7 @@ class NoIds(Conflict):
         )
 
 
-def spellings(ids: Iterable[str | int]) -> Wanted:
+def spellings(ids: Iterable[str | int | float]) -> Wanted:
     """Text must match exactly. The number 7 and the text "7" are one id, as in a URL."""
     texts = frozenset(map(str, ids))
     wholes, fractions = filter(_WHOLE.fullmatch, texts), filter(_FRACTION.fullmatch, texts)
@@ -49,11 +53,9 @@ class Ids:
 
     def among(self, cells: list[Any]) -> list[int]:
         """The rows of an id column that have one of the ids."""
-        wanted, kinds = self._wanted, (str, int, float)
-        with suppress(TypeError):  # a list among them cannot be hashed
-            if wanted.isdisjoint(cells):
-                return []
-        return [row for row, cell in enumerate(cells) if type(cell) in kinds and cell in wanted]
+        if not _PLAIN.issuperset(map(type, cells)):  # a boolean or a nested id goes by its JSON
+            cells = [c if type(c) in _PLAIN else msgspec.json.encode(c).decode() for c in cells]
+        return list(compress(range(len(cells)), map(self._wanted.__contains__, cells)))
 
     def __call__(self, batch: Batch) -> NDArray[np.bool_]:
         found = np.zeros(len(batch), bool)

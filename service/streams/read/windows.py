@@ -204,7 +204,7 @@ async def _load(stream: LiveStream, segment: Segment, width: int) -> Rows:
 
 
 def decode_segment(stored: Sequence[bytes], segment: Segment, width: int) -> Rows:
-    decoded = list(map(entries.decode, stored))
+    decoded = entries.decode_all(stored)
     require(sum(map(entries.span, decoded)) == segment.points, "counts of points")
     seq, points = entries.stored_points(decoded, segment.seq)
     return Rows(seq, entries.batch_of(points, width))

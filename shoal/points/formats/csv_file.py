@@ -20,7 +20,7 @@ from shoal.points.formats.dialect import Dialect, records, sniff
 from shoal.points.formats.media import BOM, Decimal, Hints, count_lines, text_of
 from shoal.points.formats.spelling import Spelling
 from shoal.points.formats.text_column import TextColumn
-from shoal.points.table import BARE, Fault, PointTable, check_size, refusal
+from shoal.points.table import BARE, Fault, PointTable, check_size, name_key, refusal
 
 _TOTAL = r"((?i:(grand |sub)?totals?|summe|gesamt)|Sum|SUM):?$"
 _ONE_LINE_FROM_TEXT = re.compile(rb'[ \t",;|]*+[A-Za-z_][^\r\n\0]*+')
@@ -190,6 +190,8 @@ class CsvFile:
         columns, spellings = [], {}
         for i, (column, how) in enumerate(zip(cells.columns, self._spellings, strict=True)):
             typed = TextColumn(column, how).typed()
+            if typed is not None and typed.type == pa.float64() and name_key(self._name(i)) == "id":
+                typed = None  # 1.10 is another id than 1.1
             if self._is_left_out(i, column):
                 continue
             columns.append((self._name(i), column if typed is None else typed))

@@ -17,6 +17,7 @@ from shoal.points.table import Column, Floats, Kind, check_size
 from shoal.points.times import COMPACT, iso_seconds
 
 _INTEGER = re.compile(r"-?\d+", re.ASCII)
+_WHOLE = re.compile(r"-?\d+|-?[1-9]\d{0,14}\.0|0\.0", re.ASCII)  # pandas writes 7.0 beside a blank
 _CODE = re.compile(r"\+?0\d+|\+\d+|-?\d{19,}", re.ASCII)  # text that a number would not give back
 _DAY_NUMBERS = (36_526, 51_136)  # the years 2000 to 2039
 _BOOLEANS = {"true": True, "false": False}
@@ -70,6 +71,12 @@ class TextColumn(Column):
 
     def written(self) -> list[Any]:
         return list(self._cells.to_pylist()) if self._how.kind == "number" else self.values()
+
+    def ids(self) -> list[Any]:
+        if self._how.kind not in ("number", "boolean"):
+            return self.values()
+        pairs = zip(self.values(), self._cells.to_pylist(), strict=True)
+        return [v if v is None or _WHOLE.fullmatch(cell) else cell for v, cell in pairs]
 
     def written_times(self) -> list[Any]:
         if self._how.kind == "number" and not self._are_compact_dates():
