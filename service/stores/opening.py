@@ -12,7 +12,7 @@ _KEY = "api-key"
 async def open_store(config: Config) -> Store:
     if config.redis_url is None:
         return SqliteStore(config.data_dir)
-    from service.stores.redis_connect import connect  # slow to import, and often not needed
+    from service.stores.redis.connect import connect  # slow to import, and often not needed
 
     return await connect(config.redis_url.get_secret_value(), config.allow_data_loss)
 

@@ -8,7 +8,7 @@ from functools import partial
 import redis
 
 from service.config import Config
-from service.stores.redis import CONNECTIONS
+from service.stores.redis.calls import CONNECTIONS
 from tests.faults import hasty
 from tests.faults.audit import audit, audit_log, redis_log
 from tests.faults.traffic import SETTINGS, Traffic

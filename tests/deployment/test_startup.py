@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from service.config import Config
 from service.stores.opening import open_store, stored_key
-from service.stores.redis_connect import ACL, connect
+from service.stores.redis.connect import ACL, connect
 from shoal.errors import StartupError
 from tests.faults import history
 from tests.service.conftest import serving

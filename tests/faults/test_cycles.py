@@ -12,7 +12,7 @@ from tests.faults import inside
 from tests.service.conftest import serving
 from tests.service.samples import Stream
 
-GOOD = [{"d": i % 2, "x": i + 0.5} for i in range(4)]
+GOOD = [{"d": i % 2, "x": i + 0.5, "note": "<a note>"} for i in range(4)]
 BODIES = [GOOD, [*GOOD, {"d": 0, "x": "a"}], [*GOOD, {"x": 1.5}], [{"d": 0}] * 40]
 
 
@@ -20,7 +20,9 @@ def batches_in_cycles():
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
         gc.collect()
-        return [type(item) for item in gc.garbage if isinstance(item, PointTable | Batch)]
+        held = gc.get_referents(*gc.garbage)
+        encoded = [item for item in held if type(item) is bytes and b'["<a note>"' in item]
+        return encoded + [item for item in gc.garbage if isinstance(item, PointTable | Batch)]
     finally:
         gc.set_debug(0)
         gc.garbage.clear()

@@ -62,8 +62,8 @@ def test_redis_down(redis):
 
 
 def test_redis_hung(redis, monkeypatch):
-    monkeypatch.setattr("service.stores.redis.CONNECTIONS", 1)
-    monkeypatch.setattr("service.stores.redis.TIMEOUT_SECONDS", 0.01)
+    monkeypatch.setattr("service.stores.redis.calls.CONNECTIONS", 1)
+    monkeypatch.setattr("service.stores.redis.calls.TIMEOUT_SECONDS", 0.01)
     with (
         serving(Config(redis_url=redis.url, job_workers=0)) as client,
         ThreadPoolExecutor() as pool,
@@ -73,7 +73,7 @@ def test_redis_hung(redis, monkeypatch):
         assert next(as_completed(posts)).result().status_code == 503  # it does not queue for ever
         redis.process.send_signal(signal.SIGCONT)
         wait(posts)
-        monkeypatch.setattr("service.stores.redis.TIMEOUT_SECONDS", 10)
+        monkeypatch.setattr("service.stores.redis.calls.TIMEOUT_SECONDS", 10)
         assert_resumes(Stream(client), 0)
 
 

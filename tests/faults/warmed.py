@@ -3,7 +3,7 @@
 import stream_algos
 from service import server
 from service.api import app
-from service.stores import redis_connect
+from service.stores.redis import connect as redis_connect
 from tests.faults import crashes
 
 __all__ = ["app", "crashes", "redis_connect", "server"]

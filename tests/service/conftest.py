@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 from service.api.app import create_app
 from service.config import Config
 from service.stores.opening import open_store
-from service.stores.redis import RedisStore
-from service.stores.redis_connect import connect
+from service.stores.redis.connect import connect
+from service.stores.redis.store import RedisStore
 from service.stores.sqlite import SqliteStore
 from tests.service.processes import RedisCluster, RedisServer, ShoalServer
 

@@ -5,10 +5,11 @@ import time
 
 import pytest
 
-from service.stores import base, redis_index
-from service.stores import redis as redis_store
+from service.stores import base
 from service.stores.base import START, Append, Cursor, Receipt, Record, Ref, Snapshot
 from service.stores.pin_draft import ABANDONED_SECONDS, PinDraft
+from service.stores.redis import appending, listing
+from service.stores.redis import store as redis_store
 from shoal import limits
 from shoal.errors import LimitReached, Unavailable
 
@@ -107,7 +108,7 @@ async def test_a_page_of_streams_passes_over_drafts(store):
     assert (await names("a", "a0"), await names("a", "b")) == (["a:2", "a:3"], [])
     assert [listing.by for listing in await store.streams(limit=2)] == ["unit", None]
     if isinstance(store, redis_store.RedisStore):  # as format 1 left it
-        await store._client.delete(redis_index.NAMES)
+        await store._client.delete(listing.NAMES)
         assert await names() == ["a", "a0", "a:2", "a:3", "b"]
 
 
@@ -339,7 +340,7 @@ async def test_entries_are_rewritten_only_behind_every_snapshot_and_only_if_unch
 
 
 async def test_a_large_append_is_whole_or_leaves_nothing(stream, monkeypatch):
-    monkeypatch.setattr(redis_store, "APPEND_BYTES", 5)
+    monkeypatch.setattr(appending, "APPEND_BYTES", 5)
     await fill(stream, 1)
     large = keyed("big", "key")._replace(entries=[b"one", b"two", b"three"])
     await stream.append(REF, large)

@@ -11,7 +11,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import NoPermissionError, ResponseError
 
-from service.stores.redis import CONNECTIONS, FAILURES, TIMEOUT_SECONDS, RedisStore
+from service.stores.redis.calls import CONNECTIONS, FAILURES, TIMEOUT_SECONDS
+from service.stores.redis.store import RedisStore
 from shoal.errors import StartupError
 
 log = logging.getLogger("shoal.store")
