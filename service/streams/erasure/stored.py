@@ -78,9 +78,18 @@ async def scan(
         return work(Page(records, decoded, end - sum(map(entries.span, decoded))))
 
     with reading_stream(stream.ref.name):
+        records, end = list[Record](), 0
         for run in runs:
-            if records := await _read(stream, run):
-                yield await asyncio.to_thread(open_page, records, run.end)
+            if records:  # the store reads the next page meanwhile
+                made, records = await asyncio.gather(
+                    asyncio.to_thread(open_page, records, end), _read(stream, run)
+                )
+                yield made
+            else:
+                records = await _read(stream, run)
+            end = run.end
+        if records:
+            yield await asyncio.to_thread(open_page, records, end)
 
 
 def _has_room(run: Segment, segment: Segment) -> bool:
