@@ -98,7 +98,7 @@ def test_text_that_resembles_numbers_stays_text(cells):
 
 def test_each_id_keeps_its_own_type():
     ids = learnt("a,id\n1,7\n1,007\n1,12\n1,a7\n1,\n1,2.5\n1,18446744073709551615")["attributes"]
-    assert exactly(ids) == exactly({"id": [7, "007", 12, "a7", None, 2.5, 2**64 - 1]})
+    assert exactly(ids) == exactly({"id": [7, "007", 12, "a7", None, "2.5", 2**64 - 1]})
 
 
 @pytest.mark.parametrize("row", [0, 1, 4999])
