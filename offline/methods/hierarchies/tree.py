@@ -62,7 +62,7 @@ class Tree(Algorithm):
             radius = float(np.sqrt(problem.space.to_sums(np.array([radius]))[0]))
         # The cut makes no part lighter than SMALLEST unless it must, and none should be dropped.
         least = min(SMALLEST / 2, weights.sum() / (2 * self.k)) if self.k else Wanted().mu
-        wanted = Wanted(float(least), standardised, self.k, radius, mean_mass=60.0)
+        wanted = Wanted(float(least), standardised, self.k, radius)
         groups = link_by_tree(_table(points[rows], weights), wanted).groups
         if self.k and not radius:
             _adopt_noise(problem.space.take(rows), groups)

@@ -7,6 +7,8 @@ class Constants(NamedTuple):
     """Kernels take these as an argument, so that a benchmark can switch any term off."""
 
     # The graph and the dip
+    ridge: float = 1.0
+    """Whitening adds this many times the mean variance in every direction, which softens it."""
     edge_sum: float = 2.9
     """A node's edges sum to edge_sum + ln(dimension) / 2, which sets the width of its kernel."""
     slab: float = 0.12
@@ -37,12 +39,17 @@ class Constants(NamedTuple):
     """The evidence that some split in the plane needs, for there to be more than one cluster."""
 
     # The order of merges, and the cut
-    say: float = 4.0
+    say: float = 5.0
     """In the plane, a unit of evidence is worth this many units of silhouette."""
     fading: float = 2.0
     """The authority of density is (2 / dimension) ** fading: near 0 among embeddings."""
     dense_first: float = 2.0
     """Merges go by affinity * distance ** -(dense_first * authority)."""
+    doubt: float = 0.3
+    """Where density has no authority, evidence against a split counts only for this share."""
+    substantial: float = 35.0
+    """Under this mass and the root of all mass, a cluster may be a few near copies. It gets only
+    that share of its silhouette."""
     margin: float = 0.25
     """A branch leaves the best level only for this much more silhouette."""
     pull: float = 0.07

@@ -30,19 +30,14 @@ MOST_LEAVES = 1000
 """The silhouette looks no further down than this many clusters, unless evidence does."""
 YOUNG = 250
 """A stream of this mass needs twice the evidence for its first split."""
-FLAT = 0.03
+FLAT = 0.06
 """Levels within about this share of the best silhouette are as good as it."""
 ISOLATED, POOR = 0.96, 0.8
 """The silhouettes of a shape that is five widths from all else, and of blobs that touch."""
 
 
-def best_cut(
-    nodes: Nodes, graph: Graph, tree: Tree, mean_mass: float, constants: Constants
-) -> Splits:
-    """The automatic cut. Without enough evidence for one of its splits, it has none.
-
-    Beyond a dozen clusters, those of its level have at least `mean_mass` on average.
-    """
+def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Splits:
+    """The automatic cut. Without enough evidence for one of its splits, it has none."""
     # Chance makes far weaker evidence in many dimensions than in the plane.
     needed = min(constants.first_split * (1 + YOUNG / tree.mass[-1]), CERTAIN - 1)
     needed *= math.sqrt(graph.authority)
@@ -53,20 +48,30 @@ def best_cut(
     leaves = min(n // 3, MOST_LEAVES, int(n * graph.dimension / 50) + 16)
     bursts, gains = _bursts(nodes, tree), np.zeros(n - 1)
     first = min(n - leaves, int((proven | bursts).argmax()))
-    _gains(tree, constants.say * graph.authority, gains)
+    against = constants.doubt + (1 - constants.doubt) * graph.authority
+    _gains(tree, constants.say * graph.authority, against, gains)
     found, shares = silhouettes(nodes, tree, first), tree.mass / tree.mass[-1]
-    most = min(int(tree.mass[-1] / mean_mass) + 12, max(leaves, n - int(proven.argmax())))
-    found.levels[: max(n - most, 0)] = -np.inf
-    level = _best_level(tree, found.levels, np.cumsum(gains[::-1])[::-1].copy(), np.empty(n - 1))
-    scores = found.branches + constants.loyalty * shares * tree.match**2
+    substantial = min(math.sqrt(tree.mass[-1]), constants.substantial)
+    scores = found * np.minimum(tree.mass / substantial, 1)
+    levels = _from_the_top(scores[tree.children].sum(axis=1) - scores[n:])
+    levels[: min(n - leaves, int(proven.argmax()))] = -np.inf
+    level = _best_level(tree, levels, _from_the_top(gains), np.empty(n - 1))
+    scores += constants.loyalty * shares * tree.match**2
     values = scores.copy()
     on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))
     values[on_level] += constants.margin * shares[on_level]
     gains += 2 * constants.margin * shares[n:] * bursts
-    isolated = found.branches > ISOLATED * shares
+    isolated = found > ISOLATED * shares
     isolated[n + tree.connected :] = False
     _best_branches(tree, first, gains, isolated, scores, values, np.ones(2 * n - 1), split)
-    return split if (split & proven).any() else np.zeros(n - 1, bool)
+    # The more splits there are above one, the more tries chance has had.
+    tries = np.cumsum(split[::-1])[::-1][split]
+    return split & (tree.evidence[split] > needed + np.log(tries) / 2).any()
+
+
+def _from_the_top(changes: Floats) -> Floats:
+    """Each level's total, given what undoing each merge adds."""
+    return np.cumsum(changes[::-1])[::-1].copy()
 
 
 def _bursts(nodes: Nodes, tree: Tree) -> Splits:
@@ -122,11 +127,11 @@ def _split_above(children: Ints, split: Splits) -> None:
 
 
 @lean_kernel
-def _gains(tree: Tree, say: float, gains: Floats) -> None:
+def _gains(tree: Tree, say: float, against: float, gains: Floats) -> None:
     for t in range(len(gains)):
         a, b = tree.mass[tree.children[t, 0]], tree.mass[tree.children[t, 1]]
         entropy = (a * math.log1p(b / a) + b * math.log1p(a / b)) / tree.mass[-1]
-        gains[t] = say * tree.evidence[t] * entropy
+        gains[t] = say * tree.evidence[t] * entropy * (against if tree.evidence[t] < 0 else 1)
 
 
 @lean_kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from stream_algos.denstream.tree.graph import TINY
 from stream_algos.denstream.tree.nodes import Nodes
+from stream_algos.kernels.cholesky import add_outer, factorise, solve
 from stream_algos.kernels.jit import inlined, inner
 from stream_algos.kernels.search import squared_distance
 from stream_algos.validation import Floats, Ints
@@ -148,25 +149,11 @@ def _whiten(patch: Patch, split: int, count: int, totals: tuple[float, float]) -
         side = int(x >= split)
         point, mean, share = patch.points[x], patch.anchors[side], patch.values[0, x] / totals[side]
         own += share * patch.values[1, x]
-        for j in range(d):
-            step = share * (point[j] - mean[j])
-            trace += step * (point[j] - mean[j])
-            for k in range(j + 1):
-                factor[j, k] += step * (point[k] - mean[k])
+        trace += add_outer(factor, point, mean, share)
     sphere = (own + (trace + own) * (0.1 + 3 * d / min(split, count - split))) / d
     if sphere < 1e-200:
         return False
-    for j in range(d):
-        factor[j, j] += sphere
-        for k in range(j + 1):
-            rest = factor[j, k]
-            for before in range(k):
-                rest -= factor[j, before] * factor[k, before]
-            factor[j, k] = rest / factor[k, k] if k < j else math.sqrt(rest)
+    factorise(factor, sphere)
     for x in range(-2, count):
-        point = patch.points[x] if x >= 0 else patch.anchors[x]
-        for j in range(d):
-            for k in range(j):
-                point[j] -= factor[j, k] * point[k]
-            point[j] /= factor[j, j]
+        solve(factor, patch.points[x] if x >= 0 else patch.anchors[x])
     return True

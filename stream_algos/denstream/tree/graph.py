@@ -38,10 +38,7 @@ class Graph(NamedTuple):
 def graph_of(nodes: Nodes, constants: Constants) -> Graph:
     """Connect two or more nodes."""
     info, n = nodes.info, len(nodes.info)
-    table = new_table(0, len(nodes.ones))._replace(centers=nodes.centers)
-    table.state["count"] = n
-    near, near2 = nearest_neighbours(table, np.arange(n), NEIGHBOURS + 1)
-    near, near2 = near[:, 1:].copy(), near2[:, 1:].copy()
+    near, near2 = neighbours_among(nodes, np.arange(n), NEIGHBOURS)
     rows = np.arange(0, n, -(-n // DIRECTIONS))
     steps = nodes.centers[near[rows, min(2, n - 2)]] - nodes.centers[rows]
     dimension = _dimension(steps, nodes.ones)
@@ -63,6 +60,14 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
         float(support),
         float(evenness),
     )
+
+
+def neighbours_among(nodes: Nodes, sources: Ints, k: int) -> tuple[Ints, Floats]:
+    """The k nearest other nodes of each source, and their squared distances."""
+    table = new_table(0, len(nodes.ones))._replace(centers=nodes.centers)
+    table.state["count"] = len(nodes.info)
+    near, near2 = nearest_neighbours(table, sources, k + 1)
+    return near[:, 1:].copy(), near2[:, 1:].copy()
 
 
 @lean_kernel

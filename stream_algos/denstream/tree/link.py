@@ -12,6 +12,7 @@ from stream_algos.denstream.tree.graph import graph_of
 from stream_algos.denstream.tree.merging import roots, tree_of
 from stream_algos.denstream.tree.nodes import FEW_PLACES, Nodes, nodes_of
 from stream_algos.denstream.tree.noise import noise_levels
+from stream_algos.denstream.tree.whitening import whiten
 from stream_algos.kernels.pooling import pool
 from stream_algos.validation import Floats, Ints
 
@@ -28,8 +29,6 @@ class Wanted(NamedTuple):
     standardised: bool = False  # whether the features were brought to a standard deviation of 1
     n_clusters: int | None = None
     max_radius: float | None = None  # in the table's space
-    # Among many single points any few neighbours have a good silhouette, which this rules out.
-    mean_mass: float = 1.0
 
 
 class Linked(NamedTuple):
@@ -46,9 +45,10 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
     labels, sparse, merges = np.zeros(n, np.int64), np.zeros(n, bool), np.empty((0, 2), np.int64)
     reach2 = lone2 = LONE_REACH**2 * table.cells["radius2"][:n]
     if n > 1:
+        whiten(nodes, constants.ridge)
         graph = graph_of(nodes, constants)
         tree = tree_of(nodes, graph, constants)
-        split, merges = best_cut(nodes, graph, tree, wanted.mean_mass, constants), tree.children
+        split, merges = best_cut(nodes, graph, tree, constants), tree.children
         weights = nodes.info["weight"]
         if n < FEW_PLACES and weights.min() >= wanted.mu and not nodes.info["radius2"].any():
             split[:] = True  # a few values that all recur are categories

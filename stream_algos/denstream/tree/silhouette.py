@@ -1,10 +1,8 @@
-"""The silhouette of every level of the tree and of every branch, in one sweep.
+"""The silhouette of every branch of the tree, in one sweep.
 
 It is that of mean squared distances, which the clusters' centres and variances give. A node is
 left out of its own cluster, or the finest level would always look best.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,15 +20,12 @@ WHOLE = 10
 """A node as heavy as this many average ones, or a twentieth of all, may be a whole cluster."""
 
 
-class Silhouettes(NamedTuple):
-    """Level t is what there is after t merges. Sums are weighted by shares of the whole mass."""
+def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Floats:
+    """Each branch's sum over its nodes, which weigh their shares of the whole mass.
 
-    levels: Floats  # (n - 1,): the mean over all nodes, from the first level that was asked for
-    branches: Floats  # (2 n - 1,): the sum over its nodes, averaged over the levels that have it
-
-
-def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Silhouettes:
-    """Score the levels from `first` up to the one with two clusters."""
+    Level t is what there is after t merges. A branch gets its mean over the levels that have it,
+    from `first` up to the one with two clusters.
+    """
     n, mass, radius2 = len(nodes.info), nodes.info["mass"].copy(), nodes.info["radius2"].copy()
     branches, labels = np.unique(
         roots(tree.children, np.arange(n - 1) >= first), return_inverse=True
@@ -43,7 +38,7 @@ def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Silhouettes:
     # No other cluster counts as further than most points are. Otherwise a few wild points against
     # all the rest would be the best level of any tree.
     furthest2 = np.sort(around, axis=0)[25]
-    found = Silhouettes(np.full(n - 1, -np.inf), np.zeros(2 * n - 1))
+    found = np.zeros(2 * n - 1)
     heavy = min(WHOLE * mass.mean(), max(mass.sum() / (2 * WHOLE), 5 * WHOLE))
     left_out = np.where(mass < heavy, mass, 0.0)
     judged = np.stack(
@@ -91,7 +86,7 @@ def _sweep(
     totals: Floats,
     places: Ints,
     sums: Floats,
-    found: Silhouettes,
+    found: Floats,
 ) -> None:
     """`distances2[k, x]` is from judge x to cluster k, and `places` maps branches to clusters."""
     mass, radius2, furthest2, shares = judged[0], judged[1], judged[2], judged[3]
@@ -110,13 +105,11 @@ def _sweep(
                 inside = max(inside / max(totals[k] - mass[x], 1e-9), TINY)
                 outside = min(distances2[rivals[x], x], furthest2[x])
                 sums[k] += shares[x] * (outside - inside) / max(outside, inside)
-        level = 0.0
         for k in range(len(sizes)):
             if sizes[k]:
                 ages[k] += 1
-                found.branches[branches[k]] += (sums[k] - found.branches[branches[k]]) / ages[k]
-                level, sums[k] = level + sums[k], 0.0
-        found.levels[t] = level
+                found[branches[k]] += (sums[k] - found[branches[k]]) / ages[k]
+                sums[k] = 0.0
 
         gone, k = places[children[t, 0]], places[children[t, 1]]
         share = totals[gone] / (totals[gone] + totals[k])
