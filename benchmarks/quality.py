@@ -31,14 +31,16 @@ from tests.stream_algos.streams import agreement
 HORIZON, CHECKPOINTS = 200, 20
 SUITES = ("text", "tables", "real", "shapes", "drift")
 ABLATIONS = {
+    "whitening": {"ridge": 1e9},
     "the dip": {"dip": 0.0, "local_dip": 0.0},
     "the valley": {"valley": 0.0, "sparser": 0.0},
     "the bottleneck": {"bottleneck": 0.0, "threshold": 0.5},  # less its usual contribution
     "the doubt of bands": {"band": 0.0},
     "the doubt of small pieces": {"small": 0.0, "imbalance": 0.0},
+    "the doubt of tiny clusters": {"substantial": 1.0},
     "evidence in the cut": {"say": 0.0},
     "the pull of centres": {"pull": 0.0},
-    "memory of the last refresh": {"hold": 0.0, "old_border": 1.0, "loyalty": 0.0},
+    "memory of the last refresh": {"hold": 0.0, "old_border": 1.0},
 }
 
 

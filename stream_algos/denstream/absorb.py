@@ -17,6 +17,7 @@ from stream_algos.cluster_features import (
     start_cell,
     swap_cells,
 )
+from stream_algos.denstream.novelty import novelty
 from stream_algos.kernels.jit import inlined, inner, point_kernel
 from stream_algos.kernels.search import nearest
 from stream_algos.validation import Floats, Ints
@@ -25,6 +26,7 @@ RULES = np.dtype(
     [
         ("automatic", "?"),  # epsilon follows the data
         ("halving", "?"),
+        ("novelty", "?"),  # a point's score is at least its novelty
         ("budget", "<i8"),
         ("promotion", "<f8"),  # beta * mu
         ("t_max", "<f8"),
@@ -55,6 +57,7 @@ def absorb(
     start: int,
     stop: int,
     until: float,
+    scores: Floats,
     scratch: Floats,
 ) -> int:
     """Learn rows from `start`, and return the first row not learnt.
@@ -76,6 +79,8 @@ def absorb(
             i, distance2 = nearest(table, x, state.potentials, state.count, scratch, row)
             if distance2 < least2:
                 closest, least2 = i, distance2
+            if i >= 0 and rule.novelty:
+                scores[row] = max(scores[row], novelty(state, distance2))
             if i >= 0 and rule.automatic:
                 joins = _track_epsilon(state, rule, distance2) and not _too_far(
                     table.cells[i], distance2
@@ -99,14 +104,19 @@ def absorb(
 
 
 @point_kernel
-def label(table: CFTable, rows: Floats, labels: Ints, scratch: Floats) -> None:
-    """Give each row the cluster of the nearest micro-cluster, if it is within that one's reach."""
+def label(table: CFTable, rows: Floats, labels: Ints, scores: Floats, scratch: Floats) -> None:
+    """Give each row the cluster of the nearest micro-cluster, if it is within that one's reach.
+
+    If there are `scores`, raise each to the row's novelty.
+    """
     for row in range(len(rows)):
-        labels[row] = _look_up(table, rows[row], scratch, row)
+        labels[row], distance2 = _look_up(table, rows[row], scratch, row)
+        if len(scores) and table.state[0].count:
+            scores[row] = max(scores[row], novelty(table.state[0], distance2))
 
 
 @inner
-def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> int:
+def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> tuple[int, float]:
     state = table.state[0]
     least2 = np.inf
     for low, high in ((0, state.potentials), (state.potentials, state.count)):
@@ -114,8 +124,8 @@ def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> int:
         if distance2 < least2:
             least2 = distance2
             if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:
-                return int(table.cells[i].cluster)
-    return -1
+                return int(table.cells[i].cluster), least2
+    return -1, least2
 
 
 @inner

@@ -35,6 +35,7 @@ from stream_algos.validation import NO_LABELS, Floats, Ints
 
 WARM_UP = 32
 """Points that an automatic epsilon needs before scores mean anything."""
+_NO_SCORES = np.empty(0)
 
 
 class Labels(NamedTuple):
@@ -153,7 +154,16 @@ class DenStream(OnlineModel):
             due = min(schedule.count, wanted[0]) if wanted else schedule.count
             stop, scratch = self._stop(start, scored, due), np.empty(len(table.cells))
             end = absorb(
-                table, self._rules, rows, weights, times, start, stop, schedule.time, scratch
+                table,
+                self._rules,
+                rows,
+                weights,
+                times,
+                start,
+                stop,
+                schedule.time,
+                scores,
+                scratch,
             )
             self._advance(end - start)
             start = end
@@ -169,15 +179,16 @@ class DenStream(OnlineModel):
                     self._seen, clock, next_time, self.stream.half_life, self.preprocessor.timed
                 )
                 if labels and self._outlasts(times, labelled, end, n):
-                    label(table, rows[labelled:end], clusters[labelled:end], scratch)
+                    clusters[labelled:end] = _label(table, rows[labelled:end])
                     labelled = end
             elif end < stop:
                 self._table = make_room(table, self._rules, self.params.max_micro_clusters)
+        if self.trace and self._rules["novelty"][0]:
+            findings["score"] = scores
         if refresh:
             self.refresh()
         if labels and n:
-            scratch = np.empty(len(self._table.cells))
-            label(self._table, rows[labelled:], clusters[labelled:], scratch)
+            clusters[labelled:] = _label(self._table, rows[labelled:])
         return Labels(clusters, scores)
 
     def assign(self, X: Any) -> Labels:
@@ -186,7 +197,10 @@ class DenStream(OnlineModel):
 
     def assign_prepared(self, rows: Floats) -> Labels:
         """As `assign`, for rows that the preprocessor has transformed."""
-        return Labels(_label(self._table, rows), self._baseline.score(rows))
+        scores = self._baseline.score(rows)
+        return Labels(
+            _label(self._table, rows, scores if self._rules["novelty"][0] else _NO_SCORES), scores
+        )
 
     def predict(self, X: Any) -> Ints:
         """Return each row's cluster id, or -1 for noise. Refreshes first if stale."""
@@ -200,7 +214,7 @@ class DenStream(OnlineModel):
 
     def score_one(self, x: Point) -> float:
         """Return a point's outlier score."""
-        return float(self._baseline.score(self.preprocessor.transform(self._one_row(x)))[0])
+        return float(self.assign(self._one_row(x)).outlier_score[0])
 
     def accept(self, cluster: int | None = None) -> None:
         """Count a cluster, or else all that has been learnt, as normal from now on."""
@@ -358,6 +372,7 @@ class DenStream(OnlineModel):
         self._rules[0] = (
             params.epsilon is None,
             halving,
+            params.epsilon is None and self._metric == "cosine",
             params.max_micro_clusters,
             params.beta * params.mu,
             params.outlier_life(half_life) or NEVER,
@@ -389,7 +404,7 @@ class DenStream(OnlineModel):
             self._baseline.resume(self._table)
 
 
-def _label(table: CFTable, rows: Floats) -> Ints:
+def _label(table: CFTable, rows: Floats, scores: Floats = _NO_SCORES) -> Ints:
     clusters = np.empty(len(rows), np.int64)
-    label(table, rows, clusters, np.empty(len(table.cells)))
+    label(table, rows, clusters, scores, np.empty(len(table.cells)))
     return clusters

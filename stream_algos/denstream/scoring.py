@@ -22,6 +22,7 @@ from stream_algos.validation import Floats
 
 OUTLIER_THRESHOLD = 0.9
 """A score above this marks an outlier: twice as far from the median as the 95th percentile is."""
+THRESHOLD_ODDS = 9.0
 
 SMOOTHING = 0.1
 """The weight of the latest offset in m."""
@@ -129,11 +130,15 @@ def _measure(past: Any, x: Floats, scratch: Floats, parity: int) -> tuple[int, f
         for j in range(len(x)):
             total += _term(past, j, x[j] - past.centers[i, j])
     else:
-        distance = math.sqrt(distance2)
-        if state.metric == COSINE:  # chords bunch up below sqrt(2); over the cosine, they spread
-            distance /= max(1 - distance2 / 2, 0.01)
+        distance = spread_out(distance2) if state.metric == COSINE else math.sqrt(distance2)
         total = _term(past, 0, distance)
     return i, distance, math.sqrt(math.sqrt(min(total, 1e300) / features.shape[1]))
+
+
+@inlined
+def spread_out(chord2: float) -> float:
+    """The chord over the cosine. Those between unrelated texts otherwise bunch up below sqrt(2)."""
+    return math.sqrt(chord2) / max(1 - chord2 / 2, 0.01)
 
 
 @inlined
@@ -151,7 +156,7 @@ def _calibrated(state: Any, strangeness: float) -> float:
     if state.seen < state.warm_up or state.spread == 0:
         return 0.0
     z = (strangeness - state.median) / state.spread
-    odds = 9 * ((z + math.sqrt(z * z + 0.1)) / (2 + math.sqrt(4.1))) ** 2  # 9 at z = 2
+    odds = THRESHOLD_ODDS * ((z + math.sqrt(z * z + 0.1)) / (2 + math.sqrt(4.1))) ** 2  # at z = 2
     return float(odds / (1 + odds))
 
 

@@ -41,12 +41,8 @@ class Constants(NamedTuple):
     # The order of merges, and the cut
     say: float = 5.0
     """In the plane, a unit of evidence is worth this many units of silhouette."""
-    fading: float = 2.0
-    """The authority of density is (2 / dimension) ** fading: near 0 among embeddings."""
     dense_first: float = 2.0
     """Merges go by affinity * distance ** -(dense_first * authority)."""
-    doubt: float = 0.3
-    """Where density has no authority, evidence against a split counts only for this share."""
     substantial: float = 35.0
     """Under this mass and the root of all mass, a cluster may be a few near copies. It gets only
     that share of its silhouette."""
@@ -66,10 +62,8 @@ class Constants(NamedTuple):
     # What was so at the last refresh
     hold: float = 2.0
     """Evidence for keeping two clusters apart, and in an old stream for keeping one whole."""
-    old_border: float = 0.5
+    old_border: float = 0.4
     """The factor on the affinity of groups from two clusters, where evidence has no say."""
-    loyalty: float = 0.05
-    """Silhouette for a branch that is just what a cluster was."""
     motion: float = 1.5
     """A cluster's past fades this many more times for each radius that the cluster moves."""
 

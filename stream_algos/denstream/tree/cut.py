@@ -38,9 +38,9 @@ ISOLATED, POOR = 0.96, 0.8
 
 def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Splits:
     """The automatic cut. Without enough evidence for one of its splits, it has none."""
-    # Chance makes far weaker evidence in many dimensions than in the plane.
-    needed = min(constants.first_split * (1 + YOUNG / tree.mass[-1]), CERTAIN - 1)
-    needed *= math.sqrt(graph.authority)
+    # In many dimensions chance makes far weaker evidence, and true clusters often show none.
+    caution = math.sqrt(graph.authority)
+    needed = caution * min(constants.first_split * (1 + YOUNG / tree.mass[-1]), CERTAIN - 1)
     n, proven = len(nodes.info), tree.evidence > needed
     split = np.zeros(n - 1, bool)
     if not proven.any():
@@ -48,15 +48,13 @@ def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Sp
     leaves = min(n // 3, MOST_LEAVES, int(n * graph.dimension / 50) + 16)
     bursts, gains = _bursts(nodes, tree), np.zeros(n - 1)
     first = min(n - leaves, int((proven | bursts).argmax()))
-    against = constants.doubt + (1 - constants.doubt) * graph.authority
-    _gains(tree, constants.say * graph.authority, against, gains)
+    _gains(tree, constants.say * graph.authority, caution, gains)
     found, shares = silhouettes(nodes, tree, first), tree.mass / tree.mass[-1]
     substantial = min(math.sqrt(tree.mass[-1]), constants.substantial)
     scores = found * np.minimum(tree.mass / substantial, 1)
     levels = _from_the_top(scores[tree.children].sum(axis=1) - scores[n:])
     levels[: min(n - leaves, int(proven.argmax()))] = -np.inf
     level = _best_level(tree, levels, _from_the_top(gains), np.empty(n - 1))
-    scores += constants.loyalty * shares * tree.match**2
     values = scores.copy()
     on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))
     values[on_level] += constants.margin * shares[on_level]
@@ -127,11 +125,11 @@ def _split_above(children: Ints, split: Splits) -> None:
 
 
 @lean_kernel
-def _gains(tree: Tree, say: float, against: float, gains: Floats) -> None:
+def _gains(tree: Tree, say: float, caution: float, gains: Floats) -> None:
     for t in range(len(gains)):
         a, b = tree.mass[tree.children[t, 0]], tree.mass[tree.children[t, 1]]
         entropy = (a * math.log1p(b / a) + b * math.log1p(a / b)) / tree.mass[-1]
-        gains[t] = say * tree.evidence[t] * entropy * (against if tree.evidence[t] < 0 else 1)
+        gains[t] = say * tree.evidence[t] * entropy * (caution if tree.evidence[t] < 0 else 1)
 
 
 @lean_kernel

@@ -48,7 +48,7 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
     weights, edge_sum = np.empty_like(near2), constants.edge_sum + math.log(dimension) / 2
     _weigh(info, near, near2, edge_sum, np.empty(n), weights)
     evenness = _evenness(info, near2) if near.shape[1] >= 12 else 1.0
-    authority = float((2 / max(dimension, 2)) ** constants.fading)
+    authority = float((2 / max(dimension, 2)) ** 2)  # near 0 among embeddings
     return Graph(
         near,
         near2,

@@ -35,7 +35,6 @@ class Tree(NamedTuple):
     children: Ints  # (n - 1, 2): the lighter first
     evidence: Floats  # (n - 1,): that the two are different clusters
     mass: Floats  # (2 n - 1,)
-    match: Floats  # (2 n - 1,): 1 if it is just what a cluster was at the last refresh
     connected: int  # this many merges follow edges; the rest join what has none between
 
 
@@ -54,8 +53,7 @@ def tree_of(nodes: Nodes, graph: Graph, constants: Constants) -> Tree:
     n, most = len(nodes.info), graph.near.size
     ends = np.empty((2, 2 * most), np.int64)
     forest = _Forest(np.zeros(n, GROUP), np.empty(most, EDGE), ends[0], ends[1], np.full(n, -1))
-    mass, match = np.zeros((2, 2 * n - 1))
-    tree = Tree(np.empty((n - 1, 2), np.int64), np.empty(n - 1), mass, match, 0)
+    tree = Tree(np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.zeros(2 * n - 1), 0)
     scratch, middle = new_scratch(*nodes.centers.shape), np.sort(graph.levels)[n // 2]
     _plant(nodes, graph, constants.dense_first * graph.authority, middle, forest, tree)
     connected = _grow(nodes, graph, constants, forest, scratch, tree, np.arange(n), np.empty(n))
@@ -92,7 +90,7 @@ def _plant(
         group.edges, group.mass = -1, node.mass
         group.density = node.mass * _density(graph.levels[i], middle)
         group.before, group.held, group.share = node.before, node.mass, node.share
-        tree.mass[i], tree.match[i] = node.mass, node.share
+        tree.mass[i] = node.mass
     for i in range(len(info)):
         for slot, j in enumerate(graph.near[i]):
             listed = False
@@ -197,7 +195,6 @@ def _merge(group: Any, other: Any, following: Ints, tree: Tree, t: int) -> None:
     elif other.held > group.held:
         group.before, group.held, group.share = other.before, other.held, other.share
     tree.mass[group.branch] = group.mass
-    tree.match[group.branch] = group.share * group.held / group.mass
 
 
 @inner

@@ -25,7 +25,7 @@ SOURCES, STEPS = 256, 10
 def whiten(nodes: Nodes, ridge: float) -> None:
     """Move the nodes. `ridge` times the mean variance is first added in every direction."""
     n, d = nodes.centers.shape
-    if d not in FEATURES or n < 3 * STEPS or math.isinf(ridge):
+    if d not in FEATURES or n < 3 * STEPS:
         return
     sources, draws = np.unique(by_mass(nodes.info["mass"], SOURCES), return_counts=True)
     near, near2 = neighbours_among(nodes, sources, STEPS)

@@ -119,6 +119,29 @@ def test_unrelated_embeddings_pass_the_threshold_among_repeats_and_loose_topics(
     assert flagged(new) > 0.9
 
 
+def bursts_of_new_lines(seed):
+    """Forty templates in turn, as in a log, and where each begins."""
+    rng = np.random.default_rng(seed)
+    templates = np.repeat(rng.normal(size=(40, 128)) + rng.normal(size=128), 50, axis=0)
+    return templates + rng.normal(0, 0.3, templates.shape), np.arange(2000) % 50 == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_first_of_its_kind_is_odd_where_most_points_are_new_to_the_past(seed):
+    rows, first = bursts_of_new_lines(seed)
+    found = findings(rows, metric="cosine")
+    assert flagged(found[100:][first[100:]]) > 0.9
+    assert flagged(found[~first]) < 0.02
+
+
+def test_a_novel_point_gets_the_same_score_however_it_is_asked_for():
+    rows, _ = bursts_of_new_lines(0)
+    model = DenStream(metric="cosine").partial_fit(rows[:995])
+    together = DenStream(metric="cosine").learn(rows).outlier_score[995:1005]
+    for row, expected in zip(rows[995:1005], together, strict=True):
+        assert model.score_one(row) == model.learn([row]).outlier_score[0] == expected
+
+
 def test_a_sensor_that_never_moved_is_odd_when_it_does():
     rows = readings(1001)
     rows[:1000, 0] = 0.1

@@ -70,19 +70,21 @@ def test_the_tree_holds_each_cluster_once_under_groups_that_add_up(count):
         assert len({branch.parent for branch in marked}) == 3
 
 
-@pytest.mark.parametrize("count", [2, 3, 7, 20])
-def test_the_sweep_gives_the_silhouette_of_each_level(count):
+def test_the_sweep_gives_each_branch_its_silhouette_over_the_levels_that_have_it():
     points = blobs(32, [(0, 0, 0), (6, 0, 0), (0, 7, 0)])[0]
     nodes = nodes_at(points)
     tree = tree_of(nodes, graph_of(nodes, CONSTANTS), CONSTANTS)
-    labels = roots(tree.children, np.arange(31) >= 32 - count)
-    distances2, expected = cdist(points, points, "sqeuclidean"), np.zeros(32)
-    for i, row in enumerate(distances2):
-        if (own := labels == labels[i]).sum() > 1:
-            inside = row[own].sum() / (own.sum() - 1)
-            outside = min(np.sort(row)[25], *(row[labels == k].mean() for k in set(labels[~own])))
-            expected[i] = (outside - inside) / max(outside, inside)
-    assert silhouettes(nodes, tree, 5).levels[32 - count] == pytest.approx(expected.mean())
+    sums, levels = np.zeros((2, 63))
+    for level in range(5, 31):
+        labels = roots(tree.children, np.arange(31) >= level)
+        levels[np.unique(labels)] += 1
+        for i, row in enumerate(cdist(points, points, "sqeuclidean")):
+            if (own := labels == labels[i]).sum() > 1:
+                inside = row[own].sum() / (own.sum() - 1)
+                others = (row[labels == k].mean() for k in set(labels[~own]))
+                outside = min(np.sort(row)[25], *others)
+                sums[labels[i]] += (outside - inside) / max(outside, inside) / 32
+    assert silhouettes(nodes, tree, 5) == pytest.approx(sums / np.maximum(levels, 1))
 
 
 def test_a_new_cut_keeps_clusters_that_have_been_quiet():

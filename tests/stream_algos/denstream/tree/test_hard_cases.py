@@ -38,6 +38,12 @@ def texts_that_recur(rng):
     return rows[again], truth[again], {"metric": "cosine"}
 
 
+def texts_sent_again_with_small_changes(rng):
+    rows, truth = topics(rng, 150, 3, 96, spread=1.2)
+    again = np.repeat(np.arange(150), rng.integers(1, 8, 150))
+    return rows[again] + rng.normal(0, 0.03, (len(again), 96)), truth[again], {"metric": "cosine"}
+
+
 def many_topics(rng):
     return *topics(rng, 3200, 160, 96), {"metric": "cosine"}
 
@@ -83,6 +89,7 @@ def close_pairs_far_apart(rng):
         steps_of_two_and_a_half,
         a_value_that_recurs_inside_a_cluster,
         texts_that_recur,
+        texts_sent_again_with_small_changes,
         many_topics,
         sentinel_readings,
         skewed_money,
