@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from service import metrics
+from service import metrics, tasks
 from service.alerts import roster, spool
 from service.alerts.courier import Courier, NotYet
 from service.alerts.messages import Progress, progress_of, start_of
@@ -84,9 +84,7 @@ class Alerts:
     async def close(self) -> None:
         """Hand what is unsent to the next server, and spare it a look at the rest."""
         done = [w.token for w in self._watches.values() if w.seen and not w.written.is_set()]
-        # Again and again: Python 3.11's wait_for, which the Redis client uses, can lose a cancel.
-        while running := [task for task in self._tasks if task.cancel()]:
-            await asyncio.wait(running, timeout=0.1)
+        await tasks.stop(self._tasks)
         await self._webhook.close()
         with suppress(StoreUnavailable, TimeoutError):
             await asyncio.wait_for(each(self._roster.unnote, done), CLOSING_SECONDS)

@@ -16,7 +16,7 @@ from typing import Any
 from fastapi import Depends, FastAPI
 
 import stream_algos
-from service import dashboard, memory, threads
+from service import dashboard, memory, tasks, threads
 from service.alerts.open_incidents import OpenIncidents
 from service.alerts.watching import Alerts
 from service.alerts.webhook import Webhook
@@ -110,15 +110,15 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
     await asyncio.to_thread(stream_algos.warm_up)
     if config.webhook_url:
         stack.push_async_callback(Alerts(services.streams, Webhook(config)).close)
-    for background in (
+    background = (
         OpenIncidents(services.streams).run(),
         services.streams.run_housekeeping(),
         services.eraser.run(),
         services.load.end_stalled(),
         memory.collect_garbage(),
         _drain(services),
-    ):
-        stack.callback(asyncio.create_task(background).cancel)
+    )
+    stack.push_async_callback(tasks.stop, [asyncio.create_task(work) for work in background])
     gc.set_threshold(50_000)  # or decoding a large JSON batch is mostly collections
     gc.freeze()  # or every full collection walks all the imported modules, and stalls requests
     where = "Redis" if config.redis_url else config.data_dir.resolve()

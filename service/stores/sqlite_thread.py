@@ -23,15 +23,19 @@ class SqliteThread:
         self._connection = connection
         self._loop = asyncio.get_running_loop()
         self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
+        self._closed = False
         self._thread = threading.Thread(target=self._serve, name="sqlite", daemon=True)
         self._thread.start()
 
     def call(self, function: Callable[[sqlite3.Connection], T], writes: bool) -> asyncio.Future[T]:
+        if self._closed:  # or it would wait for ever
+            raise sqlite3.ProgrammingError("the store has been closed")
         future = self._loop.create_future()
         self._calls.put(_Call(function, writes, future))
         return future
 
     async def close(self) -> None:
+        self._closed = True
         self._calls.put(None)
         await asyncio.to_thread(self._thread.join)
 

@@ -1,10 +1,11 @@
 """A stream in use: group commit for its writers, and consistent views for its readers."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import cached_property
 from typing import TypeVar
 
@@ -24,6 +25,8 @@ from shoal import limits
 from shoal.errors import StoreUnavailable, Unavailable
 from shoal.points.decoding import OnePoint
 from shoal.points.table import PointTable
+
+log = logging.getLogger("shoal.streams")
 
 T = TypeVar("T")
 
@@ -116,9 +119,13 @@ class LiveStream:
 
     async def save(self) -> None:
         """Take a snapshot if there is anything new. The log covers for one that fails."""
-        if self.replica.unsaved:
-            with suppress(StreamGone, StoreUnavailable):
+        try:
+            if self.replica.unsaved:
                 await self.exclusively(Replica.save_snapshot)
+        except (StreamGone, StoreUnavailable):
+            pass
+        except Exception:  # which must not end the writer while requests wait for it
+            log.exception("Could not take a snapshot", extra={"stream": self.ref.name})
 
     def refresh_due(self, at_once: bool = False) -> bool:
         """Whether there is time for a refresh that no reader of the clusters has asked for."""
