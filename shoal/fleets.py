@@ -3,10 +3,12 @@
 import hashlib
 import math
 import re
+import unicodedata
 from numbers import Integral, Real
 
 NAME_LENGTH = 128
 _ILLEGAL = re.compile(r"[^A-Za-z0-9_.:@-]+")
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
@@ -16,13 +18,15 @@ def member_name(fleet: str, value: object) -> str:
     A value has one name in every format, so 7, 7.0, "7" and "7.0" are one, and "007" is another.
     Text that a name cannot hold becomes what it can hold of it, and a hash.
 
-    >>> [member_name("pumps", value) for value in (7.0, "007", "Hall 3/a")]
-    ['pumps:7', 'pumps:007', 'pumps:Hall_3_a-78da97c33a09']
+    >>> [member_name("pumps", value) for value in (7.0, "007", "Hall 3/a", "Köln")]
+    ['pumps:7', 'pumps:007', 'pumps:Hall_3_a-78da97c33a09', 'pumps:Koln-430b4fc55e4e']
     """
     text, room = _as_text(value), NAME_LENGTH - len(fleet) - 1
     if len(text) > room or _ILLEGAL.search(text):
+        text = unicodedata.normalize("NFC", text)  # an accent may be a character of its own
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
-        text = f"{_ILLEGAL.sub('_', text[:room])[: room - len(digest) - 1]}-{digest}"
+        plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text[:room]))
+        text = f"{_ILLEGAL.sub('_', plain)[: room - len(digest) - 1]}-{digest}"
     return f"{fleet}:{text}"
 
 

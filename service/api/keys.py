@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from service.api.context import KeyArg, ServicesArg, reply
 from service.keys import Role
 from service.stores.base import Store
-from service.streams.fleet.members import is_fleet
+from service.streams.names import fleet_named
 from service.streams.reach import Reach
 from shoal import limits
 from shoal.errors import Conflict
@@ -67,7 +67,7 @@ async def _with_members(store: Store, streams: str, reach: Reach) -> str:
     """Adds NAME:* for each fleet that is named, unless the globs say which of its members."""
     for name in streams.split(","):
         is_open = f",{name}:" not in f",{streams}" and not Reach(streams).sees(f"{name}:*")
-        if is_open and reach.covers(f"{name},{name}:*") and await is_fleet(store, name):
+        if is_open and reach.covers(f"{name},{name}:*") and await fleet_named(store, name):
             streams += f",{name}:*"
     return streams
 

@@ -30,10 +30,11 @@ from service.streams.fold.stored import (
 from service.streams.live import LiveStream
 from service.streams.log import entries
 from service.streams.log.index import LogIndex, later
+from service.streams.names import NameTaken
 from service.streams.reach import Reach
 from service.streams.read import pins
 from service.streams.read.windows import decode_segment, read_segment
-from service.streams.registry import NameTaken, Streams
+from service.streams.registry import Streams
 from service.streams.replica import Replica
 from shoal import limits
 from shoal.errors import InvalidRequest, LimitReached, SlowClient
@@ -137,7 +138,11 @@ class Frames:
 
 
 async def restore(
-    streams: Streams, source: AsyncIterator[bytes], name: str | None, reach: Reach
+    streams: Streams,
+    source: AsyncIterator[bytes],
+    name: str | None,
+    reach: Reach,
+    publish: bool = True,
 ) -> LiveStream:
     """Create the stream in a backup, under `name` or its own. It appears whole or not at all."""
     frames = Frames(source, bytearray())
@@ -157,7 +162,8 @@ async def restore(
         snapshot = await frames.take(size)
         state = await asyncio.to_thread(decode_snapshot, snapshot)
         first = state.facts.index.segments[0]
-        async with streams.draft(name or own, definition, first.position - 1, first.seq) as new:
+        place = first.position - 1, first.seq
+        async with streams.draft(name or own, definition, *place, publish=publish) as new:
             await _restore_log(new.replica, frames, state, snapshot)
             await _restore_rest(new.replica, frames)
             return new

@@ -14,9 +14,10 @@ from service.streams import format_1
 from service.streams.fleet import members, routing
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
+from service.streams.names import NameTaken, require_no_fleet
 from service.streams.reach import Reach
 from service.streams.read.pins import open_window
-from service.streams.registry import NameTaken, Streams
+from service.streams.registry import Streams
 from service.streams.write.admission import Accepted, Submission
 from service.streams.write.sizes import check_size
 from shoal.errors import Conflict, InvalidRequest, IsFleet, StreamNotFound
@@ -41,7 +42,9 @@ async def create(
         async with streams.draft(name, settings) as stream:
             return stream, True
     except NameTaken:
-        return await _same(await streams.get(name), settings, reach), False
+        with suppress(StreamNotFound):
+            return await _same(await streams.get(name), settings, reach), False
+        raise
 
 
 @asynccontextmanager
@@ -60,8 +63,6 @@ async def uploaded(
             yield _with_points(await stream.submit(submission))
         return
     reach.require(f"{name}:*")
-    for taken in await streams.store.streams(f"{name}:", limit=1):
-        raise NameTaken(taken.name)
     async with streams.draft(name, settings):
         pass
     try:  # members cannot appear in one step, so a failure takes them away again
@@ -140,6 +141,7 @@ async def _replayed(
     origin = await streams.get(source.stream)
     if origin.by:
         raise IsFleet(source.stream)
+    await require_no_fleet(streams.store, name, "a stream with `source`")
     await origin.reserve()
     window = await open_window(origin, source.window)
     theirs, layout = await origin.view(_as_read)

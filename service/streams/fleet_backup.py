@@ -15,8 +15,9 @@ from service.streams import backup
 from service.streams.backup import END, HEADER, Frames, frame, name_in
 from service.streams.fleet.members import each, members_of
 from service.streams.live import LiveStream
+from service.streams.names import NameTaken, require_no_fleet, require_no_members
 from service.streams.reach import Reach
-from service.streams.registry import NameTaken, Streams
+from service.streams.registry import Streams
 from shoal import limits
 from shoal.errors import InvalidRequest, Overloaded, StoreUnavailable, StreamNotFound
 from shoal.fleets import NAME_LENGTH
@@ -111,12 +112,15 @@ async def _restore(
 async def _restore_fleet(
     streams: Streams, frames: Frames, name: str | None, reach: Reach, restored: list[Ref]
 ) -> LiveStream:
+    """All are drafts until the file has ended. The fleet is then named before its members."""
     own = name_in((await frames.next(HEADER, most=limits.MIB))[1])
     fleet = name or own
     reach.require(fleet)
     reach.require(f"{fleet}:*")
     if await streams.store.find(fleet):
         raise NameTaken(fleet)
+    await require_no_fleet(streams.store, fleet, "a stream with `by`")
+    await require_no_members(streams.store, fleet)
     kind, content = await frames.next(STREAM, most=limits.MIB)
 
     async def pieces() -> AsyncIterator[bytes]:
@@ -136,9 +140,13 @@ async def _restore_fleet(
                 f"The member {old!r} would get too long a name. Use a shorter one."
             )
         source = pieces()
-        stream = await asyncio.create_task(backup.restore(streams, source, new, reach))
+        stream = await asyncio.create_task(
+            backup.restore(streams, source, new, reach, publish=False)
+        )
         restored.append(stream.ref)
         require(await anext(source, None) is None, "parts")
-        if old == own:
-            require(kind == END and stream.by, "parts")
-            return stream
+        require(bool(stream.by) == (old == own) == (kind == END), "parts")
+        if stream.by:
+            await streams.publish(stream.ref)
+            await each(streams.publish, restored[:-1])
+            return await streams.get(fleet)

@@ -16,6 +16,7 @@ from service.streams.convoys import Convoys
 from service.streams.fold.state import StreamState
 from service.streams.fold.stored import decode_definition, encode_definition, reading_stream
 from service.streams.live import TRIES, KeepsChanging, LiveStream
+from service.streams.names import NameTaken, check_name, fleet_of
 from service.streams.read_room import ReadRoom
 from service.streams.replica import BeforeAppend, Replica
 from service.streams.write.admission import Accepted, Submission, admit, start_of
@@ -23,8 +24,6 @@ from service.streams.write.pacing import RefreshBudget
 from service.threads import in_thread
 from shoal import limits
 from shoal.errors import (
-    Conflict,
-    InvalidRequest,
     IsFleet,
     LimitReached,
     StoreUnavailable,
@@ -39,13 +38,6 @@ IDLE_SECONDS = 300
 ABANDONED_SECONDS = 86_400  # after which a draft that was never published is dropped
 CLOSING_SECONDS = 15  # for the last snapshots; the log covers for any that are left
 _AT_ONCE = 32  # snapshots
-
-
-class NameTaken(Conflict):
-    code = "stream_exists"
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f"There is already a stream {name!r}. Delete it, or use another name.")
 
 
 class Streams:
@@ -109,12 +101,10 @@ class Streams:
     async def _create_for(self, name: str, submission: Submission) -> None:
         """A name within a fleet gets the fleet's settings and fields."""
         settings, start = StreamSettings(), None
-        for colon in (i for i in reversed(range(len(name))) if name[i] == ":"):
+        if found := await fleet_of(self.store, name):
             with suppress(StreamNotFound):
-                if (found := await self._find(name[:colon])) and found.by:
-                    fleet = await self.get(name[:colon])
-                    settings, start = await fleet.view(lambda s: (s.settings, start_of(s)))
-                    break
+                fleet = await self.get(found.name)
+                settings, start = await fleet.view(lambda s: (s.settings, start_of(s)))
         state = StreamState(settings.for_members())
         if start:
             start.means = list(map(one_digit, start.means))  # they are another member's point
@@ -134,16 +124,14 @@ class Streams:
         position: int = 0,
         seq: int = 0,
         counted: bool = False,
+        publish: bool = True,
     ) -> AsyncIterator[LiveStream]:
         """A new stream that gets its name only if the block ends well. Raises NameTaken.
 
-        With `counted`, the caller has made sure that there is room for it.
+        With `counted`, the caller has made sure that there is room for it. Without `publish`, it
+        stays a draft for the caller to publish or drop.
         """
-        if settings.by and len(name) > limits.FLEET_NAME_LENGTH:
-            raise InvalidRequest(
-                f"The name of a stream with `by` has up to {limits.FLEET_NAME_LENGTH} characters, "
-                "which leaves room for its members' values."
-            )
+        await check_name(self.store, name, settings)
         if not counted and await self.store.count() >= limits.STREAMS:
             raise LimitReached(f"The store holds its limit of {limits.STREAMS:,} streams.")
         ref = Ref(name, secrets.token_hex(8))
@@ -161,12 +149,18 @@ class Streams:
             with suppress(StoreUnavailable):
                 await self.store.drop(ref)
             raise
+        if publish:
+            await self.publish(ref)
+            replica.before_append = self.before_append
+            self._live[name] = stream
+
+    async def publish(self, ref: Ref) -> None:
+        """Give a draft its name, or drop it and raise NameTaken."""
         if not await self.store.publish(ref):
             await self.store.drop(ref)
-            raise NameTaken(name)
-        replica.before_append = self.before_append
-        self._live[name] = stream
-        log.info("Created", extra={"stream": name})
+            raise NameTaken(ref.name)
+        self._live.pop(ref.name, None)  # a namesake that another replica has deleted
+        log.info("Created", extra={"stream": ref.name})
 
     async def delete(self, name: str) -> None:
         if (found := await self.store.find(name)) is None:

@@ -20,6 +20,7 @@ from service.streams.erasure.purging import purge
 from service.streams.fleet.members import each
 from service.streams.live import LiveStream
 from service.streams.log.entries import Erase
+from service.streams.names import fleet_of
 from service.streams.reach import EVERYTHING, Reach
 from service.streams.read.ids import Wanted
 from service.streams.registry import Streams
@@ -100,11 +101,11 @@ class Eraser:
             await stream.reserve()
             await stream.catch_up()
             entries, count, ready = await finding.by_id(stream, wanted)
-            # The fleets come first, since a retry would no longer find the values.
-            for ref in await fleets.fleets_of(self._store, stream.ref.name) if entries else ():
+            # The fleet comes first, since a retry would no longer find the values.
+            if entries and (fleet := await fleet_of(self._store, stream.ref.name)):
                 with suppress(StreamNotFound, StreamGone):
                     await self._erase_first_values(
-                        await self._streams.get(ref.name), stream, entries
+                        await self._streams.get(fleet.name), stream, entries
                     )
             await self._carry_out(stream, entries, ready)
         return count

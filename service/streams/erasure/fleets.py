@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from service.stores.base import Ref, Store, StreamGone
+from service.stores.base import Ref, StreamGone
 from service.streams.fleet.members import each, members_of
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
@@ -42,15 +42,6 @@ async def search_members(
     if without and not found:
         raise NoIds
     return dict(sorted(found.items()))
-
-
-async def fleets_of(store: Store, name: str) -> list[Ref]:
-    """The fleets that a stream of this name is a member of."""
-    found = []
-    for start in (name[:i] for i, character in enumerate(name) if character == ":"):
-        listed = await store.streams(start, limit=1)
-        found += [fleet.ref for fleet in listed if fleet.name == start and fleet.by]
-    return found
 
 
 def first_values_in(

@@ -13,7 +13,6 @@ import numpy as np
 
 from service.stores.base import ERASED, Rewrite, StreamGone
 from service.streams.erasure.finding import Ready
-from service.streams.erasure.fleets import fleets_of
 from service.streams.erasure.stored import Page, scan
 from service.streams.fold.state import Erasure
 from service.streams.live import TRIES, LiveStream
@@ -21,6 +20,7 @@ from service.streams.log import entries
 from service.streams.log.entries import Purged
 from service.streams.log.index import Segment
 from service.streams.log.runs import meet, within
+from service.streams.names import fleet_of
 from service.streams.read import pins
 from service.streams.read.windows import copy_of_index
 from service.streams.replica import Replica
@@ -120,13 +120,13 @@ async def _rewrite_pin(stream: LiveStream, name: str, runs: Sequence[bytes]) -> 
 async def _erase_digests(stream: LiveStream, runs: Sequence[bytes]) -> None:
     """A digest would confirm a guess at the body. The key stays, so that a retry stores nothing."""
     store = stream.replica.store
-    fleets = await fleets_of(store, stream.ref.name)
+    fleet = await fleet_of(store, stream.ref.name)
     async for page in store.receipts(stream.ref):
         first, counts = np.array([(receipt.seq, receipt.points) for receipt in page]).T
         touched = np.flatnonzero(meet(first, first + counts, *runs)).tolist()
         if receipts := [page[i] for i in touched if page[i].digest != ERASED]:
             claims = [r._replace(key=r.key[:-1], seq=0) for r in receipts if r.key.endswith("\n")]
-            for fleet in fleets if claims else ():  # as `fleet.routing` has made them
+            if fleet and claims:  # as `fleet.routing` has made them
                 with suppress(StreamGone):
-                    await store.erase_digests(fleet, claims)
+                    await store.erase_digests(fleet.ref, claims)
             await store.erase_digests(stream.ref, receipts)

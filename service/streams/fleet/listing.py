@@ -1,10 +1,12 @@
 """Pages of the streams by name, from the store's tallies: no stream is loaded for them."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
+from functools import partial
 from typing import Any
 
 from service.stores.base import AFTER_NAMES, Listing, Store
-from service.streams.fleet.members import each, is_fleet, members_of
+from service.streams.fleet.members import each, members_of
+from service.streams.names import fleet_named
 from service.streams.reach import Reach
 
 
@@ -42,14 +44,11 @@ async def _all(store: Store, prefix: str, after: str) -> AsyncIterator[Listing]:
 
 async def _tops(store: Store, reach: Reach, prefix: str, after: str) -> AsyncIterator[Listing]:
     """The streams that are no fleet's members, found without reading through the members."""
-
-    async def fleet_named(name: str) -> str | None:
-        return name if await is_fleet(store, name) else None
-
     # A fleet that came up to `after`, and has members beyond it, is named by a start of `after`.
     ends = [n for n in range(max(len(prefix), 1), len(after) + 1) if after[n : n + 1] <= ":"]
-    earlier = await each(fleet_named, [after[:n] for n in ends if after.startswith(prefix)])
-    fleets = tuple(f"{name}:" for name in earlier if name and reach.sees(name))
+    starts = [after[:n] for n in ends if after.startswith(prefix)]
+    earlier = await each(partial(fleet_named, store), starts)
+    fleets = tuple(f"{fleet.name}:" for fleet in earlier if fleet and reach.sees(fleet.name))
     while page := await store.streams(prefix, after):
         for listing in page:
             if not listing.name.startswith(fleets):

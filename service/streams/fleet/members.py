@@ -12,8 +12,9 @@ from service.stores.base import Listing, Store, StreamGone
 from service.streams.fold.state import StreamState
 from service.streams.live import LiveStream
 from service.streams.log.entries import Change
+from service.streams.names import NameTaken, fleet_named
 from service.streams.reach import Reach
-from service.streams.registry import NameTaken, Streams
+from service.streams.registry import Streams
 from service.streams.write.sizes import check_size
 from shoal import limits
 from shoal.errors import Conflict, InvalidRequest, LimitReached, StreamNotFound, quoted
@@ -37,11 +38,6 @@ async def each(function: Callable[[T], Awaitable[R]], items: Sequence[T]) -> lis
                 raise result
             results.append(result)
     return results
-
-
-async def is_fleet(store: Store, name: str) -> bool:
-    """By the listing, which a damaged definition does not stop."""
-    return any(found.name == name and found.by for found in await store.streams(name, limit=1))
 
 
 async def members_of(store: Store, fleet: str) -> list[Listing]:
@@ -130,7 +126,7 @@ async def delete(streams: Streams, name: str, reach: Reach) -> None:
         members = await members_of(streams.store, name)
         await each(streams.drop, [member.ref for member in members if reach.sees(member.name)])
 
-    if has_members := await is_fleet(streams.store, name):
+    if has_members := await fleet_named(streams.store, name):
         reach.require(f"{name}:*")
         await drop_members()
     await streams.delete(name)

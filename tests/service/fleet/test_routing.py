@@ -67,6 +67,7 @@ def test_single_points(client):
         ([100, "100", "100.0"], "f:100"),
         ([True, "true"], "f:true"),
         (["007"], "f:007"),
+        (["K\u00f6ln", "Ko\u0308ln"], "f:Koln-430b4fc55e4e"),
         (["00:1B:44"], "f:00:1B:44"),
         ([2**63 + 1, str(2**63 + 1)], "f:9223372036854775809"),
     ],
@@ -77,7 +78,21 @@ def test_a_value_has_one_name(client, values, name):
 
 
 def test_values_that_no_name_can_hold_stay_apart(client):
-    values = ["a b", "a/b", "a_b", "A b", "泵一", "泵二", "x" * 200, "x" * 201, "{a}", 1, True]
+    values = [
+        "a b",
+        "a/b",
+        "a_b",
+        "A b",
+        "Köln",
+        "Kóln",
+        "泵一",
+        "泵二",
+        "x" * 200,
+        "x" * 201,
+        "{a}",
+        1,
+        True,
+    ]
     answer = Stream(client, "f", by="pump").post([{"pump": v, "flow": 1} for v in values])
     assert len(set(answer["stream"])) == len(values)
     for value, name in zip(values, answer["stream"], strict=True):
@@ -166,8 +181,8 @@ def test_one_bad_row_stores_nothing_and_spends_no_key(client, bad):
 
 
 def test_a_member_with_settings_of_its_own_reads_by_them(client):
-    own = Stream(client, "f:b", features=["heat"], missing="error")
     fleet, rows = Stream(client, "f", by="pump"), readings("ab", 3)
+    own = Stream(client, "f:b", features=["heat"], missing="error")
     for _ in range(2):
         assert fleet.post(rows)["count"] == 6
     assert (own.get()["features"], Stream(client, "f:a").get()["features"]) == (

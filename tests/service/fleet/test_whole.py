@@ -86,6 +86,38 @@ def test_delete_takes_the_members_and_no_others(replicas):
     assert seen(replicas[0]) == {"f-2": 1, "g:1": 1}
 
 
+def test_no_way_of_making_a_fleet_takes_in_a_stream_or_a_fleet(replicas):
+    client, by = replicas[0], {"by": "pump"}
+    Stream(client, "f", **by).post(readings("a", 2))
+    Stream(client, "old:eu").post([1])
+    file = Stream(client, "f").send("GET", "/backup").content
+    for name, says in [("old", "'old:eu', which the fleet"), ("f:x", "'f:' are for the members")]:
+        stream, upload = Stream(replicas[1], name), {"settings": '{"by": "pump"}'}
+        for answer in (
+            stream.send("PUT", "", by),
+            stream.send("POST", "/upload", readings("a", 2), params=upload),
+            replicas[1].post("/v1/restore", content=file, params={"name": name}),
+        ):
+            assert (answer.status_code, says in answer.json()["detail"]) == (409, True)
+    trial = Stream(client, "f:a-trial").refusal("PUT", "", {"source": {"stream": "f:a"}}, 409)
+    assert "deleted with it" in trial["detail"]
+    assert seen(client) == {"f": 2, "f:a": 2, "old:eu": 1}
+
+
+def test_a_restore_shows_nothing_until_its_end_and_never_a_member_alone(replicas):
+    Stream(replicas[0], "f", by="pump").post(readings("abc", 2))
+    file = Stream(replicas[0], "f").send("GET", "/backup").content
+    store, steps = inside.services(replicas[1]).store, []
+
+    def noting(step, real):
+        return lambda ref, *rest: steps.append((step, ref.name)) or real(ref, *rest)
+
+    store.create, store.publish = noting("create", store.create), noting("publish", store.publish)
+    assert replicas[1].post("/v1/restore", content=file, params={"name": "g"}).is_success
+    assert [step for step, _ in steps] == ["create"] * 4 + ["publish"] * 4
+    assert steps[4] == ("publish", "g")
+
+
 @pytest.mark.parametrize("method", ["PATCH", "DELETE"])
 def test_a_member_that_is_being_created_does_not_escape(replicas, monkeypatch, method):
     first, second = (Stream(client, "f", by="pump") for client in replicas)
@@ -138,6 +170,7 @@ def test_a_backup_has_every_member_and_is_restored_whole_or_not_at_all(replicas,
     for end in (len(file) // 2, len(file) - 9):
         assert "cannot be restored" in restore(file[:end], "g").json()["detail"]
     assert list(seen(client)) == ["f", "f:a", "f:b", "f:c", "h:c"]
+    assert client.portal.call(inside.services(client).store.count) == 5  # and no draft
     assert restore(file, "g").json()["members"] == 3
     assert inside.portrait(Stream(client, "g:b")) == inside.portrait(Stream(client, "f:b"))
     copy = Stream(client, "g")
