@@ -4,11 +4,42 @@ Java's client and `curl --http2` send `Upgrade: h2c` with a body. The parser tak
 such a request's head for the new protocol, so the head is parsed again without the offer.
 """
 
+import asyncio
+from typing import cast
+
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from service.api.problems import problem
 from shoal.errors import MalformedBody
+
+
+class _OneWrite:
+    """The transport for an answer whose body follows its head at once, so both share a packet.
+
+    A write to a socket costs about as much as learning a point.
+    """
+
+    __slots__ = ("_head", "_transport", "close", "is_closing")
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.close, self.is_closing = (
+            transport,
+            transport.close,
+            transport.is_closing,
+        )
+        self._head: bytes | None = None  # empty once it has been sent
+
+    def write(self, data: bytes) -> None:
+        if self._head is None and b"\r\ncontent-length: " in data:
+            self._head = data
+        elif self._head:
+            self._transport.writelines((self._head, data))
+            self._head = b""
+        else:  # 100 Continue, or an answer in chunks
+            self._transport.write(data)
+            if not data.startswith(b"HTTP/1.1 100 "):
+                self._head = b""
 
 
 class Http11(HttpToolsProtocol):
@@ -39,6 +70,8 @@ class Http11(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():
             HttpToolsProtocol.on_headers_complete(self)
+            if self.scope["method"] == "POST":
+                self.cycle.transport = cast(asyncio.Transport, _OneWrite(self.transport))
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():

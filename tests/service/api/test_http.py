@@ -5,10 +5,12 @@ import json
 import socket
 import subprocess
 import time
+from unittest.mock import Mock
 
 import pytest
 
 from service.api.bodies import Load, Share
+from service.api.protocol import _OneWrite
 from shoal.errors import MalformedBody
 from tests.service.api.test_openapi import FILE
 from tests.service.processes import program
@@ -190,3 +192,16 @@ def test_a_source_gives_the_metric_that_it_chose(server):
         copy = Stream(client, "chosen", **body)
         assert copy.get()["metric"] == origin.get()["metric"] == "haversine"
         assert copy.send("PUT", "", body).status_code == 200
+
+
+def test_an_answers_head_and_body_leave_in_one_write():
+    head, go_on = b"HTTP/1.1 200 OK\r\ncontent-length: 4\r\n\r\n", b"HTTP/1.1 100 Continue\r\n\r\n"
+    chunked = [b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n", head, b"0\r\n\r\n"]
+    for parts, writes in [
+        ([go_on, head, b"ab", b"cd"], [go_on, head + b"ab", b"cd"]),
+        (chunked, chunked),
+    ]:
+        sent = []
+        transport = Mock(write=sent.append, writelines=lambda p, s=sent: s.append(b"".join(p)))
+        list(map(_OneWrite(transport).write, parts))
+        assert sent == writes
