@@ -103,6 +103,8 @@ class Sender:
         try:
             return self._stream.create(**settings)
         except Conflict as refused:
+            if "exists with other settings" not in refused.detail:  # the name itself is refused
+                raise
             remedy = f"Leave those options out (`shoal show {self._stream.name}` prints its own)"
             if about and not about["seen"]:
                 remedy = f"It has no points: remove it with `shoal delete {self._stream.name}`"

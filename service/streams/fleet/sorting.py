@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from service.settings import StreamSettings
-from service.streams.fleet.members import each, in_turns
+from service.streams.fleet.members import AT_ONCE, each, in_turns, members_of
 from service.streams.live import LiveStream
 from service.streams.log.entries import Start
 from service.streams.registry import Streams
@@ -79,6 +79,11 @@ async def take_census(streams: Streams, fleet: LiveStream, names: Sequence[str])
             settings, facts = member.replica.definition, member.replica.state.facts
             census.odd[name] = Way(settings, facts.layout, tuple(facts.attributes))
 
+    if len(absent := {name for name in names if not streams.at_hand(name)}) > AT_ONCE:
+        # One listing is far quicker than a look for each, as when a field has endless values.
+        listed = await members_of(streams.store, fleet.ref.name)
+        census.new.update(absent.difference(member.name for member in listed))
+        names = [name for name in names if name not in census.new]
     for some in in_turns(names):
         unsure = [
             name

@@ -30,6 +30,12 @@ def test_send_by_resumes_and_stores_each_row_once(shoal, name, write, http, fail
     assert shoal("streams", name).stdout.split()[-4:] == [name, "300", "pump", "3"]
 
 
+def test_send_by_says_which_stream_is_in_the_way(shoal, name, write, http):
+    http.put(f"/v1/streams/{name}:eu")
+    said = shoal("send", name, write("a.csv", "pump,v\n7,1.5\n"), "--by", "pump", code=1).stderr
+    assert (f"'{name}:eu'" in said, "those options" in said) == (True, False)
+
+
 def test_backup_restore_incidents_and_delete(shoal, name, server, tmp_path):
     with Client(server.url) as client:
         client.stream(name, by="pump").send(readings("ab", 400))

@@ -208,6 +208,20 @@ def test_endless_values_meet_the_limit_before_anything_is_stored(replicas, monke
     assert fleet.post(readings("abc", 1))["count"] == 3
 
 
+def test_many_values_are_looked_up_in_one_listing(client, monkeypatch):
+    monkeypatch.setattr("service.streams.fleet.sorting.AT_ONCE", 2)
+    monkeypatch.setattr(limits, "STREAMS", 5)
+    fleet = Stream(client, "f", by="pump")
+    fleet.post(readings("a", 1))
+    inside.forget(client)
+    store, asked = inside.services(client).store, []
+    store.find = lambda name, find=store.find: asked.append(name) or find(name)
+    assert "7 more streams" in fleet.refuses(readings("abcdefgh", 1))["detail"]
+    assert asked == ["f", "f:a"]
+    assert fleet.post(readings("abc", 1))["count"] == 3
+    assert seen(client) == {"f": 4, "f:a": 2, "f:b": 1, "f:c": 1}
+
+
 def test_predict_asks_each_member_and_creates_none(client):
     fleet = Stream(client, "f", by="pump")
     fleet.post(readings("ab", 80))
