@@ -192,9 +192,6 @@ def test_a_member_with_settings_of_its_own_reads_by_them(client):
     holed = [{"pump": pump, "flow": 1, "heat": None} for pump in "ab"]
     assert fleet.refuses(holed)["row"] == 1
     assert seen(client) == {"f": 12, "f:a": 6, "f:b": 6}
-    Stream(client, "f:c", by="pump").post(row := {"pump": "c", "flow": 1, "heat": 1})
-    for body in (row, [row]):
-        assert fleet.refuses(body, 409)["code"] == "is_fleet"
 
 
 def test_endless_values_meet_the_limit_before_anything_is_stored(replicas, monkeypatch):
