@@ -44,7 +44,7 @@ def find_groups(
     n, epsilon = size(table), float(table.state["epsilon"][0])
     halving = params.rules == "halving"
     if link == "auto" and n and not halving:  # halved weights say nothing about density
-        groups, reach2, _ = link_by_tree(table, wanted)
+        groups, reach2 = link_by_tree(table, wanted)
         return groups, np.maximum(reach2, 4 * epsilon**2) if params.epsilon else reach2
     # An automatic epsilon leaves a small stream as single points: not potential, and of radius 0.
     members = np.arange(n) if params.epsilon is None else potential(table, params)

@@ -19,7 +19,7 @@ from stream_algos.denstream.macro import find_groups, potential
 from stream_algos.denstream.schedule import Schedule
 from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
 from stream_algos.denstream.trace import Trace
-from stream_algos.denstream.tree.link import Wanted, link_by_tree
+from stream_algos.denstream.tree.link import Wanted, merges_of
 from stream_algos.denstream.tree.outline import Branch, outline
 from stream_algos.erased import Erased
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Missing, Scale
@@ -249,7 +249,7 @@ class DenStream(OnlineModel):
         """The clusters of the last refresh, the groups above them and their parts, weighed now."""
         if not size(self._table):
             return []
-        merges = link_by_tree(self._table, self._wanted()).merges
+        merges = merges_of(self._table, self._wanted())
         return [
             branch._replace(
                 center=to_user(branch.center[None], self._metric)[0],

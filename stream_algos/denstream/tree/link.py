@@ -8,8 +8,8 @@ from stream_algos.cluster_features import CFTable, size
 from stream_algos.denstream.tree.borders import mend_borders
 from stream_algos.denstream.tree.constants import CONSTANTS, Constants
 from stream_algos.denstream.tree.cut import best_cut, cut_by_count, cut_by_radius
-from stream_algos.denstream.tree.graph import graph_of
-from stream_algos.denstream.tree.merging import roots, tree_of
+from stream_algos.denstream.tree.graph import Graph, graph_of
+from stream_algos.denstream.tree.merging import Tree, roots, tree_of
 from stream_algos.denstream.tree.nodes import FEW_PLACES, Nodes, nodes_of
 from stream_algos.denstream.tree.noise import noise_levels
 from stream_algos.denstream.tree.whitening import whiten
@@ -36,20 +36,16 @@ class Linked(NamedTuple):
 
     groups: Ints  # (n,): from 0, or -1 for noise
     reach2: Floats  # (n,): the squared distance within which a point shares the cell's group
-    merges: Ints  # (n - 1, 2): the tree
 
 
 def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANTS) -> Linked:
     """Group the cells, of which there is at least one."""
     nodes, n = nodes_of(table, wanted.mu, wanted.standardised, constants.motion), size(table)
-    labels, sparse, merges = np.zeros(n, np.int64), np.zeros(n, bool), np.empty((0, 2), np.int64)
+    labels, sparse = np.zeros(n, np.int64), np.zeros(n, bool)
     reach2 = lone2 = LONE_REACH**2 * table.cells["radius2"][:n]
     if n > 1:
-        whiten(nodes, constants.ridge)
-        graph = graph_of(nodes, constants)
-        tree = tree_of(nodes, graph, constants)
-        split, merges = best_cut(nodes, graph, tree, constants), tree.children
-        weights = nodes.info["weight"]
+        graph, tree = _grow(nodes, constants)
+        split, weights = best_cut(nodes, graph, tree, constants), nodes.info["weight"]
         if n < FEW_PLACES and weights.min() >= wanted.mu and not nodes.info["radius2"].any():
             split[:] = True  # a few values that all recur are categories
         if wanted.n_clusters:
@@ -57,7 +53,7 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
             split = cut_by_count(tree, split, wanted.n_clusters, float(least))
         if wanted.max_radius:
             split |= cut_by_radius(table, tree, wanted.max_radius)
-        labels = np.unique(roots(merges, split), return_inverse=True)[1]
+        labels = np.unique(roots(tree.children, split), return_inverse=True)[1]
         if not wanted.max_radius:
             mend_borders(nodes, graph, labels, constants)
         levels, limits = noise_levels(nodes, graph, labels, constants)
@@ -71,7 +67,21 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
     labels[alone], reach2[alone] = labels.max() + 1 + np.arange(alone.sum()), lone2[alone]
     if wanted.max_radius:
         reach2 = np.minimum(reach2, (2 * wanted.max_radius) ** 2)
-    return Linked(np.unique(np.append(labels, -1), return_inverse=True)[1][:-1] - 1, reach2, merges)
+    return Linked(np.unique(np.append(labels, -1), return_inverse=True)[1][:-1] - 1, reach2)
+
+
+def merges_of(table: CFTable, wanted: Wanted) -> Ints:
+    """The tree that `link_by_tree` cuts, as the (n - 1, 2) branches that each merge joins."""
+    if size(table) < 2:
+        return np.empty((0, 2), np.int64)
+    nodes = nodes_of(table, wanted.mu, wanted.standardised, CONSTANTS.motion)
+    return _grow(nodes, CONSTANTS)[1].children
+
+
+def _grow(nodes: Nodes, constants: Constants) -> tuple[Graph, Tree]:
+    whiten(nodes, constants.ridge)
+    graph = graph_of(nodes, constants)
+    return graph, tree_of(nodes, graph, constants)
 
 
 def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints:
