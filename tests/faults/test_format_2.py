@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from service.config import Config
-from tests.faults import history, pump
+from tests.faults import history, plant, pump
 from tests.service.conftest import serving
 from tests.service.samples import Stream
 
@@ -26,7 +26,13 @@ def test_the_data_folder_opens(tmp_path, caplog):
 
 def test_the_backups_restore(config):
     with serving(config) as client:
-        for name in ("s", "pump"):
+        for name in ("s", "pump", "plant"):
             response = client.post("/v1/restore", content=(FIXTURE / f"{name}.shoal").read_bytes())
             assert response.status_code == 201, response.text
         check(client)
+        plant.check_fleet(client)
+
+
+def test_a_fleet_opens_with_its_keys_and_the_alerts_that_it_owes(tmp_path):
+    shutil.copy(FIXTURE / "plant.db", tmp_path / "shoal.db")
+    plant.check(tmp_path, json.loads((FIXTURE / "plant.json").read_bytes()))

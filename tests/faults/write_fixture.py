@@ -11,7 +11,7 @@ from pathlib import Path
 
 from service.config import Config
 from service.streams.log import index as log_index
-from tests.faults import history, inside, pump
+from tests.faults import history, inside, plant, pump
 from tests.service.conftest import serving
 
 
@@ -29,6 +29,11 @@ def write(target):
         shutil.copy(Path(folder) / "shoal.db", target)
         with serving(config) as client:  # afterwards, since a backup logs a regrouping
             (target / "pump.shoal").write_bytes(client.get("/v1/streams/pump/backup").content)
+    with tempfile.TemporaryDirectory() as folder:
+        keys, backup = plant.live(folder)
+        shutil.copy(Path(folder) / "shoal.db", target / "plant.db")
+    (target / "plant.json").write_text(json.dumps(keys) + "\n")
+    (target / "plant.shoal").write_bytes(backup)
 
 
 if __name__ == "__main__":
