@@ -25,13 +25,13 @@ COSINE = {384: (20, 0.042), 1536: (20, 0.042)}
 TESTED = 1000
 
 
-def seconds(function, repeats=1):
+def seconds(function, repeats=1, clock=time.perf_counter):
     """The best time of several calls, and the last one's result."""
     best = np.inf
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = function()
-        best = min(best, time.perf_counter() - start)
+        best = min(best, clock() - start)
     return best, result
 
 

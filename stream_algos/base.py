@@ -13,6 +13,7 @@ from stream_algos.cluster_features import (
     CFTable,
     dump_table,
     fade_all,
+    index_centers,
     load_table,
     new_table,
     size,
@@ -246,6 +247,7 @@ class OnlineModel(ABC):
         """
         table, n = self._table, size(self._table)
         table.gain[:] = change.gain
+        index_centers(table)
         table.cells["radius2"][:n] = squared_radii(table)
 
     def _describe(

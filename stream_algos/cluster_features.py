@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_algos.kernels.codes import Codes, encode, encode_all, new_codes
 from stream_algos.kernels.jit import inlined, inner
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.serialization import require, restore
@@ -65,6 +66,7 @@ class CFTable(NamedTuple):
     variances: Floats  # (capacity, d)
     head: Floats  # (min(d, HEAD), capacity): the first columns of centers, transposed
     gain: Floats  # (d,): each feature's factor in the distance
+    codes: Codes  # (capacity, ...): the scaled centres, rounded
 
 
 def new_table(capacity: int, d: int) -> CFTable:
@@ -76,7 +78,15 @@ def new_table(capacity: int, d: int) -> CFTable:
         np.zeros((capacity, d)),
         aligned_zeros((min(d, HEAD), capacity)),
         np.ones(d),
+        new_codes(capacity, d),
     )
+
+
+def index_centers(table: CFTable) -> None:
+    """Bring what the search reads up to date, after the centres or the gain were overwritten."""
+    centers = table.centers[: size(table)]
+    table.head[:, : len(centers)] = centers[:, :HEAD].T
+    encode_all(table.codes, centers, table.gain)
 
 
 def size(table: CFTable) -> int:
@@ -90,9 +100,9 @@ def subset(table: CFTable, keep: Ints, capacity: int) -> CFTable:
     n = len(keep)
     for name in ("cells", "centers", "variances"):
         getattr(table, name).take(keep, axis=0, out=getattr(new, name)[:n], mode="clip")
-    new.head[:, :n] = table.head[:, keep]
     new.state["count"] = n
     new.state["potentials"] = np.searchsorted(keep, table.state["potentials"][0])
+    index_centers(new)
     return new
 
 
@@ -140,7 +150,6 @@ def load_table(arrays: Mapping[str, NDArray[Any]], gain: Floats, most: int) -> C
     table.gain[:] = gain
     for name in ("state", "cells", "centers", "variances"):
         restore(arrays[name], getattr(table, name), name)
-    table.head[:] = table.centers[:, :HEAD].T
     state, cells = table.state[0], table.cells
     require(0 <= state["potentials"] <= state["count"] == n <= state["seen"] < 2**62, "counts")
     require(state["rate"] >= 0 and state["epsilon"] >= 0 and state["faded_count"] >= 0, "lengths")
@@ -148,6 +157,7 @@ def load_table(arrays: Mapping[str, NDArray[Any]], gain: Floats, most: int) -> C
     require(all((cells[name] >= 0).all() for name in LENGTHS), "lengths")
     require((cells["weight"] > 0).all() and (cells["unit_weight"] > 0).all(), "weights")
     require((cells["stamp"] <= state["clock"]).all(), "times")
+    index_centers(table)
     return table
 
 
@@ -189,6 +199,16 @@ def start_cell(table: CFTable, i: int, x: Floats, weight: float) -> None:
         variance[j] = 0.0
     for j in range(len(table.head)):
         table.head[j, i] = x[j]
+    encode(table.codes, i, center, table.gain)
+
+
+@inlined
+def pool(center: Floats, variance: Floats, x: Floats, share: float, rest: float) -> None:
+    """Update a mean and variances for a point with this share of the weight; rest = 1 - share."""
+    for j in range(len(x)):
+        step = x[j] - center[j]
+        center[j] += share * step
+        variance[j] = rest * (variance[j] + share * step * step)
 
 
 @inlined
@@ -200,13 +220,11 @@ def add_point(table: CFTable, i: int, x: Floats, weight: float, distance2: float
     cell.weight = total
     cell.unit_weight = rest * cell.unit_weight + share * weight
     cell.radius2 = rest * (cell.radius2 + share * distance2)
-    center, variance = table.centers[i], table.variances[i]
-    for j in range(len(x)):
-        step = x[j] - center[j]
-        center[j] += share * step
-        variance[j] = rest * (variance[j] + share * step * step)
+    center = table.centers[i]
+    pool(center, table.variances[i], x, share, rest)
     for j in range(len(table.head)):
         table.head[j, i] = center[j]
+    encode(table.codes, i, center, table.gain)
 
 
 @inner
@@ -222,3 +240,5 @@ def swap_cells(table: CFTable, a: int, b: int) -> None:
             first[j], second[j] = second[j], first[j]
     for j in range(len(table.head)):
         table.head[j, a], table.head[j, b] = table.head[j, b], table.head[j, a]
+    for i in (a, b):
+        encode(table.codes, i, table.centers[i], table.gain)

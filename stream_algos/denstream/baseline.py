@@ -25,6 +25,7 @@ from stream_algos.denstream.scoring import (
     score_only,
 )
 from stream_algos.erased import Erased
+from stream_algos.kernels.codes import encode_all, new_codes
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.params import Metric
 from stream_algos.preprocess.sphere import embed
@@ -62,9 +63,9 @@ class Baseline:
         self._timed = False
         state, features = np.zeros(1, STATE), np.zeros((3, d if metric == "euclidean" else 1))
         state["metric"] = get_args(Metric).index(metric)
-        nothing = np.zeros((0, d))
+        nothing, codes = np.zeros((0, d)), new_codes(0, d)
         self._past = Past(
-            state, nothing, nothing, np.ones(d), features, np.zeros(SAMPLE), np.zeros(0)
+            state, nothing, nothing, np.ones(d), codes, features, np.zeros(SAMPLE), np.zeros(0)
         )
 
     @property
@@ -215,7 +216,9 @@ class Baseline:
     def _use(self, centers: Floats) -> None:
         head = aligned_zeros((min(centers.shape[1], HEAD), len(centers)))
         head[:] = centers[:, :HEAD].T
-        self._past = self._past._replace(centers=centers, head=head, scratch=np.zeros(len(centers)))
+        codes, scratch = new_codes(*centers.shape), np.zeros(len(centers))
+        encode_all(codes, centers, self._past.gain)
+        self._past = self._past._replace(centers=centers, head=head, codes=codes, scratch=scratch)
 
     def _calibrate(self) -> None:
         """From the later half of what was sampled. The fewer those are, the wider the spread."""

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_algos.cluster_features import Records
+from stream_algos.kernels.codes import Codes
 from stream_algos.kernels.jit import inlined, inner, point_kernel
 from stream_algos.kernels.search import nearest
 from stream_algos.validation import Floats
@@ -74,12 +75,13 @@ NO_FINDINGS: Records = np.zeros(0, FINDING)
 
 
 class Past(NamedTuple):
-    """The arrays that the kernels work on. The search reads three of them as it does a CFTable."""
+    """The arrays that the kernels work on. The search reads four of them as it does a CFTable."""
 
     state: Records  # (1,) of STATE
     centers: Floats  # (k, d)
     head: Floats  # (min(d, HEAD), k)
     gain: Floats  # (d,): for the search alone
+    codes: Codes  # (k, ...)
     features: Floats  # (3, d), or (3, 1) on a sphere
     sample: Floats  # a ring of recent values of the strangeness
     scratch: Floats  # (k,), for the thread that learns

@@ -1,5 +1,5 @@
 """Compiled building blocks.
 
-`jit`, `simd`, `heap` and `order` are general. `search`, `neighbours` and `sketch` find the nearest
-centres in a `CFTable`, and are written for its memory layout.
+`jit`, `simd`, `heap` and `order` are general. `search`, `codes`, `neighbours` and `sketch` find the
+nearest centres in a `CFTable`, and are written for its memory layout.
 """

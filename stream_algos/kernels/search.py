@@ -2,7 +2,8 @@
 
 The first few features are scanned for all cells at once, which vectorises across cells. That sum
 is a lower bound, so in more dimensions only the cells that could still win are finished, and each
-is dropped as soon as it cannot. Every sum has a fixed order, whatever the processor.
+is dropped as soon as it cannot. Where that leaves many, as with embeddings, whose features each say
+little, `codes` gives closer bounds. Every sum has a fixed order, whatever the processor.
 """
 
 from typing import Any
@@ -14,10 +15,12 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from stream_algos.cluster_features import HEAD, CFTable
-from stream_algos.kernels.jit import inlined
+from stream_algos.kernels.codes import ROWS, bound_distances
+from stream_algos.kernels.jit import inlined, inner
 from stream_algos.kernels.simd import (
     LANES,
     below,
+    count_bits,
     first_bit,
     keep_least,
     least_index,
@@ -28,6 +31,7 @@ from stream_algos.validation import Floats
 
 _FEW_CELLS = 64  # up to this many cells, vectorising across features is quicker than across cells
 _BOUND_FEATURES = 6  # features that rule out most cells for a point in a cluster
+_TINY = 1e-300  # a bound of 0 is below this, so a tie at 0 is seen
 RUN = 2 * LANES  # cells whose candidates are found at once, as the bits of an integer
 
 
@@ -131,6 +135,41 @@ def run_below(values: NDArray[Any], first: int, limit: float) -> int:
 
 
 @inlined
+def _least_of(values: Floats) -> int:
+    """The place of the least of some values, to eleven digits. None is negative."""
+    least = load(values, 0, 0)
+    for first in range(0, len(values), LANES):
+        least = keep_least(least, load(values, first, len(values)), first)
+    return int(least_index(least))
+
+
+@inlined
+def _leaves_many(bounds: Floats, distance2: float) -> bool:
+    """Whether it is quicker to read all the codes than to finish the cells that could still win."""
+    left = 0
+    for first in range(0, len(bounds), RUN):
+        left += count_bits(run_below(bounds, first, distance2))
+    return left > ROWS + len(bounds) // 2
+
+
+@inner
+def _first_nearest(centers: Floats, gain: Floats, x: Floats, bounds: Floats) -> tuple[int, float]:
+    """The first of the nearest centres, whichever bounds the codes gave."""
+    best = _least_of(bounds)
+    distance2 = squared_distance(x, centers[best], gain, 0, 0.0, np.inf)
+    bounds[best] = np.inf
+    for first in range(0, len(bounds), RUN):
+        hits = run_below(bounds, first, max(distance2, _TINY))
+        while hits:
+            i = first + first_bit(hits)
+            hits &= hits - 1
+            other = squared_distance(x, centers[np.uint64(i)], gain, 0, 0.0, distance2)
+            if other < distance2 or (other == distance2 and i < best):
+                best, distance2 = i, other
+    return best, distance2
+
+
+@inlined
 def nearest(
     table: CFTable, x: Floats, low: int, high: int, scratch: Floats, parity: int
 ) -> tuple[int, float]:
@@ -149,13 +188,14 @@ def nearest(
     else:
         for i in range(len(bounds)):
             bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
-        least = load(bounds, 0, 0)
-        for first in range(0, len(bounds), LANES):
-            least = keep_least(least, load(bounds, first, len(bounds)), first)
-        best = least_index(least)
+        best = _least_of(bounds)
         if len(x) == HEAD:
             return low + best, bounds[best]
     distance2 = squared_distance(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
+    if table.codes.shape[1] and _leaves_many(bounds, distance2):
+        bound_distances(table.codes, low, x, table.gain, bounds)
+        best, distance2 = _first_nearest(table.centers[low:high], table.gain, x, bounds)
+        return low + best, distance2
     bounds[best] = np.inf
     for first in range(0, len(bounds), RUN):
         hits = run_below(bounds, first, distance2)

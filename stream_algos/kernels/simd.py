@@ -46,7 +46,7 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
     """An array that starts on a cache line, so that a vector spans the fewest lines."""
     count = math.prod(shape)
-    room: NDArray[Any] = np.zeros(count + _LINE // 4, dtype)
+    room: NDArray[Any] = np.zeros(count + _LINE, dtype)
     skip = -room.ctypes.data % _LINE // room.itemsize
     return room[skip : skip + count].reshape(shape)
 

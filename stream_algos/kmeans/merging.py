@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_algos.cluster_features import HEAD, CFTable, fade_all, size, subset
+from stream_algos.cluster_features import CFTable, fade_all, size, squared_radii, subset
 from stream_algos.validation import Floats
 
 
@@ -31,5 +31,5 @@ def merge_down(table: CFTable, k: int) -> CFTable:
         alive[gone] = False
         costs[gone] = costs[:, gone] = np.inf
         costs[kept] = costs[:, kept] = costs_of(kept)
-    table.head[:] = table.centers[:, :HEAD].T
+    table.cells["radius2"][:n] = squared_radii(table)
     return subset(table, np.flatnonzero(alive), k)

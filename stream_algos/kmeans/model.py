@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from stream_algos.base import Cluster, OnlineModel, Point
 from stream_algos.cluster_features import (
-    HEAD,
     LIGHTEST,
+    CFTable,
+    index_centers,
     new_table,
     size,
     squared_radii,
@@ -32,6 +33,8 @@ from stream_algos.preprocess.stage import Prepared
 from stream_algos.serialization import State, require, restore
 from stream_algos.validation import NO_LABELS, Floats, Ints
 
+GROWTH = 4
+"""Until a full sample has been fitted, seeds are sought whenever the stream has grown this much."""
 MARGIN = 1.1
 """New seeds must fit the sample this much better, since they were fitted to it.
 
@@ -169,25 +172,27 @@ class OnlineKMeans(OnlineModel):
             self._sample = grown
 
     def _reseed_if_better(self) -> None:
-        """Seed again from the sample, if the stream is young or the centres fit it worse."""
+        """Seed again from the sample, if the stream is young or the centres have spread."""
         seen, sampled = self._seen, self._sampled
         self._due = seen + max(self.params.k, min(sampled // 2, 256), sampled // 32)
         if self.params.fade and self.stream.half_life:
             self._due = min(self._due, seen + 4 * self._sample_size)
         if not self.ready:
             return
+        weights, held = weights_now(self._table), min(sampled, self._sample_size)
+        spread = float((weights * self._table.cells["radius2"]).sum() / weights.sum())
+        margin = MARGIN ** max(SAMPLE_PER_CENTER * self.params.k / held, 1)
+        young = GROWTH * self._fitted_at <= sampled and self._fitted_at < self._sample_size
+        if not young and spread <= margin * self._fitted_error:
+            return
         rows, shares = self._weighted_sample()
         before, distances2 = nearest_centers(self._table, rows, False)
         error = float((shares * distances2).sum())
-        margin = MARGIN ** max(SAMPLE_PER_CENTER * self.params.k / self._sample_size, 1)
-        young = 2 * self._fitted_at <= sampled <= 8 * self._sample_size
-        if not young and error <= margin * self._fitted_error:
-            return
-        centers, after, better = self._fit(rows, shares)
-        self._fitted_at, self._fitted_error = sampled, error
+        trial, after, better = self._fit(rows, shares)
+        self._fitted_at, self._fitted_error = sampled, spread
         if better * (margin if sampled > self._sample_size else 1.01) < error:
             self._fitted_error = better
-            self._replace_centers(centers, rows, shares, before, after)
+            self._replace_centers(trial, shares, before, after)
 
     def _weighted_sample(self) -> tuple[Floats, Floats]:
         """The sample's points, and their faded weights as shares of 1."""
@@ -196,14 +201,11 @@ class OnlineKMeans(OnlineModel):
         weights = np.maximum(sample[:, -2] * np.exp2(-ages), LIGHTEST)
         return sample[:, :-2].copy(), weights / weights.sum()
 
-    def _fit(self, rows: Floats, shares: Floats) -> tuple[Floats, Ints, float]:
+    def _fit(self, rows: Floats, shares: Floats) -> tuple[CFTable, Ints, float]:
         """Batch k-means: the centres, each row's centre, and the mean squared error."""
         table = self._table
         trial = new_table(*table.centers.shape)._replace(state=table.state, gain=table.gain)
-        fit_sample(rows, shares, table.gain, trial.centers, self._seen)
-        trial.head[:] = trial.centers[:, :HEAD].T
-        owners, distances2 = nearest_centers(trial, rows, False)
-        return trial.centers, owners, float((shares * distances2).sum())
+        return trial, *fit_sample(rows, shares, trial, self._seen)
 
     def _params_changed(self, changed: set[str]) -> None:
         """Merge centres for a lower k. For a higher one, seed from the sample or new points."""
@@ -228,12 +230,10 @@ class OnlineKMeans(OnlineModel):
         new["stamp"] = new["created"] = table.state["clock"][0]
         table.state["next_id"] += len(new)
         table.state["count"] += len(new)
-        centers, after, self._fitted_error = self._fit(rows, shares)
-        self._replace_centers(centers, rows, shares, before, after)
+        trial, after, self._fitted_error = self._fit(rows, shares)
+        self._replace_centers(trial, shares, before, after)
 
-    def _replace_centers(
-        self, centers: Floats, rows: Floats, shares: Floats, old: Ints, new: Ints
-    ) -> None:
+    def _replace_centers(self, trial: CFTable, shares: Floats, old: Ints, new: Ints) -> None:
         """Take new centres, each under the id of the old one that it shares most weight with."""
         table, k = self._table, self.params.k
         pairs, which = np.unique(old * k + new, return_inverse=True)
@@ -243,12 +243,11 @@ class OnlineKMeans(OnlineModel):
                 ids[pair % k], taken[pair // k] = pair // k, True
         ids[ids < 0] = np.flatnonzero(~taken)
         held = np.maximum(np.bincount(new, shares, k), LIGHTEST)
-        squares = np.zeros_like(centers)
-        np.add.at(squares, new, shares[:, None] * (rows - centers[new]) ** 2)
         table.cells["weight"][ids] = np.maximum(held * weights_now(table).sum(), LIGHTEST)
         table.cells["stamp"] = table.state["clock"][0]
-        table.centers[ids], table.variances[ids] = centers, squares / held[:, None]
-        table.head[:] = table.centers[:, :HEAD].T
+        table.centers[ids], table.variances[ids] = trial.centers, trial.variances
+        table.cells["radius2"] = squared_radii(table)
+        index_centers(table)
 
     def _most_cells(self) -> int:
         return self.params.k

@@ -13,7 +13,7 @@ from offline.geometry.space import Space
 from offline.inputs.features import deviations, rescale
 from offline.problem import Fit, Problem
 from offline.selection.distinct import equal_rows
-from stream_algos.cluster_features import CFTable, new_table
+from stream_algos.cluster_features import CFTable, index_centers, new_table
 from stream_algos.denstream.tree.link import Wanted, link_by_tree
 from stream_algos.denstream.tree.nodes import SMALLEST
 
@@ -90,8 +90,9 @@ def _table(points: Floats, weights: Floats) -> CFTable:
     """A cell for each point."""
     table = new_table(*points.shape)
     cells = table.cells
-    table.centers[:], table.head[:] = points, points.T[: len(table.head)]
+    table.centers[:] = points
     cells["id"], cells["cluster"] = np.arange(len(points)), -1
     cells["weight"] = cells["unit_weight"] = weights
     table.state["count"] = table.state["seen"] = len(points)
+    index_centers(table)
     return table

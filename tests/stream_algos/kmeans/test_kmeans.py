@@ -71,3 +71,21 @@ def test_it_is_ready_once_it_has_k_distinct_points():
     model = OnlineKMeans(3).partial_fit([[0], [0], [1]] * 20)
     assert (model.ready, len(model.clusters())) == (False, 2)
     assert model.partial_fit([[2]]).ready
+
+
+@pytest.mark.parametrize("origin", [0, 1e6])
+def test_wide_groups_each_get_a_seed_even_where_bytes_cannot_tell_them_apart(origin):
+    rng = np.random.default_rng(0)
+    truth = np.sort(rng.integers(40, size=3000))
+    points = rng.normal(rng.normal(origin, 1, (40, 70))[truth], 0.1)
+    model = OnlineKMeans(40).partial_fit(points).partial_fit(rng.permutation(points))
+    labels = model.predict(points)
+    assert len(set(zip(truth, labels, strict=True))) == len(set(labels)) == 40
+
+
+def test_wide_seeds_do_not_depend_on_batches_or_a_restart():
+    points = np.random.default_rng(0).normal(size=(900, 70))
+    model = OnlineKMeans(40)
+    for part in np.array_split(points, 7):
+        model = OnlineKMeans.from_bytes(model.partial_fit(part).to_bytes())
+    assert model.to_bytes() == OnlineKMeans(40).partial_fit(points).to_bytes()

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from stream_algos import DenStream, OnlineKMeans
+from stream_algos.cluster_features import index_centers, new_table, size
+from stream_algos.kernels import codes
+from stream_algos.kmeans.update import nearest_centers
+
+KINDS = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "ties": lambda rng, shape: 1.0 * (rng.random(shape) < 0.03),
+    "extreme bytes": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
+    "half steps": lambda rng, shape: np.clip(rng.integers(-140, 140, shape) + 0.5, -127, 127),
+    "far from the origin": lambda rng, shape: rng.normal(1e6, 1, shape),
+    "heavy tails": lambda rng, shape: rng.standard_cauchy(shape),
+    "any size": lambda rng, shape: rng.normal(size=shape) * np.logspace(-9, 9, shape[0])[:, None],
+    "tiny": lambda rng, shape: rng.normal(size=shape) * 1e-101,
+    "huge": lambda rng, shape: rng.normal(size=shape) * 4e99,
+}
+
+
+def topics(n, d=100, seed=0):
+    """Overlapping groups, no few features of which tell them apart."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(rng.normal(size=(12, d))[rng.integers(12, size=n)], 1.5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("k", "d"), [(33, 64), (70, 100), (203, 384), (41, codes.WIDEST)])
+def test_the_search_finds_what_comparing_with_every_centre_does(kind, k, d):
+    rng = np.random.default_rng(k)
+    points = rng.permutation(KINDS[kind](rng, (k + 20, d)))
+    table = new_table(k + 3, d)
+    table.centers[:k], table.state["count"] = points[:k], k
+    if k == 70:
+        table.gain[:] = rng.uniform(0.5, 2, d)
+    index_centers(table)
+    halfway = (points[:10] + points[10:20]) / 2 + 1e-7 * (points[:10] - points[10:20])
+    rows = np.vstack([points[k - 5 :], halfway])
+    expected = np.array([(((points[:k] - x) * table.gain) ** 2).sum(axis=1) for x in rows])
+    found, distances2 = nearest_centers(table, rows, False)
+    np.testing.assert_allclose(distances2, expected.min(axis=1), rtol=1e-12)
+    np.testing.assert_allclose(distances2, expected[np.arange(len(rows)), found], rtol=1e-12)
+
+
+def test_a_point_nearer_than_rounding_can_tell_is_still_decided():
+    rng = np.random.default_rng(0)
+    table, x = new_table(100, 128), rng.normal(size=128)
+    steps = rng.normal(size=(100, 128))
+    lengths = 1 + 1e-9 * rng.permutation(100)
+    table.centers[:] = x + steps * (lengths / np.linalg.norm(steps, axis=1))[:, None]
+    table.state["count"] = 100
+    index_centers(table)
+    assert nearest_centers(table, x[None], False)[0] == lengths.argmin()
+
+
+MODELS = {
+    "kmeans": lambda: OnlineKMeans(40, scale="standard", init="first"),
+    "fading kmeans": lambda: OnlineKMeans(40, half_life=50, fade=True, init="first"),
+    "budget": lambda: DenStream(max_micro_clusters=150, scale="standard"),
+    "cosine": lambda: DenStream(300, metric="cosine"),
+    "epsilon": lambda: DenStream(200, epsilon=11.5, mu=4, beta=0.5),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_models_end_the_same_without_codes_and_across_a_restart(name, monkeypatch):
+    points = topics(1000)
+    model = MODELS[name]().partial_fit(points[:611])
+    model = type(model).from_bytes(model.to_bytes()).partial_fit(points[611:])
+    assert model._table.codes.size
+    assert size(model._table) >= codes.FEWEST
+    monkeypatch.setattr(codes, "WIDEST", 0)
+    plain = MODELS[name]().partial_fit(points)
+    assert not plain._table.codes.size
+    assert model.to_bytes() == plain.to_bytes()
+    np.testing.assert_array_equal(model.assign(topics(200)), plain.assign(topics(200)))
