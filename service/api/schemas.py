@@ -308,6 +308,7 @@ class PinnedWindow(Extent):
     bytes: int
     earliest: float | None = Field(None, description="The least time among its points.")
     latest: float | None = None
+    expires: float | None = Field(None, description="When it is deleted, if it has a `ttl`.")
 
 
 class PinnedWindows(BaseModel):

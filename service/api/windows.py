@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 
 from service.api import schemas
 from service.api.context import StreamArg, reply
@@ -12,6 +12,10 @@ from service.streams.read import pins
 router = APIRouter(prefix="/v1/streams/{name}/windows", tags=["windows"])
 
 WindowName = Annotated[str, Path(pattern=NAME_PATTERN)]
+Lifetime = Annotated[
+    float | None,
+    Query(gt=0, le=10**9, description="Seconds until the server deletes it. By default, never."),
+]
 
 
 @router.get("", response_model=schemas.PinnedWindows)
@@ -29,10 +33,10 @@ async def list_windows(stream: StreamArg) -> Response:
     responses={200: {"model": schemas.PinnedWindow, "description": "It is pinned already."}},
 )
 async def pin_window(
-    window: WindowName, stream: StreamArg, bounds: Window | None = None
+    window: WindowName, stream: StreamArg, bounds: Window | None = None, ttl: Lifetime = None
 ) -> Response:
     """Copy a window's points under a name, out of retention's reach."""
-    pin, new = await pins.pin_window(stream, window, bounds or Window())
+    pin, new = await pins.pin_window(stream, window, bounds or Window(), ttl)
     return reply(_described(window, pin), 201 if new else 200)
 
 
@@ -51,4 +55,5 @@ async def unpin_window(window: WindowName, stream: StreamArg) -> None:
 def _described(name: str, pin: pins.Pin) -> dict[str, Any]:
     extent = {"from": pin.first, "to": pin.to, "dropped": pin.dropped}
     times = {"earliest": pin.times[0], "latest": pin.times[1]} if pin.times else {}
-    return {"name": name, **extent, "count": pin.points, "bytes": pin.size, **times}
+    expiry = {"expires": pin.expires} if pin.expires else {}
+    return {"name": name, **extent, "count": pin.points, "bytes": pin.size, **times, **expiry}

@@ -84,6 +84,8 @@ async def write_backup(stream: LiveStream, reach: Reach) -> AsyncIterator[bytes]
         if receipts := [receipt for receipt in page if receipt.seq < index.segments[-1].end]:
             yield frame(RECEIPTS, pack({"receipts": receipts}, {}))
     for name, pin in (await pins.list_pins(stream)).items():
+        if pin.expires:
+            continue
         for number in range(len(pin.chunks)):
             if (chunk := await store.pinned_chunk(ref, name, number)) is None:
                 raise pins.PinNotFound(name)

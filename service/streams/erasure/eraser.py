@@ -23,6 +23,7 @@ from service.streams.log.entries import Erase
 from service.streams.names import fleet_of
 from service.streams.reach import EVERYTHING, Reach
 from service.streams.read.ids import Wanted
+from service.streams.read.pins import drop_expired
 from service.streams.registry import Streams
 from shoal.errors import ShoalError, StoreUnavailable, StreamNotFound
 from shoal.points.settings import length_of
@@ -138,6 +139,7 @@ class Eraser:
             await self._carry_out(stream, entries)
             await self._store.schedule(stream.ref, due, postpone=True)
             self._scheduled[stream] = due or math.inf
+            await drop_expired(stream)  # last, since it may bring that time forward
 
     async def _carry_out(
         self, stream: LiveStream, entries: list[Erase], ready: finding.Ready | None = None

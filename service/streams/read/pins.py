@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from functools import partial
 from typing import Any
 
@@ -32,6 +33,7 @@ class Pin(msgspec.Struct, frozen=True):
     size: int
     chunks: list[tuple[int, int]]
     times: tuple[float, float] | None = None  # the least and the greatest, when it was pinned
+    expires: float | None = None  # the Unix time at which the server deletes it
 
     @property
     def earliest(self) -> float:
@@ -70,20 +72,28 @@ async def find_pin(stream: LiveStream, name: str) -> Pin:
     return pin
 
 
-async def pin_window(stream: LiveStream, name: str, window: Window) -> tuple[Pin, bool]:
-    """Pin a window, unless the same one has that name already. Says whether it is new."""
+async def pin_window(
+    stream: LiveStream, name: str, window: Window, seconds: float | None = None
+) -> tuple[Pin, bool]:
+    """Pin a window, for good or for `seconds`, unless it has that name already. True if new."""
     asked = window.model_dump(exclude_none=True)
+    expires = None if seconds is None else time.time() + seconds
     if name not in (others := await list_pins(stream)):
         async with stream.erasing:
             await stream.reserve()
-            if pin := await _copy(stream, name, window, list(others.values())):
+            if pin := await _copy(stream, name, window, list(others.values()), expires):
+                if expires:
+                    await stream.replica.store.schedule(stream.ref, expires)
                 return pin, True
-    if (pin := await find_pin(stream, name)).window != asked:
+    pin = await find_pin(stream, name)
+    if pin.window != asked or bool(pin.expires) != bool(expires):
         raise Conflict(f"Another window is pinned as {name!r}. Delete it, or use another name.")
     return pin, False
 
 
-async def _copy(stream: LiveStream, name: str, window: Window, others: list[Pin]) -> Pin | None:
+async def _copy(
+    stream: LiveStream, name: str, window: Window, others: list[Pin], expires: float | None
+) -> Pin | None:
     """None if the name has been taken. It starts again if another replica erases meanwhile."""
     room = limits.PINNED_BYTES - sum(other.size for other in others)
     for _ in range(TRIES):
@@ -102,7 +112,7 @@ async def _copy(stream: LiveStream, name: str, window: Window, others: list[Pin]
             if await last_erasure(stream) == erased_at:
                 asked = window.model_dump(exclude_none=True)
                 about = (opened.first, opened.to, opened.dropped, points, draft.size, ranges)
-                pin = Pin(asked, *about, (min(times), max(times)) if times else None)
+                pin = Pin(asked, *about, (min(times), max(times)) if times else None, expires)
                 return pin if await draft.publish(name, encode_header(pin)) else None
     raise KeepsChanging(stream.ref.name)
 
@@ -110,6 +120,16 @@ async def _copy(stream: LiveStream, name: str, window: Window, others: list[Pin]
 async def unpin(stream: LiveStream, name: str) -> None:
     if not await stream.replica.store.unpin(stream.ref, name):
         raise PinNotFound(name)
+
+
+async def drop_expired(stream: LiveStream) -> None:
+    """Delete the pins whose time has come, and have the store list the stream for the others."""
+    store = stream.replica.store
+    for name, pin in (await list_pins(stream)).items():
+        if pin.expires and pin.expires <= time.time():
+            await store.unpin(stream.ref, name)
+        elif pin.expires:
+            await store.schedule(stream.ref, pin.expires)
 
 
 def encode_header(pin: Pin) -> bytes:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pytest
 
 from service.streams.log import entries
 from service.streams.log import index as log_index
+from tests.faults import inside
 from tests.service.samples import Stream, blobs
 
 
@@ -172,3 +174,22 @@ def test_a_windows_dates_are_read_in_the_streams_order(client):
     stream = Stream(client, dates="day_first")
     stream.post([{"v": 1, "time": "01/02/2026"}, {"v": 2, "time": "05/02/2026"}])
     assert values(stream, since="03/02/2026") == [2]
+
+
+def test_a_pin_with_a_ttl_is_deleted_unasked_and_is_in_no_backup(client, monkeypatch):
+    def pinned(name="s"):
+        return [pin["name"] for pin in client.get(f"/v1/streams/{name}/windows").json()["windows"]]
+
+    stream, start = counting(client, 10, retention={"points": 5}), time.time()
+    for pin in ("brief?ttl=60", "kept", "longer?ttl=600"):
+        stream.call("PUT", f"/windows/{pin}")
+    assert stream.call("GET", "/windows/brief")["expires"] == pytest.approx(start + 60, abs=30)
+    for pin, status in [("brief", 409), ("kept?ttl=60", 409), ("other?ttl=0", 422)]:
+        stream.refusal("PUT", f"/windows/{pin}", status=status)
+    client.post("/v1/restore?name=copy", content=client.get("/v1/streams/s/backup").content)
+    assert pinned("copy") == ["kept"]
+
+    for seconds, left in [(59, "brief kept longer"), (120, "kept longer"), (700, "kept")]:
+        monkeypatch.setattr(time, "time", lambda now=start + seconds: now)
+        client.portal.call(inside.services(client).eraser.do_chores)
+        assert pinned() == left.split()

@@ -2,22 +2,19 @@
 
 import { call, get, request } from "../api.js";
 import { button, dialog, fill, h, select } from "../dom.js";
-import { count, instant, plural } from "../format.js";
+import { count, instant, moment, plural } from "../format.js";
 
-const HELD = /^workbench-(\d+)-\w+$/;
-const ABANDONED_MS = 86_400_000;
+const HELD_SECONDS = 3600;
 
 const pinPath = (path, name) => `${path}/windows/${encodeURIComponent(name)}`;
 export const pin = (path, name, window) => call("PUT", pinPath(path, name), window);
 export const unpin = (path, name) =>
   request(pinPath(path, name), { method: "DELETE", keepalive: true });
 
-/** Pins a window under a name of the page's own, and clears away any that a crashed tab left. */
-export async function hold(path, window) {
-  const { windows } = await get(`${path}/windows`);
-  const left = windows.filter(({ name }) => Date.now() - name.match(HELD)?.[1] > ABANDONED_MS);
-  await Promise.allSettled(left.map(({ name }) => unpin(path, name)));
-  return pin(path, `workbench-${Date.now()}-${Math.random().toString(36).slice(2, 6)}`, window);
+/** Pins a window under a name of the page's own. The server deletes it if this tab never does. */
+export function hold(path, window) {
+  const name = `workbench-${Math.random().toString(36).slice(2, 10)}`;
+  return call("PUT", `${pinPath(path, name)}?ttl=${HELD_SECONDS}`, window);
 }
 
 /** A menu of the stream's pins, with the span of the chosen one and a way to delete it. */
@@ -61,13 +58,14 @@ export function pinMenu(path, onchange) {
   return { menu, span, remove, list };
 }
 
-function spanOf({ count: points, from, to, earliest, latest }) {
+function spanOf({ count: points, from, to, earliest, latest, expires }) {
   const [start, end] = [earliest, latest].map((time) => time != null && instant(time));
   const sameDay = start && end.startsWith(start.slice(0, 10));
   return [
     plural(points, "point"),
     points && `seq ${count(from)} to ${count(to - 1)}`,
     start && (start === end ? start : `${start} to ${sameDay ? end.slice(11) : end}`),
+    expires && `kept until ${moment(expires)}`,
   ]
     .filter(Boolean)
     .join(" · ");

@@ -55,7 +55,7 @@ export function windowPicker(stream, axes, memory, signal) {
   };
 
   function release() {
-    // A pin that this fails to delete is listed with the others, and goes after a day.
+    // A pin that this fails to delete is listed with the others, and goes when it expires.
     fixing?.then(({ held, window }) => held && unpin(path, window.name)).catch(() => {});
     fixing = fixed = memory.fixed = null;
     update(stream);
