@@ -49,6 +49,7 @@ ROUTES: dict[Role, list[str]] = {
         f"GET {_DRAWING}/members",
         f"GET {_DRAWING}/revision",
         f"GET {_DRAWING}/weights",
+        f"POST {_DRAWING}/export",
         f"POST {_DRAWING}/sample",
         f"POST {_DRAWING}/scene",
         "POST /v1/preview",

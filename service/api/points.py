@@ -159,7 +159,7 @@ async def _find(
         if not found:
             return []
         labeller = await Labeller.of(member, query.model)
-        columns = await _columns_for(query, member, labeller)
+        columns = await columns_for(query, member, labeller)
         return await asyncio.to_thread(
             lambda: export.json_rows_of(columns(labeller.label(Rows.join(found))))
         )
@@ -189,7 +189,7 @@ async def _points(
     if 0 < query.start < window.dropped and not query.window:
         raise dropped(window.dropped)
     labeller = await Labeller.of(stream, query.model)
-    columns = await _columns_for(query, stream, labeller)
+    columns = await columns_for(query, stream, labeller)
     accept = request.headers.get("accept", "")
     file_type = min((t for t in _FILES if t in accept), key=accept.find, default=None)
     page = min(PAGE_ROWS, 1 + PAGE_VALUES // (1 + len(labeller.layout.features)))
@@ -206,7 +206,7 @@ async def _points(
         parts = labeller.in_order(window, query.cluster, query.start, most)
 
     if file_type:
-        file = _file(labeller, parts, columns, file_type)
+        file = as_file(labeller, parts, columns, file_type)
         response = await download(file, file_type, f"{stream.ref.name}.{_FILES[file_type]}")
         response.headers.update({f"Shoal-{k}": str(v) for k, v in window.extent.items()})
         return response
@@ -224,12 +224,15 @@ async def _points(
     return await reply_with_rows(about, "points", columns(members))
 
 
-async def _columns_for(query: PointsQuery, stream: LiveStream, labeller: Labeller) -> _Shape:
-    """What turns members into the columns that the query asks for."""
+async def columns_for(
+    query: PointsQuery, stream: LiveStream, labeller: Labeller, names: dict[int, str] | None = None
+) -> _Shape:
+    """What turns members into the columns that the query asks for. `names` replace the stream's."""
     fields = [field.strip() for field in query.fields.split(",")] if query.fields else None
     if query.zone is not None and query.zone not in await asyncio.to_thread(_zones):
         raise InvalidRequest(f"{quoted(query.zone)} is not a time zone such as Europe/Berlin.")
-    names = await stream.view(lambda s: dict(s.facts.names[query.model])) if query.names else {}
+    if names is None:
+        names = await stream.view(lambda s: dict(s.facts.names[query.model])) if query.names else {}
     _seq, _cluster, time, *_ = labeller.columns(labeller.nothing())
 
     def shape(members: Members) -> export.Columns:
@@ -241,7 +244,7 @@ async def _columns_for(query: PointsQuery, stream: LiveStream, labeller: Labelle
     return shape
 
 
-async def _file(
+async def as_file(
     labeller: Labeller, parts: AsyncIterator[Members], columns: _Shape, media_type: str
 ) -> AsyncIterator[bytes]:
     exporter = export.Exporter(media_type, labeller.types())

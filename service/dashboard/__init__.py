@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Depends
 
 from service.api.queries import check_query
-from service.dashboard import demo, files, fleet, role, scenes
+from service.dashboard import demo, downloads, files, fleet, role, scenes
 
 router = APIRouter(include_in_schema=False)
 router.include_router(files.router)
-for part in (demo, fleet, role, scenes):
+for part in (demo, downloads, fleet, role, scenes):
     router.include_router(part.router, dependencies=[Depends(check_query)])

@@ -13,22 +13,18 @@ from pydantic import Field
 from service import geojson
 from service.api.context import StreamArg, StreamOrFleetArg, encode, reply
 from service.dashboard import past
+from service.dashboard.clustering import Shown, clustering_of
 from service.dashboard.drawing import DRAWN_VALUES, Canvas, Viewpoint, thinned
 from service.dashboard.islands import Island
 from service.dashboard.news import News
 from service.dashboard.portraits import portraits
 from service.models import MAIN, MODELS
-from service.settings import Count, ModelName, SettingsChange, Window
-from service.streams.fold.history import Frame
+from service.settings import Window
 from service.streams.fold.state import NoModels, StreamState
-from service.streams.live import LiveStream
-from service.streams.read.frames import NoFrame
 from service.streams.read.members import Labeller, Members
 from service.streams.read.pins import open_window
 from service.streams.read.windows import OpenWindow, Rows, open_range
-from shoal.points.settings import parse
 from stream_algos import Cluster, MicroClusters
-from stream_algos.schema import Frozen
 
 router = APIRouter(prefix="/dashboard/streams/{name}")
 
@@ -40,18 +36,8 @@ class SampleRequest(Viewpoint):
     window: Window = Window()
 
 
-class Cut(Frozen):
-    """Another cut of the tree, as `PATCH` would make it."""
-
-    n_clusters: int | None = None
-    max_radius: float | None = None
-
-
-class SceneRequest(Viewpoint):
+class SceneRequest(Viewpoint, Shown):
     last: int = Field(5000, ge=1, le=100_000)
-    model: ModelName = MAIN
-    cut: Cut | None = None  # of the main model
-    at: Count | None = None  # the main model's first frame that covers this many points
     describe: bool = False
 
 
@@ -95,12 +81,13 @@ async def get_weights(
 
 @router.post("/scene")
 async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
-    """One frame of the live view. It works on a copy of the models, so ingest does not wait."""
-    model = MAIN if asked.cut or asked.at is not None else asked.model
-    labeller, names, frame = await _clustering(stream, model, asked)
+    """One frame of the live view."""
+    model, labeller, names, frame = clustering = await clustering_of(stream, asked)
+    if not labeller.models:
+        raise NoModels
     news = await stream.view(News.of, refresh=model != MAIN)
     stored = await open_range(stream, Window())
-    window = _up_to(stored, frame.seen) if frame else stored
+    window = clustering.labelled(stored)
     recent = _last(window, min(asked.last, DRAWN_VALUES // len(labeller.layout.features)))
     sample = await thinned(recent, labeller)
     odd = Rows.join([labeller.nothing().rows, *await stored.at(news.seqs)])
@@ -125,38 +112,6 @@ async def get_scene(asked: SceneRequest, stream: StreamArg) -> Response:
             recent if frame else stored, labeller, scene["caption"]
         )
     return reply(await asyncio.to_thread(encode, scene))
-
-
-async def _clustering(
-    stream: LiveStream, model: str, asked: SceneRequest
-) -> tuple[Labeller, dict[int, str], Frame | None]:
-    """What labels the scene, the names of its clusters, and its frame if it is of the past."""
-    labeller = await Labeller.of(stream, model)
-    if not (models := labeller.models):
-        raise NoModels
-
-    def read(state: StreamState) -> tuple[dict[int, str], Frame | None]:
-        if asked.cut:  # is refused as the change would be
-            parse(SettingsChange, {MAIN: dict(asked.cut)}).applied_to(state.settings)
-        names, frames = dict(state.facts.names[model]), state.observers.history.frames
-        if asked.at is None:
-            return names, None
-        if not frames:
-            raise NoFrame("This stream has no history yet.")
-        frame = next((frame for frame in frames if frame.seen >= asked.at), frames[-1])
-        return names | frame.names, frame
-
-    names, frame = await stream.view(read)
-    if frame:
-        labeller = past.as_it_was(labeller, frame)
-    elif asked.cut:
-        await asyncio.to_thread(models.main.reconfigure, **dict(asked.cut))
-    return labeller, names, frame
-
-
-def _up_to(window: OpenWindow, to: int) -> OpenWindow:
-    parts = [part for part in window.parts if part.first < to]
-    return replace(window, to=max(min(to, window.to), window.first), parts=parts)
 
 
 def _last(window: OpenWindow, count: int) -> OpenWindow:

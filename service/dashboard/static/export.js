@@ -1,58 +1,52 @@
 // Downloads a stream's points as CSV, with the clusters that the live view shows.
 
-import { request, streamPath } from "./api.js";
+import { drawingPath, request } from "./api.js";
 import { dialog, download, field, h, select } from "./dom.js";
-import { clusterName, count } from "./format.js";
+import { clusterName, count, instant } from "./format.js";
 
 const CALENDAR_FROM = 1e8; // a clock that is below this, in 1973, counts from a start of its own
-const PREVIEWED = "The plot shows a preview. To export its clusters, apply it first.";
-const PAST = "The plot shows the past. The file has the clusters as they are now.";
+const MOVED_ON = "The stream has changed since this view was drawn, so its clusters may differ.";
 
-/** `shown` is the live view's scene, with the `selected` cluster, if that view has been open. */
-export function confirmExport({ name, stored, clock, features }, shown) {
-  const model = shown && select(shown.models, { value: shown.model });
-  const all = stored.to - stored.from;
+/** `shown` is the live view's scene, with the `selected` cluster, if that view is open. */
+export function confirmExport({ name, stored, clock, features, revision }, shown) {
+  const { model, models, cut, moment, window, still } = shown ?? {};
+  const all = Math.max((moment?.seen ?? stored.to) - stored.from, 0);
+  const plotted = window ? window.to - window.from : all;
   const cluster = shown?.clusters.find(({ id }) => id === shown.selected);
   const parts = [
-    ["", `All ${count(all)} stored`],
-    shown?.covered < all && [
-      `last=${shown.covered}`,
-      `The last ${count(shown.covered)}, as in the plot`,
+    [{}, `All ${count(all)} stored${moment ? " from before then" : ""}`],
+    plotted < all && [
+      { first: window.from, to: window.to },
+      `The last ${count(plotted)}, as in the plot`,
     ],
-    cluster && [`cluster=${cluster.id}`, `Only ${clusterName(cluster.id, cluster.name)}`],
-  ];
-  const part = select(parts.filter(Boolean));
-  if (cluster)
-    model.onchange = () => {
-      const only = part.options[part.length - 1]; // an id means nothing to another model
-      only.disabled = model.value !== shown.model;
-      if (only.disabled && only.selected) part.value = "";
-    };
+    cluster && [{ cluster: cluster.id }, `Only ${clusterName(cluster.id, cluster.name)}`],
+  ].filter(Boolean);
+  const part = select(parts.map(([, label], i) => [i, label]));
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
   const zones = [...new Set([timeZone, "UTC"])].map((zone) => [zone, `Date and time in ${zone}`]);
   const zone = select([...zones, ["", "Seconds"]], {
     value: clock < CALENDAR_FROM ? "" : timeZone,
   });
+  const title = models?.find(([key]) => key === model)[1];
+  const [whose, suffix] = moment
+    ? [`as of ${instant(moment.time)}, by the nearest centre`, `-at-${moment.seen}`]
+    : cut
+      ? ["in this preview", "-preview"]
+      : [title ? `in ${title}` : "as it is now", model === models?.[0][0] ? "" : `-${model}`];
+  const clustered = features.length ? `, and the id and name of its cluster ${whose}` : "";
   const content = [
-    h(
-      "p",
-      `Each point with all its fields${features.length ? ", and its current cluster's id and name" : ""}.`,
-    ),
-    (shown?.cut || shown?.moment) && h("p.caution", shown.cut ? PREVIEWED : PAST),
+    h("p", `Each point with all its fields${clustered}.`),
+    still && !moment && shown.revision !== revision && h("p.caution", MOVED_ON),
     field("Points", part),
-    model && field("Clusters of", model),
     field("Times", zone),
   ];
   const closing = new AbortController();
   const { element } = dialog(`Export ${name}`, content, "Download CSV", async () => {
-    const query = new URLSearchParams(part.value);
-    if (features.length) query.set("names", true);
-    if (model) query.set("model", model.value);
-    if (zone.value) query.set("zone", zone.value);
-    const options = { headers: { Accept: "text/csv" }, signal: closing.signal };
-    const response = await request(`${streamPath(name)}/points?${query}`, options);
-    const isMain = !model || model.selectedIndex === 0;
-    await saveCsv(await response.blob(), isMain ? name : `${name}-${model.value}`);
+    const [points] = parts[part.value];
+    const asked = { model, cut, at: moment?.seen, ...points, zone: zone.value || null };
+    const options = { method: "POST", body: JSON.stringify(asked), signal: closing.signal };
+    const response = await request(`${drawingPath(name)}/export`, options);
+    await saveCsv(await response.blob(), name + suffix);
   });
   element.addEventListener("close", () => closing.abort());
 }

@@ -26,7 +26,7 @@ export function streamPage(name, signal) {
   // A fleet has no points of its own for these.
   const ofPoints = [
     h("nav.tabs", { ariaLabel: "Views" }, tabs.live, tabs.workbench),
-    button("Export", () => confirmExport(stream, views.live?.shown?.()), { className: "quiet" }),
+    button("Export", () => confirmExport(stream, views[tab]?.shown?.()), { className: "quiet" }),
   ];
   const remove = button("Delete", () => confirmDelete(stream), { className: "quiet needs-admin" });
   const tools = h("div.tools", ofPoints, remove);

@@ -72,6 +72,22 @@ def test_the_past_is_drawn_from_the_history_even_without_its_points(client, monk
         assert (bare["points"]["seq"], bare["portraits"], len(bare["clusters"])) == ([], {}, 3)
 
 
+def test_an_export_of_the_present_is_the_apis_own_file(client):
+    create(client, "s", [{"a": a, "b": b, "note": "=é"} for a, b in three_groups()])
+    create(client, "words", [{"colour": "red"}])
+    client.patch("/v1/streams/s/clusters/0", json={"name": "first"})
+    for name, asked, query in [
+        ("s", {"zone": "UTC"}, "names=true&zone=UTC"),
+        ("s", {"model": "kmeans", "first": 7, "to": 90}, "names=true&model=kmeans&from=7&to=90"),
+        ("s", {"cluster": 0}, "names=true&cluster=0"),
+        ("words", {}, ""),
+    ]:
+        own = client.get(f"/v1/streams/{name}/points?{query}", headers={"Accept": "text/csv"})
+        exported = client.post(f"/dashboard/streams/{name}/export", json=asked)
+        assert exported.raise_for_status().text == own.text
+    assert client.post("/dashboard/streams/words/export", json={"at": 1}).status_code == 409
+
+
 def test_a_quiet_cluster_that_the_sample_misses_still_has_members(client, monkeypatch):
     monkeypatch.setattr(sample, "READ_PARTS", 2)
     rng, topics = np.random.default_rng(0), np.eye(256)

@@ -67,6 +67,7 @@ export function sceneSource(axes) {
         quoting:
           ((view.caption == null && settled) || answer).telling || stream.metric === "cosine",
         cut: view.cut,
+        revision,
         frame: axes.frame(asked, answer),
         clusters: clusters.sort((a, b) => b.weight - a.weight),
         outliers: answer.outliers.sort((a, b) => b.score - a.score || b.seq - a.seq),

@@ -144,11 +144,8 @@ export function liveView(stream, signal, hurry) {
 
   return {
     element,
-    /** For an export, which knows only the stream's own clusters, as they are now. */
-    shown() {
-      if (!scene || scene.cut || scene.moment) return scene;
-      return { ...scene, selected, covered: scene.window.to - scene.window.from };
-    },
+    /** For an export. */
+    shown: () => scene && { ...scene, selected, still: !!scene.cut || controls.paused() },
     async update(latest, limited) {
       if (latest.erasure !== stream.erasure) forget();
       stream = latest;
