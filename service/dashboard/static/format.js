@@ -38,21 +38,39 @@ function exact(x) {
   return String(short !== x && Math.fround(single) === x ? single : Number(x.toPrecision(15)));
 }
 
-/**
- * Writes numbers like these with the digits that tell them apart: at least four, and down to
- * `step` if that is finer.
- */
-export function apart(values, step = Infinity) {
-  const sorted = Float64Array.from(values).sort();
-  const least = 1e-12 * Math.max(-sorted[0], sorted.at(-1));
-  const gaps = sorted.slice(1).map((v, i) => v - sorted[i]);
-  const range = (sorted.at(-1) - sorted[0]) / 20;
-  const finest = [...gaps, range].reduce((a, b) => (b > least && b < a ? b : a), step);
+/** A number with at least four digits, and down to `step` if that is finer. */
+function downTo(step, x) {
   const power = (x) => Math.floor(Math.log10(Math.abs(x)));
-  return (x) => {
-    const digits = Math.max(4, power(x) + 1, power(x) + 1 - power(finest) || 0);
-    return String(Number(x.toPrecision(Math.min(digits, 13))));
-  };
+  const digits = Math.max(4, power(x) + 1, power(x) + 1 - power(step) || 0);
+  return String(Number(x.toPrecision(Math.min(digits, 13))));
+}
+
+/** A twentieth of the values' range, or Infinity if they differ by rounding alone. */
+function coarsestStep(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return high - low > 1e-12 * Math.max(-low, high) ? (high - low) / 20 : Infinity;
+}
+
+/**
+ * Writes a row like these with the digits that tell them apart, and down to its `steps` if those
+ * are finer. Rows that differ in one column need no more digits in another.
+ */
+export function rowsApart(rows) {
+  const coarsest = (rows[0] ?? []).map((_, i) => coarsestStep(rows.map((row) => row[i])));
+  const written = (share, row, steps = []) =>
+    row.map((x, i) => downTo(Math.min(share * coarsest[i], steps[i] ?? Infinity), x));
+  const distinct = (share) => new Set(rows.map((row) => written(share, row).join())).size;
+  const all = distinct(1e-12);
+  let share = 1;
+  while (share > 1e-12 && distinct(share) < all) share /= 10;
+  return (row, steps) => written(share, row, steps);
+}
+
+/** These numbers, with the digits that tell them apart. */
+export function apart(values) {
+  const rows = values.map((x) => [x]);
+  const write = rowsApart(rows);
+  return rows.flatMap((row) => write(row));
 }
 
 /** To about a metre. */

@@ -14,6 +14,18 @@ const SPANS = [
   [BY_POINT, "By point"],
 ];
 
+/**
+ * Whether most points came in a hundredth of the time, so that the clock would show nothing of
+ * them. That is so of a file with no times, and of one that is not in the order of its times.
+ */
+function cameAtOnce({ seen, time }) {
+  const brief = (time.at(-1) - time[0]) / 100;
+  return time.some((start, i) => {
+    const end = time.findLastIndex((t) => t <= start + brief);
+    return 2 * (seen[end] - (i && seen[i])) > seen.at(-1);
+  });
+}
+
 /** `onMoment` gets the count of points at the chosen frame, or null for now. */
 export function weightChart(signal, onMoment, hurry) {
   const plot = chart("Cluster weights over time", signal);
@@ -121,9 +133,7 @@ export function weightChart(signal, onMoment, hurry) {
       const wanted = [stream.revision, query, span.value].join();
       if (wanted === loaded) return false;
       history = await get(`${drawingPath(stream.name)}/weights?${query}`, limited);
-      // A file with no times arrives all at once, and has a history only by point.
-      const atOnce = history.seen[history.time.lastIndexOf(history.time[0])];
-      if (!chosen) span.value = 2 * atOnce > history.seen.at(-1) ? BY_POINT : "";
+      if (!chosen) span.value = cameAtOnce(history) ? BY_POINT : "";
       loaded = wanted;
       return true;
     },

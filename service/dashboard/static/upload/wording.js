@@ -1,10 +1,11 @@
 // The server's messages are for programs' authors. These say the same in the dialog's own terms.
+// test_wording.py has the server say each of them, and fails if a pattern no longer fits.
 
 const choose = (what, control) => `${what} under “${control}”`;
 const RENAME = "Check that the ending of the file's name fits its contents";
 
 // What the server says, what the page says instead, and the reading hint that settles it.
-const REWORDINGS = [
+export const REWORDINGS = [
   [/^Row \d+ \(line (\d+)\): /, "Line $1: "],
   [/^Row \d+: /, ""],
   [/since row \d+ is blank/, "since some cells are blank"],
@@ -27,10 +28,9 @@ const REWORDINGS = [
   [/name the features without it/, "use the column as an attribute"],
   [/^half_life: /, "Half-life: "],
   [/For one point on each line, send Content-Type: \S+(?=\.)/, "For a row a line, name it .ndjson"],
-  [
-    /(Send Content-Type: \S+|If it is in another format, say which with Content-Type)(?=\.)/,
-    RENAME,
-  ],
+  [/Send Content-Type: \S+(?=\.)/, RENAME],
+  [/If it is in another format, say which with Content-Type/, RENAME],
+  [/Say which format it has/, RENAME],
   [/, or say which format it has/, ""],
   [/has no line break\. `curl -d`.*/, "has no rows."],
   [/ ?Send smaller batches, as `shoal send` does\./, ""],

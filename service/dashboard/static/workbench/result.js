@@ -6,7 +6,7 @@ import { middle } from "../charts/tags.js";
 import { swatch } from "../colours.js";
 import { button, card, fill, h, notice, table } from "../dom.js";
 import { saveCsv } from "../export.js";
-import { apart, count, metres, number, percent, place, plural, value } from "../format.js";
+import { count, metres, number, percent, place, plural, rowsApart, value } from "../format.js";
 import { curvesCard } from "./curves.js";
 import { dendrogram, treeOfLinkage } from "./dendrogram.js";
 import { indexTiles } from "./indices.js";
@@ -145,12 +145,10 @@ function clustersCard({ clusters, labels, rules, used }) {
   const largest = clusters.toSorted((a, b) => b.size - a.size).slice(0, LISTED_CLUSTERS);
   const spelt = used.features.length <= 4;
   const onGlobe = used.metric === "haversine";
-  const writers =
-    spelt && used.features.map((_, i) => apart(largest.map((c) => c.center?.[i] ?? 0)));
+  const write = spelt && rowsApart(largest.map(({ center }) => center).filter(Boolean));
   const about = ({ rule, name, center, mode }) => {
     if (onGlobe && center && rule == null && name == null) return place(center);
-    const numbers =
-      spelt && center ? used.features.map((feature, i) => [feature, writers[i](center[i])]) : [];
+    const numbers = spelt && center ? write(center).map((text, i) => [used.features[i], text]) : [];
     const parts = [...numbers, ...Object.entries(mode ?? {})].map(
       ([key, v]) => `${key}: ${value(v)}`,
     );

@@ -1,12 +1,11 @@
 // A cluster in words: what sets it apart, and where its centre is.
 
-import { apart, place, value } from "../../format.js";
+import { apart, place, rowsApart, value } from "../../format.js";
 
 /** Its ranges and categories, the most telling first, each with `text`, `share` and `others`. */
 export function traitsOf({ features = [], categories = [] } = {}) {
   const ranges = features.map(({ feature, level, low, high, ...shares }) => {
-    const write = apart([low, high]);
-    const span = low === high ? value(low) : `${write(low)} to ${write(high)}`;
+    const span = low === high ? value(low) : apart([low, high]).join(" to ");
     const text = `${feature} ${level === "middle" ? "is" : `is ${level}:`} ${span}`;
     return { text, feature, ...shares };
   });
@@ -28,13 +27,9 @@ export function keywordsOf({ words = [], categories = [] } = {}) {
 export function centreWriter(clusters, { features, metric, scaling }) {
   if (!clusters[0]?.center) return () => [];
   if (metric === "haversine") return ({ center }) => [place(center)];
-  const tightest = Math.min(...clusters.map(({ radius }) => radius));
-  const writers = features.map((_, i) => {
-    const step = tightest / (scaling.factors?.[i] || 1) / 10;
-    return apart(
-      clusters.map(({ center }) => center[i]),
-      step,
-    );
-  });
-  return ({ center }) => center.map((x, i) => `${features[i]}: ${writers[i](x)}`);
+  const write = rowsApart(clusters.map(({ center }) => center));
+  return ({ center, radius }) => {
+    const steps = features.map((_, i) => radius / (scaling.factors?.[i] || 1) / 10);
+    return write(center, steps).map((text, i) => `${features[i]}: ${text}`);
+  };
 }

@@ -18,8 +18,8 @@ export function reasonsOf(why, { metric, features }, caption) {
     ];
   }
   return why.map(({ feature, value, expected }) => {
-    const write = apart([value, expected]);
-    return `${feature} is ${value > expected ? "high" : "low"}: ${write(value)}, expected ${write(expected)}`;
+    const [own, usual] = apart([value, expected]);
+    return `${feature} is ${value > expected ? "high" : "low"}: ${own}, expected ${usual}`;
   });
 }
 
