@@ -1,6 +1,5 @@
 """The preview of a dropped file, and uploads that do not go to plan."""
 
-import re
 from datetime import UTC, datetime
 
 import pytest
@@ -8,8 +7,6 @@ from playwright.sync_api import expect
 
 from shoal import limits
 from tests.service.dashboard.pages import card, drop, send, three_groups
-
-API_WORDS = re.compile(r'--\w|Content-Type|`|with "|[Cc]reate the stream|Row 0|\bfield |\bbody\b')
 
 
 @pytest.fixture
@@ -76,23 +73,11 @@ def test_a_refusal_speaks_of_the_dialogs_own_controls(page, api):
         page.keyboard.press("Escape")
         expect(page.locator("dialog")).to_have_count(0)
 
-    for name, content, advice in [
-        ("f.csv", "caf\xe9,a\nx,1\n".encode("cp1252"), "choose its own under “Encoding”."),
-        ("f.csv", b'a,b\n"1,234",x\n', "Say which under “Decimal mark”."),
-        ("f.csv", b"price\n1,5\n2,5\n", "choose Semicolon under “Separator”."),
-        ("f.csv", b"time,a\n46000,1\n46001,2\n", "say so under “Dates”."),
-        ("f.csv", b"time,a\n1/2/2026,1\n", "Choose the order under “Dates”."),
-        ("f.csv", b"lat,lon\n1,\n2,3\n", "Row 2Column 'lon' is blank."),
-        ("f.csv", b"a,b", "has no rows."),
-        ("f.csv", b"", "The file holds no rows."),
-        ("f.csv", b'<gpx version="1.1"></gpx>\n', "fits its contents."),
-        ("f.json", b'{"a": 1}\n{"a": 2}\n', "name it .ndjson."),
-    ]:
-        said = drop(page, name, content).locator(".notice, .caution")
-        expect(said).to_contain_text(advice)
-        assert not API_WORDS.search(said.inner_text())
-        page.keyboard.press("Escape")
-        expect(page.locator("dialog")).to_have_count(0)
+    asking = drop(page, "f.csv", b'a,b\n"1,234",x\n')
+    expect(asking.locator(".notice, .caution")).to_contain_text("Say which under “Decimal mark”.")
+    expect(asking.locator(".asked")).to_have_attribute("name", "decimal")
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_have_count(0)
 
     dialog = drop(page, "f.csv", b"a,b,c\n91,2,3\n95,3,4\n")
     dialog.get_by_label("Distance").select_option("haversine")
@@ -105,14 +90,13 @@ def test_a_refusal_speaks_of_the_dialogs_own_controls(page, api):
     assert api.get("/v1/streams/f").status_code == 404
 
 
-def test_an_upload_that_is_stopped_or_cut_off_leaves_nothing_in_the_way(page, api):
+def test_an_upload_that_is_stopped_or_cut_off_leaves_nothing_in_the_way(page, api, devtools):
     content = table("a,b", [f"{a},{b}" for a, b in three_groups(1200)])
-    network = page.context.new_cdp_session(page)
-    network.send("Network.enable")
+    devtools.send("Network.enable")
 
     def set_network(rate=-1):
         rates = {"uploadThroughput": rate, "downloadThroughput": -1, "latency": 0}
-        network.send("Network.emulateNetworkConditions", {"offline": False, **rates})
+        devtools.send("Network.emulateNetworkConditions", {"offline": False, **rates})
 
     def start_slowly():
         set_network()

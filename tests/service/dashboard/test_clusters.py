@@ -132,7 +132,7 @@ def test_hundreds_of_clusters_have_their_own_colours_and_labels_and_whole_names(
     found = api.get("/v1/streams/crowd/clusters").json()["clusters"]
     name = "Compressors that run hot after the night shift has changed the filter"
     api.patch(f"/v1/streams/crowd/clusters/{found[-1]['id']}", json={"name": name})
-    page = visit(server, "/#/crowd", viewport={"width": 1280, "height": 720})
+    page = visit(server, "/#/crowd")
     points, clusters = card(page, "Points"), card(page, "Clusters")
     expect(clusters.get_by_role("listitem")).to_have_count(210)
     painted = "all => all.map(swatch => getComputedStyle(swatch).backgroundColor)"
@@ -158,11 +158,13 @@ def test_hundreds_of_clusters_have_their_own_colours_and_labels_and_whole_names(
 def test_numbers_show_the_digits_that_tell_them_apart(visit, server):
     written = visit(server, "/#/").evaluate(
         """async () => {
-            const { apart, value, length } = await import("./static/format.js");
-            const all = (values) => values.map(apart(values));
+            const { apart: all, rowsApart, value, length } = await import("./static/format.js");
+            const centres = [[39.76143, 3.392], [39.7615, 6.056], [1500.5714, 31.55]];
+            const write = rowsApart(centres);
             return [
                 all([151.2051, 151.21]), all([1013.25, 1013.26, 20]), all([1e9 + 1, 1e9 + 2]),
                 all([1 / 3, 0, -2e-7]), all([0.1 + 0.2, 0.3]),
+                [...write(centres[0]), ...write(centres[2], [0.01, 1])],
                 [1013.25, 0.1 + 0.2, Math.fround(0.1), 2024, 1234567.125, 2 ** 53 - 1].map(value),
                 length(1.5, { scaling: { method: "standard" } }),
             ];
@@ -172,8 +174,9 @@ def test_numbers_show_the_digits_that_tell_them_apart(visit, server):
         ["151.2051", "151.21"],
         ["1013.25", "1013.26", "20"],
         ["1000000001", "1000000002"],
-        ["0.3333333", "0", "-2e-7"],
+        ["0.3333", "0", "-2e-7"],
         ["0.3", "0.3"],
+        ["39.76", "3.392", "1500.57", "31.55"],
         ["1013.25", "0.3", "0.1", "2024", "1234567.125", "9007199254740991"],
         "1.5 standard deviations",
     ]

@@ -15,7 +15,7 @@ def readings(pumps, count, level=0.0):
 def test_a_fleet_is_one_entry_with_its_troubled_members_first(visit, server, api):
     create(api, "pumps", readings([10, 9, 2, 30, 31], 200), by="pump")
     send(api, "pumps", readings([30], 6, level=9) + readings([30], 60) + readings([31], 8, level=9))
-    page = visit(server, "/#/pumps", viewport={"width": 390, "height": 700})
+    page = visit(server, "/#/pumps", width=390)
     members = card(page, "Members").get_by_role("link")
     expect(members.locator("b")).to_have_text([f"pump {n}" for n in (31, 30, 2, 9, 10)])
     expect(members.first).to_contain_text("flow is high")

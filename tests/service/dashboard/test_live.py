@@ -86,7 +86,7 @@ def test_streams_of_every_shape_fit_a_phone(visit, server, api):
     create(api, "embeddings", rng.normal(size=(60, 384)), metric="cosine")
     create(api, "young", [[1, 2]])
     create(api, "words", [{"colour": "red"}])
-    page = visit(server, "/#/words", viewport={"width": 375, "height": 700}, color_scheme="dark")
+    page = visit(server, "/#/words", width=375, scheme="dark")
 
     for name, text in {
         "single": "arrival order (seq)",
@@ -108,7 +108,7 @@ def test_streams_of_every_shape_fit_a_phone(visit, server, api):
 
 def test_many_streams_with_long_names_can_be_found_on_a_phone(visit, server):
     names = [f"north-sea-platform-compressor-{n:03}" for n in range(200)]
-    page = visit(server, "/#/", viewport={"width": 390, "height": 700})
+    page = visit(server, "/#/", width=390)
     listing = {"streams": [{"name": name, "seen": 1} for name in names]}
     page.route("**/v1/streams*", lambda route: route.fulfill(json=listing))
     page.get_by_role("button", name="200 streams").click()
@@ -129,8 +129,9 @@ def test_a_hidden_tab_asks_for_nothing(visit, server):
     }"""
     page.evaluate(turn, True)
     asked = []
-    page.on("request", lambda request: asked.append(request.url))
-    page.wait_for_timeout(1500)
-    assert not [url for url in asked if "/v1/" in url]
+    page.route("**/v1/**", lambda route: (asked.append(route.request.url), route.fallback()))
+    page.clock.run_for(30_000)
+    page.evaluate("fetch('v1/algorithms').then(() => {})")  # any request of its own came before
+    assert asked == [f"{server.url}/v1/algorithms"]
     with page.expect_request("**/v1/streams*"):
         page.evaluate(turn, False)

@@ -28,7 +28,6 @@ def test_a_page_outlasts_a_hung_server_an_outage_and_its_stream(visit, server, a
     name = clusters.get_by_role("textbox")
     expect(page.locator(".facts .rate")).to_be_visible()
 
-    page.clock.install()
     server.process.send_signal(signal.SIGSTOP)  # it takes connections, and answers none
     try:
         with page.expect_request("**/v1/streams?*"):

@@ -24,7 +24,7 @@ def test_the_past_can_be_seen_and_oddities_open_to_their_reasons(visit, server, 
     calm = three_groups(3000)[np.arange(3000) % 3 != 1]
     send(api, "pump", readings(calm, 600))
     send(api, "pump", readings(np.tile([0, 33.25], (6, 1)), 2600))
-    page = visit(server, "/#/pump", timezone_id="Europe/Berlin")
+    page = visit(server, "/#/pump", zone="Europe/Berlin")
     clusters, weights = card(page, "Clusters"), card(page, "Weights over time")
 
     frames = api.get("/v1/streams/pump/history").json()["frames"]
@@ -63,3 +63,10 @@ def test_the_past_can_be_seen_and_oddities_open_to_their_reasons(visit, server, 
     expect(dialog).to_contain_text("pressure is high")
     dialog.get_by_role("button", name="Show in the plot").click()
     expect(page.get_by_role("status")).to_contain_text("2026-03-03 04:25:00")
+
+
+def test_rows_that_are_not_in_order_of_time_have_their_weights_drawn_by_point(visit, server, api):
+    rows = readings(three_groups(1000))
+    create(api, "shuffled", [rows[i] for i in np.random.default_rng(0).permutation(1000)])
+    weights = card(visit(server, "/#/shuffled"), "Weights over time")
+    expect(weights).to_contain_text("points so far")

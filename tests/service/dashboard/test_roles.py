@@ -34,5 +34,5 @@ def test_a_key_is_offered_what_its_role_allows_and_sees_only_its_members(visit, 
         expect(clusters.get_by_role("textbox")).to_be_visible()
         expect(page.get_by_role("link", name="Add data")).to_be_visible()
         expect(page.get_by_role("button", name="Delete")).to_be_hidden()
-        page.close()
+        page.goto("about:blank")
         api.delete("/v1/streams/sites")

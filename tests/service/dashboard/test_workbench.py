@@ -1,4 +1,5 @@
 import re
+import time
 
 import numpy as np
 import psutil
@@ -111,6 +112,7 @@ def test_at_its_retention_limit_a_stream_gives_both_sides_the_same_points(visit,
     page.get_by_role("button", name="Run both").click()
     expect(page.locator(".verdict b")).to_have_text("1")
     assert [(pin["from"], pin["to"]) for pin in pins()] == [(120, 180)]
+    assert 0 < pins()[0]["expires"] - time.time() <= 3600  # should the tab crash
     page.goto("about:blank")
     wait_until(lambda: not pins())
 
@@ -120,7 +122,7 @@ def test_a_span_of_time_over_unsorted_rows_draws_all_its_points(visit, server, a
     points = zip(days.tolist(), three_groups(20_000), strict=True)
     rows = [{"time": 86_400 * day + 60, "a": a} for day, (a, _) in points]
     create(api, "unsorted", rows, columns={"time": "time"})
-    page = visit(server, "/#/unsorted/workbench", timezone_id="UTC")
+    page = visit(server, "/#/unsorted/workbench")
     page.get_by_role("combobox", name="Window").select_option("time")
     page.get_by_label("Since").fill("1970-01-05T00:00")
     page.get_by_label("Until").fill("1970-01-06T00:00")
