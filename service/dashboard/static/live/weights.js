@@ -15,15 +15,13 @@ const SPANS = [
 ];
 
 /**
- * Whether most points came in a hundredth of the time, so that the clock would show nothing of
- * them. That is so of a file with no times, and of one that is not in the order of its times.
+ * Whether most points came while the clock stood still, so that it would show nothing of them:
+ * in the first upload, if they have no times of their own, or else behind a later one.
  */
-function cameAtOnce({ seen, time }) {
-  const brief = (time.at(-1) - time[0]) / 100;
-  return time.some((start, i) => {
-    const end = time.findLastIndex((t) => t <= start + brief);
-    return 2 * (seen[end] - (i && seen[i])) > seen.at(-1);
-  });
+function cameAtOnce({ seen, time }, { roles }) {
+  const still = (i) => time[i] === time[roles.time && i ? i - 1 : 0];
+  const steps = seen.map((points, i) => (still(i) ? points - (seen[i - 1] ?? 0) : 0));
+  return 2 * steps.reduce((a, b) => a + b, 0) > seen.at(-1);
 }
 
 /** `onMoment` gets the count of points at the chosen frame, or null for now. */
@@ -133,7 +131,7 @@ export function weightChart(signal, onMoment, hurry) {
       const wanted = [stream.revision, query, span.value].join();
       if (wanted === loaded) return false;
       history = await get(`${drawingPath(stream.name)}/weights?${query}`, limited);
-      if (!chosen) span.value = cameAtOnce(history) ? BY_POINT : "";
+      if (!chosen) span.value = cameAtOnce(history, stream) ? BY_POINT : "";
       loaded = wanted;
       return true;
     },
