@@ -59,6 +59,19 @@ def to_squared_chords(arcs: Floats) -> None:
         arcs[j] = _chord(arcs[j]) ** 2 if arcs[j] < np.pi * sphere.EARTH_RADIUS else np.inf
 
 
+@inlined
+def squared_gap(a: Floats, b: Floats) -> float:
+    """The squared distance, as four sums that do not wait for each other."""
+    w = x = y = z = 0.0
+    for quad in range(len(a) // 4):
+        f = 4 * quad
+        w, x = w + (a[f] - b[f]) ** 2, x + (a[f + 1] - b[f + 1]) ** 2
+        y, z = y + (a[f + 2] - b[f + 2]) ** 2, z + (a[f + 3] - b[f + 3]) ** 2
+    for f in range(len(a) // 4 * 4, len(a)):
+        w += (a[f] - b[f]) ** 2
+    return (w + x) + (y + z)
+
+
 @inner
 def _measure(metric: MetricSpec, point: Floats, columns: Floats, start: int, out: Floats) -> None:
     """Fill `out` with the distances from `point` to the columns from `start` on."""

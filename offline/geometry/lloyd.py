@@ -4,12 +4,14 @@ Hamerly's bounds (2010) skip the points whose centre cannot have changed. The ot
 by a matrix product, relative to an origin inside the data so that a large offset costs no digits.
 """
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from offline.arrays import Floats, Ints, chunks, sample_rows
+from offline.geometry.distances import squared_gap
 from offline.geometry.space import Space
 from stream_algos.kernels.jit import kernel, lean_kernel
 
@@ -38,11 +40,10 @@ class _State(NamedTuple):
 def _gather(points: Floats, rows: Ints, origin: Floats, out: Floats, squares: Floats) -> None:
     """Copy `rows` of `points`, less `origin`, to `out`, with their squared lengths."""
     for i in range(len(rows)):
-        point, total = points[rows[i]], 0.0
+        point = points[rows[i]]
         for f in range(len(origin)):
             out[i, f] = point[f] - origin[f]
-            total += out[i, f] * out[i, f]
-        squares[i] = total
+        squares[i] = squared_gap(point, origin)
 
 
 @kernel
@@ -100,10 +101,7 @@ def squared_errors(points: Floats, centres: Floats, labels: Ints) -> Floats:
     """Each point's squared distance to its own centre."""
     out = np.empty(len(points))
     for i in range(len(points)):
-        total, centre = 0.0, centres[labels[i]]
-        for f in range(points.shape[1]):
-            total += (points[i, f] - centre[f]) ** 2
-        out[i] = total
+        out[i] = squared_gap(points[i], centres[labels[i]])
     return out
 
 
@@ -134,17 +132,24 @@ def error(points: Floats, weights: Floats, solution: Solution) -> float:
 
 def seed(space: Space, weights: Floats, k: int, rng: np.random.Generator) -> Ints:
     """The rows of up to k distinct points, by greedy k-means++ under the space's distance."""
-    chosen: list[int] = []
-    dists, chance = np.full(len(space), np.inf), weights
-    while len(chosen) < k and (totals := chance.cumsum())[-1] > 0:
-        tries = 2 + int(np.log(k)) if chosen else 1
-        candidates = np.searchsorted(totals, (1 - rng.random(tries)) * totals[-1])
+    return np.array(list(itertools.islice(seeds(space, weights, tries_for(k), rng), k)))
+
+
+def tries_for(k: int) -> int:
+    """How many candidates greedy k-means++ compares for each of k seeds."""
+    return 2 + int(np.log(k))
+
+
+def seeds(space: Space, weights: Floats, tries: int, rng: np.random.Generator) -> Iterator[int]:
+    """One seed after another, for as long as there are distinct points."""
+    dists, chance, count = np.full(len(space), np.inf), weights, 1
+    while (totals := chance.cumsum())[-1] > 0:
+        candidates = np.searchsorted(totals, (1 - rng.random(count)) * totals[-1])
         options = space.distances(space.points[candidates])
         best = int((np.minimum(options, dists, out=options) @ weights).argmin())
-        chosen.append(int(candidates[best]))
-        dists = options[best]
+        yield int(candidates[best])
+        dists, count = options[best], tries
         chance = dists * weights
-    return np.array(chosen)
 
 
 def lloyd(

@@ -1,4 +1,4 @@
-"""Neighbourhood questions, answered by a k-d tree where one helps and in blocks elsewhere.
+"""Neighbourhood questions, answered by a k-d tree or shortlists where they help, or in blocks.
 
 None of them holds more than a block of distances, however large the radius.
 """
@@ -12,6 +12,7 @@ from offline.geometry import kdtree
 from offline.geometry.space import ROUNDING, Space
 
 _FEW = 64  # up to this many targets, brute force is faster than a tree
+_LONGEST_LIST = 100  # for more neighbours than this, whole blocks are faster than shortlists
 
 
 def _nearest_in_blocks(
@@ -27,9 +28,17 @@ def _nearest_in_blocks(
             asked = tree.rows[rows] if queries is None else rows
             yield asked, space.from_sums(sums), tree.rows[found]
         return
+    asking = np.arange(len(space if queries is None else queries))
+    if space.is_wide and queries is None and k <= _LONGEST_LIST:
+        listed, sums = space.neighbourhoods.at_least(k)
+        order = sums.argsort(axis=1, kind="stable")[:, :k]
+        sums, found = (np.take_along_axis(each, order, axis=1) for each in (sums, listed.rows))
+        if (proven := sums[:, -1] <= listed.beyond).any():
+            yield asking[proven], space.from_sums(sums[proven]), found[proven]
+        asking, queries = asking[~proven], space.points[~proven]
     for rows, block in space.blocks(queries):
         found = block.argmin(axis=1)[:, None] if k == 1 else block.argpartition(k - 1)[:, :k]
-        yield rows, np.take_along_axis(block, found, axis=1), found
+        yield asking[rows], np.take_along_axis(block, found, axis=1), found
 
 
 def nearest(space: Space, k: int, queries: Floats | None = None) -> tuple[Floats, Ints]:
@@ -57,9 +66,9 @@ def core_distances(space: Space, weights: Floats, enough: float) -> Floats:
         return core
     pending, k = np.arange(len(space)), int(np.ceil(enough / weights.mean()))
     while len(pending):
-        k, queries = min(k, len(space)), space.points[pending]
-        everyone = len(pending) == len(space)
-        for rows, dists, found in _nearest_in_blocks(space, k, None if everyone else queries):
+        k = min(k, len(space))
+        queries = None if len(pending) == len(space) else space.points[pending]
+        for rows, dists, found in _nearest_in_blocks(space, k, queries):
             if (near := weights[found]).min() == near.max() and (k - 1) * near.max() < enough:
                 radius, held = dists.max(axis=1), near.sum(axis=1)
             else:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from offline.arrays import Floats, Ints, chunks
-from offline.geometry import TREE_DIMENSIONS, distances
+from offline.geometry import TREE_DIMENSIONS, WIDE_DIMENSIONS, distances
 from offline.geometry.distances import ARC, HALF, PLAIN, ROOT, MetricSpec
+from offline.geometry.shortlist import Neighbourhoods
 
 ROUNDING = 1 + 1e-9
 """A distance this close to a threshold counts as on it, as 0.1 + 0.2 should on 0.3."""
@@ -52,6 +53,14 @@ class Space:
     @property
     def suits_tree(self) -> bool:
         return self.has_coordinates and self.points.shape[1] <= TREE_DIMENSIONS
+
+    @property
+    def is_wide(self) -> bool:
+        return self.has_means and self.points.shape[1] > WIDE_DIMENSIONS
+
+    @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods(self.points)
 
     @cached_property
     def columns(self) -> Floats:

@@ -18,4 +18,8 @@ def warm_up() -> None:
         if method.warm_up_params is not None:
             cluster(narrow, name, **method.warm_up_params)
             cluster(wide, name, **method.warm_up_params).to_dict()
+    # Wide points in groups larger than a shortlist, so that the spanning tree has to search.
+    many = rng.normal(size=(1100, 50)) + 10 * rng.integers(2, size=(1100, 1))
+    for linkage in ("single", "ward"):
+        cluster(many, "agglomerative", linkage=linkage, k=2)
     stream_algos.warm_up()  # last, since a starting server is compiling these meanwhile

@@ -53,7 +53,7 @@ class Curves:
 
     def __init__(self, problem: Problem, partition: Partition, params: WithK) -> None:
         self.sample_rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
-        self.sample = problem.take(self.sample_rows)
+        self.sample = problem.sample(CURVE_POINTS)
         points = distinct(self.sample)
         self.problem, self.rows = points.counted_once, self.sample_rows[points.rows]
         self.has_copies = points.problem is not self.sample
@@ -126,7 +126,7 @@ def _by_indices(curves: Curves) -> tuple[int, str]:
     The silhouette alone would stop at groups of clusters that lie far from each other.
     """
     for index in ("silhouette", "calinski_harabasz"):
-        while missing := set(_around(curves.best(index).k, curves.top)) - curves.steps.keys():
+        while missing := set(around(curves.best(index).k, curves.top)) - curves.steps.keys():
             for k in sorted(missing):
                 curves.add(k)
     curves.table()
@@ -184,7 +184,8 @@ def _is_elbow(curves: Curves, k: int) -> bool:
     return bool(peak.k == k and peak.significant and falls)
 
 
-def _around(k: int, top: int) -> range:
+def around(k: int, top: int) -> range:
+    """The ks to try beside the best so far."""
     return range(max(k - 2, 1), min(k + 2, top) + 1)
 
 

@@ -71,8 +71,11 @@ def equal_rows(space: Space) -> tuple[Ints, Ints]:
     elif np.diff(np.sort(space.points[:, 0])).all():
         return np.arange(len(space)), np.arange(len(space))
     else:
-        points = np.add(space.points, 0.0, order="C")  # turns -0.0, whose bytes differ, into 0.0
-        keys = points.view(np.dtype((np.void, points[0].nbytes))).ravel()
+        _, keys, counts = np.unique(space.points[:, 0], return_inverse=True, return_counts=True)
+        tied = counts[keys] > 1  # only these rows need be compared whole
+        points = np.add(space.points[tied], 0.0, order="C")  # -0.0, whose bytes differ, becomes 0.0
+        whole = points.view(np.dtype((np.void, points[0].nbytes))).ravel()
+        keys[tied] = len(counts) + np.unique(whole, return_inverse=True)[1]
     _, first, sets = np.unique(keys, return_index=True, return_inverse=True)
     return np.sort(first), renumber(sets)
 

@@ -1,6 +1,7 @@
 """Walks through all the points, and minimum spanning trees."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,12 @@ from scipy.sparse.csgraph import connected_components
 from offline.arrays import Floats, Ints
 from offline.geometry import distances, kdtree
 from offline.geometry.space import Space
+from offline.trees.wide_edges import find_cheapest_edges
+
+_FEW = 1000  # up to this many wide points, a walk over their matrix is faster than shortlists
+
+Search = Callable[[Ints, Ints, Floats, Floats], None]
+"""Given `component`, updates `target`, `cost` and `cheapest`, which are as in `kdtree.Forest`."""
 
 
 class Edges(NamedTuple):
@@ -38,7 +45,7 @@ def walk(
     length. It takes n² / 2 distances, and memory for n.
     """
     n, d = space.points.shape
-    if space.has_means and d > 48 and n <= 3500:  # one product beats n passes over the points
+    if space.is_wide and n <= 3500:  # one product beats n passes over the points
         space = Space.of_matrix(space.matrix())
     rows = np.append(np.delete(np.arange(n), start), start)
     state = distances.Walk(
@@ -63,8 +70,16 @@ def spanning_tree(
     With `core`, no edge is shorter than the core distance of either end (mutual reachability).
     """
     n, d = space.points.shape
+    floors = np.zeros(n) if core is None else space.to_sums(core)
     if space.suits_tree and n > 100 * 2**d:
-        edges = _boruvka(space, np.zeros(n) if core is None else core, report)
+        tree = kdtree.build(space.points, space.metric.power)
+        floors = floors[tree.rows]
+        source, target, sums = _boruvka(floors, _on_tree(tree, floors), report)
+        edges = Edges(tree.rows[source], tree.rows[target], space.from_sums(sums))
+    elif space.is_wide and n > _FEW:
+        search = partial(find_cheapest_edges, space.neighbourhoods, floors)
+        source, target, sums = _boruvka(floors, search, report)
+        edges = Edges(source, target, space.from_sums(sums))
     else:
         source, target, length = walk(space, distances.SPANNING, report, core)
         edges = Edges(source[1:], target[1:], length[1:])
@@ -79,12 +94,21 @@ def _per_node(tree: kdtree.Tree, values: np.ndarray, reduction: np.ufunc) -> np.
     return np.concatenate([levels[-1], *levels[::-1]])
 
 
-def _boruvka(space: Space, core: Floats, report: Callable[[float], None]) -> Edges:
-    """Join every component to its nearest, round after round, searching on a k-d tree."""
-    n = count = len(space)
-    tree = kdtree.build(space.points, space.metric.power)
-    core = space.to_sums(core[tree.rows])
+def _on_tree(tree: kdtree.Tree, core: Floats) -> Search:
     least_core = _per_node(tree, core, np.minimum)
+
+    def search(component: Ints, target: Ints, cost: Floats, cheapest: Floats) -> None:
+        lowest = _per_node(tree, component, np.minimum)
+        uniform = np.where(lowest == _per_node(tree, component, np.maximum), lowest, -1)
+        forest = kdtree.Forest(component, uniform, core, least_core, target, cost, cheapest)
+        kdtree.find_cheapest_edges(tree, forest)
+
+    return search
+
+
+def _boruvka(core: Floats, search: Search, report: Callable[[float], None]) -> Edges:
+    """Join every component to its nearest, round after round. Lengths are sums of powers."""
+    n = count = len(core)
     component, target, cost = np.arange(n), np.full(n, -1), core.copy()
     found = []
     while count > 1:
@@ -92,10 +116,7 @@ def _boruvka(space: Space, core: Floats, report: Callable[[float], None]) -> Edg
         target[component[target] == component] = -1
         cheapest = np.full(count, np.inf)
         np.minimum.at(cheapest, component[target >= 0], cost[target >= 0])
-        lowest = _per_node(tree, component, np.minimum)
-        uniform = np.where(lowest == _per_node(tree, component, np.maximum), lowest, -1)
-        forest = kdtree.Forest(component, uniform, core, least_core, target, cost, cheapest)
-        kdtree.find_cheapest_edges(tree, forest)
+        search(component, target, cost, cheapest)
         winners = np.flatnonzero((target >= 0) & (cost == cheapest[component]))
         source = np.empty(count, np.int64)
         source[component[winners]] = winners
@@ -106,7 +127,6 @@ def _boruvka(space: Space, core: Floats, report: Callable[[float], None]) -> Edg
         on_cycle = np.flatnonzero(np.bincount(loops)[loops] > 1)
         count, merged = connected_components(graph, directed=False)
         source = np.delete(source, on_cycle[np.unique(merged[on_cycle], return_index=True)[1]])
-        found.append((tree.rows[source], tree.rows[target[source]], cost[source]))
+        found.append((source, target[source], cost[source]))
         component = merged[component].astype(np.int64)
-    sources, targets, sums = map(np.concatenate, zip(*found, strict=True))
-    return Edges(sources, targets, space.from_sums(sums))
+    return Edges(*map(np.concatenate, zip(*found, strict=True)))

@@ -87,16 +87,19 @@ def pairwise(space: Space, weights: Floats, labels: Ints, seed: int) -> Pairwise
     ordered, shares, points = labels[targets], weights[targets], space.points[targets]
     mass = np.bincount(ordered, shares).astype(np.float64)
     ends = np.where(np.diff(ordered, append=-1) != 0, mass[ordered], 0.0)
-    found = []
-    for columns in chunks(len(scored), _WIDTH):
-        own, block = labels[scored[columns]], space.take(scored[columns])
-        state = np.repeat([[0.0], [0.0], [np.inf], [0.0], [np.inf]], len(own), axis=1)
-        for part in chunks(len(targets), _HEIGHT):
+    # Where a distance costs more than a copy of it, each block serves both its rows and columns.
+    mirrored, own = space.is_wide and len(scored) == len(targets), labels[scored]
+    groups, states = list(chunks(len(scored), _HEIGHT if mirrored else _WIDTH)), []
+    for columns in groups:
+        block = space.take(scored[columns])
+        states.append(np.repeat([[0.0], [0.0], [np.inf], [0.0], [np.inf]], len(block), axis=1))
+        for i, part in enumerate(chunks(columns.stop if mirrored else len(targets), _HEIGHT)):
             dists = block.distances(points[part])
-            _accumulate(dists, ordered[part], shares[part], ends[part], own, state)
-        found.append(state[1:])
-    total, outer, farthest, nearest = np.hstack(found)
-    own = labels[scored]
+            _accumulate(dists, ordered[part], shares[part], ends[part], own[columns], states[-1])
+            if mirrored and part != columns:
+                turned, mine = dists.T.copy(), (ordered[columns], shares[columns], ends[columns])
+                _accumulate(turned, *mine, own[part], states[i])
+    total, outer, farthest, nearest = np.hstack(states)[1:]
     inner = silhouette.mean_inner(total, mass[own], weights[scored])
     growth = np.bincount(labels + 1, weights)[1:] / mass
     return Pairwise(scored, weights[scored] * growth[own], inner, total, outer, farthest, nearest)

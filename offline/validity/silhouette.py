@@ -3,6 +3,7 @@
 import numpy as np
 
 from offline.arrays import Floats, Ints
+from stream_algos.kernels.jit import lean_kernel
 
 
 def mean_inner(totals: Floats, cluster_weights: Floats, weights: Floats) -> Floats:
@@ -19,15 +20,25 @@ def widths(inner: Floats, outer: Floats) -> Floats:
     return np.divide(outer - inner, scale, out=np.zeros(len(scale)), where=scale > 0)
 
 
+@lean_kernel
+def _add_rows(dists: Floats, rows: Ints, weights: Floats, own: Ints, sums: Floats) -> None:
+    """Add each of `rows`, weighted, to its own cluster's row of `sums`."""
+    for i in range(len(rows)):
+        row, weight, total = dists[rows[i]], weights[i], sums[own[i]]
+        for j in range(len(row)):
+            total[j] += weight * row[j]
+
+
 def from_matrix(dists: Floats, weights: Floats, labels: Ints) -> float | None:
     """The mean width, if there are two clusters. Many partitions can share one matrix."""
     rows = np.flatnonzero(labels >= 0)
     ids, own = np.unique(labels[rows], return_inverse=True)
     if len(ids) < 2:
         return None
-    shares = np.zeros((len(labels), len(ids)))
-    shares[rows, own] = weights = weights[rows]
-    sums, mass, each = (dists @ shares)[rows], shares.sum(axis=0), np.arange(len(rows))
+    weights, sums = weights[rows], np.zeros((len(ids), len(labels)))
+    _add_rows(dists, rows, weights, own, sums)
+    mass = np.bincount(own, weights).astype(np.float64)
+    sums, each = sums.T[rows], np.arange(len(rows))
     inner = mean_inner(sums[each, own], mass[own], weights)
     sums[each, own] = np.inf
     return float(np.average(widths(inner, (sums / mass).min(axis=1)), weights=weights))

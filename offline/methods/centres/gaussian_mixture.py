@@ -4,6 +4,7 @@ It is written here for point weights and hard assignment. The floor under each v
 the spread of its own column, so that no unit of measurement is special and no fit collapses.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,10 +17,33 @@ from offline.arrays import Floats, Ints, chunks
 from offline.methods.centres import kmeans
 from offline.methods.centres.kmeans import KMeans
 from offline.problem import Fit, Problem, soft_fit
-from offline.selection.cluster_count import CURVE_POINTS, Choice, Curves, with_curves
+from offline.selection.cluster_count import (
+    CURVE_POINTS,
+    Choice,
+    Curves,
+    around,
+    candidate_ks,
+    with_curves,
+)
 from offline.selection.distinct import distinct
 
 _REPORTED_ENTRIES = 100_000
+_ROUGHNESS = 0.02
+"""A trial of k stops at gains below this share of what BIC charges for a component."""
+
+
+class _Columns(NamedTuple):
+    values: Floats
+    """`[d, n]`, less their means."""
+    squares: Floats
+    weights: Floats
+    """With a mean of 1."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "_Columns":
+        values = np.subtract(problem.points.T, problem.points[0, :, None], order="C")
+        values -= values.mean(axis=1, keepdims=True)
+        return cls(values, np.square(values), problem.weights / problem.weights.mean())
 
 
 class _Mixture(NamedTuple):
@@ -76,7 +100,7 @@ class GaussianMixture(WithK):
         k = self.likely_k
         step = k * (1e-8 + 2e-10 * size.d + 1e-10 * entries)
         steps = min(self.max_iter, 15) * (size.n + (self.k == "auto") * 5 * min(size.n, 5000))
-        memory = size.n * (64 * k + 16 * size.d) + 48 * k * (entries + size.reduced_from)
+        memory = size.n * (64 * k + 24 * size.d) + 48 * k * (entries + size.reduced_from)
         return Cost(memory, steps * step)
 
     def fit(self, problem: Problem) -> Fit:
@@ -86,7 +110,9 @@ class GaussianMixture(WithK):
             k = choice.k
         else:
             choice, k = None, self.k
-        solution = _solve(problem.stage(0.7 if choice else 0, 1), k, self, shape, KMeans())
+        final = problem.stage(0.7 if choice else 0, 1)
+        start = kmeans.solve(final.stage(0, 0.1), k).labels
+        solution = _solve(_Columns.of(final), start, self, shape, final.report)
         result, order = soft_fit(solution.memberships)
         result.estimated = {"covariance_type": shape}
         result.per_cluster = {"share": solution.mixture.shares[order].tolist()}
@@ -102,32 +128,44 @@ class GaussianMixture(WithK):
 
 
 def _choose(problem: Problem, params: GaussianMixture, shape: str) -> Choice:
-    """The k of least BIC, trying each in turn until several more have not helped."""
+    """The k of least BIC, trying ever more until several have not helped, then those beside it."""
     points = distinct(problem.sample(CURVE_POINTS).stage(0, 0))
-    sample, start = points.counted_once, KMeans(n_init=1, tol=1e-3)
-    solutions: list[_Solution] = []
+    sample = points.counted_once
+    (n, d), columns = sample.points.shape, _Columns.of(sample)
+    start = kmeans.trial(sample, KMeans().max_iter)
+    # A gain far below what BIC charges for a component cannot change the choice.
+    charge = (_free_parameters(shape, 2, d) - _free_parameters(shape, 1, d)) * np.log(n) / (2 * n)
+    rough = params.model_copy(update={"tol": max(params.tol, _ROUGHNESS * charge)})
+    tried: dict[int, _Solution] = {}
 
     def partition(k: int) -> Ints:
-        return np.asarray(solutions[k - 1].memberships.argmax(axis=0)[points.assignment])
+        # With a floor that fell as k rose, a component on one value would reward every further k.
+        tried[k] = _solve(columns, start(k), rough, shape, sample.report, floor_share=0)
+        return np.asarray(tried[k].memberships.argmax(axis=0)[points.assignment])
 
     curves = Curves(problem.sample(CURVE_POINTS), partition, params)
     # A component of very few points has a spuriously small covariance.
-    enough = min(2 * sample.points.shape[1] + 2 if shape == "full" else 4, len(sample) / 3.5)
-    best = 1
-    for k in range(1, curves.top + 1):
+    enough = min(2 * d + 2 if shape == "full" else 4, n / 3.5)
+
+    def best_yet() -> int:
+        trusted = [k for k in tried if k == 1 or tried[k].memberships.sum(1).min() > enough - 0.5]
+        return min(sorted(trusted), key=lambda k: tried[k].bic)
+
+    top = curves.top
+    for k in candidate_ks(top):
         problem.report(0.7 * k / (k + 8))
-        # With a floor that fell as k rose, a component on one value would reward every further k.
-        solutions.append(latest := _solve(sample, k, params, shape, start, floor_share=0))
         curves.add(k)
-        if latest.bic < solutions[best - 1].bic and latest.memberships.sum(1).min() > enough - 0.5:
-            best = k
-        if k >= best + max(4, best // 4):
+        if k >= (best := best_yet()) + max(4, best // 4):
             break
+    while missing := set(around(best := best_yet(), top)) - tried.keys():
+        for k in sorted(missing):
+            curves.add(k)
+    solutions = [tried[k] for k in sorted(tried)]
     likelihoods = np.array([solution.log_likelihood for solution in solutions])
     ratios = np.maximum(2 * np.diff(likelihoods), 0)
     freedom = np.maximum(np.diff([solution.free_parameters for solution in solutions]), 1)
     bics = [solution.bic for solution in solutions]
-    if (lowest := 1 + int(np.argmin(bics))) == best:
+    if (lowest := sorted(tried)[int(np.argmin(bics))]) == best:
         reason = f"BIC is lowest at {best}. The other curves do not decide a mixture's k."
     else:
         reason = (
@@ -144,57 +182,50 @@ def _choose(problem: Problem, params: GaussianMixture, shape: str) -> Choice:
 
 
 def _solve(
-    problem: Problem,
-    k: int,
+    columns: _Columns,
+    labels: Ints,
     params: GaussianMixture,
     shape: str,
-    start: KMeans,
+    report: Callable[[float], None],
     floor_share: float = 1e-6,
 ) -> _Solution:
-    labels = kmeans.solve(problem.stage(0, 0.1), k, start).labels
+    """EM, from these clusters."""
     memberships = (labels == np.flatnonzero(np.bincount(labels))[:, None]).astype(np.float64)
-    (n, d), k = problem.points.shape, len(memberships)
-    weights = problem.weights / problem.weights.mean()
-    columns = np.subtract(problem.points.T, problem.points[0, :, None], order="C")
-    columns -= columns.mean(axis=1, keepdims=True)
-    floor = _variance_floor(columns, weights, memberships, floor_share)
+    (d, n), k = columns.values.shape, len(memberships)
+    floor = _variance_floor(columns, memberships, floor_share)
     likelihood, iterations, converged = -np.inf, 0, False
     while iterations < params.max_iter and not converged:
-        problem.report(iterations / (iterations + 10))
-        mixture = _maximise(columns, weights, memberships, shape, floor)
-        before, likelihood = (
-            likelihood,
-            _expect(columns, weights, mixture, params.hard, memberships),
-        )
+        report(iterations / (iterations + 10))
+        mixture = _maximise(columns, memberships, shape, floor)
+        before, likelihood = likelihood, _expect(columns, mixture, params.hard, memberships)
         iterations, converged = iterations + 1, abs(likelihood - before) <= params.tol * n
+    free = _free_parameters(shape, k, d)
+    return _Solution(mixture, memberships, likelihood, free, iterations, converged)
+
+
+def _free_parameters(shape: str, k: int, d: int) -> int:
     triangle = d * (d + 1) // 2
     spread = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}[shape]
-    return _Solution(
-        mixture, memberships, likelihood, k * d + k - 1 + spread, iterations, converged
-    )
+    return k * d + k - 1 + spread
 
 
-def _variance_floor(columns: Floats, weights: Floats, memberships: Floats, share: float) -> Floats:
+def _variance_floor(columns: _Columns, memberships: Floats, share: float) -> Floats:
     """This share of each column's variance within the starting clusters, and never 0."""
-    start = _maximise(columns, weights, memberships, "diag", np.zeros(len(columns)))
+    start = _maximise(columns, memberships, "diag", np.zeros(len(columns.values)))
     within = start.shares @ start.covariances
     total = within + start.shares @ np.square(start.means)
     floor: Floats = share * within + 1e-11 * total
     return np.where(floor > 0, floor, floor.max() or 1e-6)
 
 
-def _maximise(
-    columns: Floats, weights: Floats, memberships: Floats, shape: str, floor: Floats
-) -> _Mixture:
+def _maximise(points: _Columns, memberships: Floats, shape: str, floor: Floats) -> _Mixture:
+    columns, squares, weights = points
     (d, n), k = columns.shape, len(memberships)
     weighted = memberships * weights
     mass = weighted.sum(axis=1) + 1e-300
     means, shares = weighted @ columns.T / mass[:, None], mass / mass.sum()
     if shape in ("diag", "spherical"):
-        squares = sum(
-            weighted[:, p] @ np.square(columns[:, p]).T for p in chunks(n, 65_536 // d + 64)
-        )
-        variances = np.maximum(squares / mass[:, None] - np.square(means), 0) + floor
+        variances = np.maximum(weighted @ squares.T / mass[:, None] - np.square(means), 0) + floor
         if shape == "spherical":
             variances[:] = variances.mean(axis=1, keepdims=True)
         return _Mixture(shares, means, variances)
@@ -208,8 +239,9 @@ def _maximise(
     return _Mixture(shares, means, covariances + np.diag(floor))
 
 
-def _expect(columns: Floats, weights: Floats, mixture: _Mixture, hard: bool, out: Floats) -> float:
+def _expect(points: _Columns, mixture: _Mixture, hard: bool, out: Floats) -> float:
     """Fill `out[k, n]` with the memberships, and return the log-likelihood."""
+    columns, squares, weights = points
     (d, n), (shares, means, covariances) = columns.shape, mixture
     full = covariances.ndim == 3
     if full:
@@ -230,7 +262,7 @@ def _expect(columns: Floats, weights: Floats, mixture: _Mixture, hard: bool, out
             whitened = whitened.reshape(len(shares), d, -1)
             logs = -0.5 * np.einsum("kdn,kdn->kn", whitened, whitened)
         else:
-            logs = (precisions * means) @ block - (precisions / 2) @ np.square(block)
+            logs = (precisions * means) @ block - (precisions / 2) @ squares[:, part]
         logs += constant[:, None]
         top = logs.max(axis=0)
         logs -= top

@@ -2,16 +2,23 @@
 
 Several starts are tried on a weighted sample, and the best is improved by moving its least useful
 centre to where the error is greatest. Lloyd's iteration then finishes on all the points.
+
+With many columns the search keeps only the principal axes. The best k means lie close to the span
+of the first k (Drineas and others, 2004), and the rest is mostly noise that traps a search.
 """
 
+import functools
+import itertools
+from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from offline.algorithm import Cost, MaxIter, Size, WithK
-from offline.arrays import Floats, renumber
+from offline.arrays import Floats, Ints, renumber
 from offline.geometry import lloyd
+from offline.geometry.projection import principal
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
 from offline.selection.cluster_count import Partition, fit_flat
@@ -20,6 +27,8 @@ from offline.trees.dendrogram import Dendrogram
 
 _SEARCH_POINTS = 10_000
 _WARD_POINTS = 3000
+_AXES = 64
+_PROJECTED_POINTS = 1000  # fewer are searched in all their columns
 
 
 class KMeans(WithK):
@@ -63,9 +72,38 @@ class KMeans(WithK):
         return fit_flat(problem, self, with_k, trial)
 
 
-def trial(problem: Problem) -> Partition:
+def trial(problem: Problem, max_iter: int = 20) -> Partition:
     """A quick k-means for each k of a curve."""
-    return lambda k: solve(problem, k, KMeans(n_init=1, max_iter=20, tol=1e-3)).labels
+    quick = KMeans(max_iter=max_iter, tol=1e-3)
+
+    @functools.cache
+    def on_axes(count: int) -> Floats:
+        return _projected(problem.points, problem.weights, count, problem.rng())
+
+    @functools.cache
+    def sequence(count: int, tries: int) -> tuple[list[int], Iterator[int]]:
+        """The seeds drawn so far, and the rest. Those for k are the first of those for k + 1."""
+        space = Space.euclidean(on_axes(count), squared=True)
+        return [], lloyd.seeds(space, problem.weights, tries, problem.rng())
+
+    def partition(k: int) -> Ints:
+        points, (drawn, rest) = on_axes(_axes(k)), sequence(_axes(k), lloyd.tries_for(k))
+        drawn += itertools.islice(rest, max(k - len(drawn), 0))
+        return _search(points, problem.weights, [points[drawn[:k]]], quick).labels
+
+    return partition
+
+
+def _axes(k: int) -> int:
+    """How many principal axes a trial of k keeps. The final search keeps twice as many."""
+    return _AXES * -(-k // _AXES)
+
+
+def _projected(points: Floats, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """The points on `count` axes, if that saves enough."""
+    if len(points) < _PROJECTED_POINTS or points.shape[1] <= 2 * count:
+        return points
+    return principal(points, weights, count, rng)
 
 
 def solve(problem: Problem, k: int, params: KMeans | None = None) -> lloyd.Solution:
@@ -74,22 +112,40 @@ def solve(problem: Problem, k: int, params: KMeans | None = None) -> lloyd.Solut
     size = max(_WARD_POINTS, 2 * k) if params.init == "ward" else max(_SEARCH_POINTS, 30 * k)
     points, weights = lloyd.coreset(problem.points, problem.weights, size, rng)
     sampled = len(points) < len(problem)
-    limits = (params.max_iter, params.tol, None if sampled else params.max_error)
-    solutions = [
-        lloyd.lloyd(points, weights, _start(points, weights, k, params.init, rng), *limits)
-        for _ in range(1 if params.init == "ward" else params.n_init)
-    ]
+    searched = points
+    if params.init == "k-means++" and params.max_error is None:
+        searched = _projected(points, weights, 2 * _axes(k), rng)
+    tries = 1 if params.init == "ward" else params.n_init
+    starts = [_start(searched, weights, k, params.init, rng) for _ in range(tries)]
+    best = _search(searched, weights, starts, params, None if sampled else params.max_error)
+    if searched is not points:
+        centres = lloyd.means(points, weights, best.labels, k)[0]
+    elif sampled:
+        centres = np.resize(best.centres, (k, points.shape[1]))  # the sample may lack rare values
+    else:
+        return best
+    limits = (params.max_iter, params.tol, params.max_error)
+    return lloyd.lloyd(problem.points, problem.weights, centres, *limits, problem.report)
+
+
+def _search(
+    points: Floats,
+    weights: Floats,
+    starts: list[Floats],
+    params: KMeans,
+    max_error: float | None = None,
+) -> lloyd.Solution:
+    """The best of several starts, with its centres moved for as long as that helps."""
+    limits = (params.max_iter, params.tol, max_error)
+    solutions = [lloyd.lloyd(points, weights, start, *limits) for start in starts]
     best = min(solutions, key=lambda solution: lloyd.error(points, weights, solution))
-    while params.init == "k-means++" and best.stop in ("tolerance", "unchanged centres") and k > 2:
+    movable = params.init == "k-means++" and len(best.centres) > 2
+    while movable and best.stop in ("tolerance", "unchanged centres"):
         improved = lloyd.lloyd(points, weights, _relocated(points, weights, best), *limits)
         if lloyd.error(points, weights, improved) >= 0.995 * lloyd.error(points, weights, best):
             break
         best = improved
-    if not sampled:
-        return best
-    centres = np.resize(best.centres, (k, points.shape[1]))  # the sample may lack rare values
-    limits = (params.max_iter, params.tol, params.max_error)
-    return lloyd.lloyd(problem.points, problem.weights, centres, *limits, problem.report)
+    return best
 
 
 def _start(points: Floats, weights: Floats, k: int, init: str, rng: np.random.Generator) -> Floats:

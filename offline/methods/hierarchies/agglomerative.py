@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from offline.algorithm import Cost, Size, WithK
 from offline.arrays import NOISE, Bools, Floats, Ints, renumber
 from offline.errors import BadRequest
+from offline.geometry import WIDE_DIMENSIONS
 from offline.geometry.space import ROUNDING, Space
 from offline.inputs.options import EUCLIDEAN_METRICS
 from offline.problem import Fit, Problem
@@ -21,6 +22,7 @@ from offline.selection.radius import plateau, widest_plateau
 from offline.trees.centre_linkage import centre_linkage
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.spanning import Edges, spanning_tree
+from offline.trees.wide_ward import wide_ward
 
 _SMALL_SHARE = 0.01
 _ISOLATION = 3
@@ -61,10 +63,11 @@ class Agglomerative(WithK):
         return "ward" if metric in EUCLIDEAN_METRICS else "average"
 
     def by_means(self, size: Size) -> bool:
-        """Whether to work from cluster means, which is slower than a matrix only in wide data."""
-        geometric = self.linkage_for(size.metric) in ("ward", "centroid")
-        wide = size.d > 48 and size.n <= 15_000 and not size.weighted
-        return geometric and size.metric in EUCLIDEAN_METRICS and not wide
+        """Whether to work from cluster means. Wide centroid linkage is faster from a matrix."""
+        linkage = self.linkage_for(size.metric)
+        wide = size.d > WIDE_DIMENSIONS and size.n <= 15_000 and not size.weighted
+        suits = linkage == "ward" or (linkage == "centroid" and not wide)
+        return suits and size.metric in EUCLIDEAN_METRICS
 
     def reduce_by(self, metric: str) -> Literal["means", "weighted sample"]:
         return "means" if self.linkage_for(metric) in ("ward", "centroid") else "weighted sample"
@@ -131,6 +134,8 @@ def _build(problem: Problem, params: Agglomerative, linkage: str) -> Dendrogram:
     )
     if linkage == "single" or size.n == 1:
         return Dendrogram.from_edges(spanning_tree(space, problem.report))
+    if linkage == "ward" and space.is_wide:
+        return Dendrogram.from_edges(wide_ward(space.points, weights, problem.report))
     if params.by_means(size):
         edges = centre_linkage(space.points, weights, linkage == "ward", problem.report)
         return Dendrogram.from_edges(edges)
@@ -138,7 +143,7 @@ def _build(problem: Problem, params: Agglomerative, linkage: str) -> Dendrogram:
         return Dendrogram.from_edges(_weighted_average(space.matrix(), weights.copy()))
     from scipy.cluster import hierarchy
 
-    if linkage in ("ward", "centroid") and space.has_means:
+    if linkage == "centroid" and space.has_means:
         space = Space.euclidean(space.points)
     condensed, filled = np.empty(size.n * (size.n - 1) // 2), 0
     for first in range(0, size.n, 256):
