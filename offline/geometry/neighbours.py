@@ -32,7 +32,7 @@ def _nearest_in_blocks(
     if space.is_wide and queries is None and k <= _LONGEST_LIST:
         listed, sums = space.neighbourhoods.at_least(k)
         order = sums.argsort(axis=1, kind="stable")[:, :k]
-        sums, found = (np.take_along_axis(each, order, axis=1) for each in (sums, listed.rows))
+        sums, found = np.take_along_axis(sums, order, 1), np.take_along_axis(listed.rows, order, 1)
         if (proven := sums[:, -1] <= listed.beyond).any():
             yield asking[proven], space.from_sums(sums[proven]), found[proven]
         asking, queries = asking[~proven], space.points[~proven]

@@ -59,7 +59,7 @@ class Bounds:
         own = self._rows[rows]
         left = -2 * own
         left[:, -2], left[:, -1] = 1, own[:, -2]
-        return (left @ self._rows[columns].T).astype(np.float32, copy=False)
+        return np.asarray(left @ self._rows[columns].T, np.float32)
 
 
 @inlined

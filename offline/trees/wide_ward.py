@@ -30,7 +30,8 @@ def wide_ward(points: Floats, weights: Floats, report: Callable[[float], None]) 
         edges = Edges.empty(count)
         made = _merge_proven(means, mass, heights, listed.rows, listed.beyond, edges)
         found.append((rows[edges.source[:made]], rows[edges.target[:made]], edges.length[:made]))
-        means, mass, rows, heights = (field[mass > 0] for field in (means, mass, rows, heights))
+        live = mass > 0
+        means, mass, rows, heights = means[live], mass[live], rows[live], heights[live]
         if made <= _STALLED * count:
             rest = centre_linkage(means, mass, True, _within(report, count / n))
             found.append((rows[rest.source], rows[rest.target], rest.length))

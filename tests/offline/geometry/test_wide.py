@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, squareform
+from sklearn.metrics import silhouette_samples
 
+from offline import cluster
 from offline.geometry import neighbours
 from offline.geometry.shortlist import Bounds, shortlist
 from offline.geometry.space import Space
@@ -12,6 +14,7 @@ from offline.trees.centre_linkage import centre_linkage
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.spanning import spanning_tree
 from offline.trees.wide_ward import wide_ward
+from tests.offline.samples import ari
 
 N, D = 1100, 51
 KINDS = ["cloud", "groups", "tight", "one tight", "offset", "tiny", "wild", "copies", "bits"]
@@ -82,3 +85,19 @@ def test_weighted_ward_agrees_with_measuring_every_pair(kind):
     points, weights = points_of(kind)[::-1].copy(), np.random.default_rng(0).lognormal(0, 2, N)
     expected = centre_linkage(points, weights, True, quiet).length
     np.testing.assert_allclose(wide_ward(points, weights, quiet).length, expected, rtol=1e-8)
+
+
+def test_the_report_on_wide_points_agrees_with_scikit_learn():
+    points, labels = points_of("groups"), np.arange(N) % 3
+    result, dists = cluster(points, "given", labels=labels).to_dict(), cdist(points, points)
+    expected = silhouette_samples(dists, labels, metric="precomputed")
+    np.testing.assert_allclose(result["silhouettes"]["values"], expected, atol=1e-10)
+    same = labels[:, None] == labels
+    assert result["validity"]["dunn"] == pytest.approx(dists[~same].min() / dists[same].max())
+
+
+@pytest.mark.parametrize("name", ["kmeans", "gaussian_mixture"])
+def test_a_search_on_principal_axes_finds_groups_spread_over_all_the_columns(name):
+    rng, truth = np.random.default_rng(0), np.arange(N) % 15
+    points = 1e4 + rng.normal(size=(15, 300))[truth] + rng.normal(size=(N, 300))
+    assert ari(cluster(points, name, max_k=20).labels, truth) == 1
