@@ -64,7 +64,8 @@ def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Sp
     _best_branches(tree, first, gains, isolated, scores, values, np.ones(2 * n - 1), split)
     # The more splits there are above one, the more tries chance has had.
     tries = np.cumsum(split[::-1])[::-1][split]
-    return split & (tree.evidence[split] > needed + np.log(tries) / 2).any()
+    split &= (tree.evidence[split] > needed + np.log(tries) / 2).any()
+    return split
 
 
 def _from_the_top(changes: Floats) -> Floats:

@@ -73,7 +73,8 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
     if standardised or centers.shape[1] <= FEW_FEATURES:
         variances, sample = table.variances[:n] * table.gain**2, centers[by_mass(mass, 256)]
         if centers.shape[1] <= FEW_FEATURES:
-            _spread(centers, variances, _rounding(centers, variances, sample), cells["id"].copy())
+            steps = _rounding(centers, variances, sample, table.gain)
+            _spread(centers, variances, steps, cells["id"].copy())
         if standardised:
             _unskew(centers, variances, np.sort(sample.T).copy(), info)
         info["radius2"] = variances.sum(axis=1)
@@ -86,17 +87,22 @@ def by_mass(mass: Floats, count: int) -> Ints:
     return np.asarray(np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1]))
 
 
-def _rounding(centers: Floats, variances: Floats, sample: Floats) -> Floats:
-    """The step to which each feature seems rounded, or 0. A few values are categories."""
-    steps = np.zeros(centers.shape[1])
+def _rounding(centers: Floats, variances: Floats, sample: Floats, units: Floats) -> Floats:
+    """The step to which each feature seems rounded, or 0.
+
+    A few values are categories, unless they are counts beside a feature that has many.
+    """
+    steps, counts, many = np.zeros(len(units)), np.zeros(len(units), bool), False
     for j, spread in enumerate(sample.std(axis=0)):
         gaps = np.diff(np.sort(centers[variances[:, j] == 0, j]))
         distinct = np.sort(gaps[gaps > 1e-9 * spread])
+        many |= len(distinct) + np.count_nonzero(variances[:, j]) >= FEW_PLACES
         if 1 < len(distinct) < len(gaps) / 2:
             step = distinct[(len(distinct) - 1) // 2]
             ladder = np.count_nonzero(np.abs(distinct - step) < step / 20) >= 4
             steps[j] = step if ladder or 1.5 * step < spread else 0
-    return steps
+            counts[j] = abs(step / units[j] - 1) < 1e-6
+    return np.where(counts & many, units, steps)
 
 
 @lean_kernel
