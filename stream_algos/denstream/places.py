@@ -14,15 +14,16 @@ ALIKE = 15.0
 def remember(places: Summary, now: Summary) -> Summary:
     """The places of the clusters that are gone, oldest first, and then of those that there are.
 
-    A cluster keeps its last place if weight / last weight < (wider radius / narrower) / 2. So it
-    does once it has lost half its weight, or changed its size with no weight to show for it: the
-    few points that it holds as it fades say little about where it was.
+    The few points that a cluster holds as it fades say little about where it was. So it keeps its
+    last place once it has lost half its weight, has widened twice as much as its weight has grown,
+    or has lost weight and shrunk beyond recognition.
     """
     latest = Summary._make(part.copy() for part in now)
     _, old, new = np.intersect1d(places.ids, now.ids, assume_unique=True, return_indices=True)
     growth = now.weights[new] / places.weights[old]
-    narrower, wider = np.sort([now.radii[new], places.radii[old]], axis=0)
-    fading = (2 * growth * narrower < wider) & (places.radii[old] > 0)
+    radii, last = now.radii[new], places.radii[old]
+    fading = (growth < 0.5) | ((radii > 2 * growth * last) & (last > 0))
+    fading |= (growth < 1) & (ALIKE * radii < last)
     for part, before in zip(latest, places, strict=True):
         part[new[fading]] = before[old[fading]]
     gone = np.delete(np.arange(len(places.ids)), old)[-REMEMBERED:]

@@ -113,7 +113,7 @@ def _spread(centers: Floats, variances: Floats, steps: Floats, ids: Ints) -> Non
             room2 = steps[j] ** 2 - 12 * variances[i, j]
             if room2 > 0:
                 centers[i, j] += math.sqrt(room2) * (uniform(ids[i] * len(steps) + j) - 0.5)
-                variances[i, j] += room2 / 32
+                variances[i, j] += room2 / 6  # the true place and this one each vary by a twelfth
 
 
 @lean_kernel

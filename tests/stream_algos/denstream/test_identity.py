@@ -5,6 +5,8 @@ import pytest
 
 from stream_algos import DEFAULT_HALF_LIFE, DenStream, Event
 from stream_algos.denstream.identity import carry_ids
+from stream_algos.denstream.macro import Summary
+from stream_algos.denstream.places import remember
 from tests.stream_algos.streams import CORNERS, blobs, topics
 
 
@@ -138,3 +140,23 @@ def test_a_cluster_that_returns_takes_its_id_again():
         assert model.known_ids() >= set(ids)
         model = DenStream.from_bytes(model.to_bytes()).partial_fit(blobs(600, seed=seed)[0])
         assert model.predict(CORNERS).tolist() == ids
+
+
+@pytest.mark.parametrize(
+    ("weight", "radius", "kept"),
+    [
+        (10, 1.5, False),
+        (4, 1, True),
+        (21, 17, True),
+        (6, 0.05, True),
+        (40, 5, False),
+        (8, 0.2, False),
+    ],
+)
+def test_a_place_stays_when_its_cluster_changes_size_with_no_weight_to_show(weight, radius, kept):
+    def at(x, weight, radius):
+        return Summary(np.array([7]), np.array([[x]]), np.array([weight]), np.array([radius]))
+
+    assert remember(at(0.0, 10.0, 1.0), at(3.0, weight, float(radius))).means[0, 0] == 3 * (
+        not kept
+    )

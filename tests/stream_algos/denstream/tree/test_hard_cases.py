@@ -25,6 +25,23 @@ def steps_of_two_and_a_half(rng):
     return rounded(rng, 2.5)
 
 
+def a_small_count_that_says_nothing(rng):
+    rows, truth, _ = rounded(rng, 1)
+    children = rng.poisson(1.0, len(rows)).clip(0, 3)
+    return np.c_[rows, children], truth, {"features": ["age", "income", "children"]}
+
+
+def ratings_from_one_to_five(rng):
+    truth = rng.integers(3, size=300)
+    stars = rng.normal(2 + truth, 0.8).round().clip(1, 5)
+    return np.c_[rng.normal(200 + 400 * truth, 50), stars], truth, {"features": ["price", "stars"]}
+
+
+def three_set_speeds(rng):
+    truth = rng.integers(3, size=900)
+    return np.c_[1000 * (1 + truth), rng.normal(size=900)], truth, {"features": ["rpm", "noise"]}
+
+
 def a_value_that_recurs_inside_a_cluster(rng):
     truth = rng.integers(2, size=20_000)
     rows, idle = rng.normal(size=(20_000, 3)) + 9 * truth[:, None], rng.random(20_000) < 0.1
@@ -87,6 +104,9 @@ def close_pairs_far_apart(rng):
     [
         whole_numbers,
         steps_of_two_and_a_half,
+        a_small_count_that_says_nothing,
+        ratings_from_one_to_five,
+        three_set_speeds,
         a_value_that_recurs_inside_a_cluster,
         texts_that_recur,
         texts_sent_again_with_small_changes,
