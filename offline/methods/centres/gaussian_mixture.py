@@ -28,7 +28,7 @@ from offline.selection.cluster_count import (
 from offline.selection.distinct import distinct
 
 _REPORTED_ENTRIES = 100_000
-_ROUGHNESS = 0.02
+_ROUGHNESS = 0.05
 """A trial of k stops at gains below this share of what BIC charges for a component."""
 
 
