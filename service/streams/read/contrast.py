@@ -25,7 +25,8 @@ RANGES = ((0.05, 0.95), (0.05, 0.5), (0.5, 0.95))
 """The quantiles of a group between which a range may run. Halves suit columns of few values."""
 STOP_WORD_RATIO = 8
 """A stop word counts if its share is this many times the others', as "top" may in a bank's mail."""
-WORD = r"\b[^\W\d_]\w+"
+WORD = r"\b[^\W\d_]\w+(?:['\u2019]t\b)?"
+"""It keeps the end of a negation, such as "don't", which counts as a stop word."""
 
 Traits = list[list[dict[str, Any]]]
 """For each group, the most telling first."""
@@ -83,7 +84,8 @@ class Contrast:
             return [[] for _ in self._sizes]
         has = sparse.csr_array(vectorizer.fit_transform(texts))
         words = vectorizer.get_feature_names_out().tolist()
-        ratios = np.array([STOP_WORD_RATIO if w in ENGLISH_STOP_WORDS else 1.5 for w in words])
+        stops = [word in ENGLISH_STOP_WORDS or word.endswith(("'t", "\u2019t")) for word in words]
+        ratios = np.where(stops, STOP_WORD_RATIO, 1.5)
         return self._terms(has, [{"word": word} for word in words], LEAST_GAP / 2, ratios)
 
     def _terms(self, has: Any, names: list[dict[str, Any]], gap: float, ratios: Floats) -> Traits:

@@ -33,6 +33,11 @@ def test_shares_are_those_of_the_weights_in_the_range(seed):
             assert trait[key] == pytest.approx(expected, abs=6e-4)
 
 
+def test_a_negation_is_one_word():
+    found = Contrast(np.arange(40) % 2, np.ones(40)).words(["don't", "the card's"] * 20)
+    assert [[t["word"] for t in traits] for traits in found] == [["don't"], ["card", "the"]]
+
+
 def test_words_leave_out_what_all_say_and_keep_a_telling_stop_word():
     texts = ["My card top up failed 12", "my card is stolen", "", "carte volée"] * 10
     found = Contrast(np.arange(40) % 4 // 3 + (np.arange(40) % 4 > 0), np.ones(40)).words(texts)
