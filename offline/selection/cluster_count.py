@@ -15,6 +15,7 @@ from offline.geometry import lloyd
 from offline.geometry.space import Space
 from offline.problem import Fit, Problem
 from offline.selection.distinct import distinct
+from offline.selection.whole_numbers import spread_whole_numbers
 from offline.validity import silhouette
 from offline.validity.squares import sums_of_squares
 
@@ -25,6 +26,8 @@ LEVEL = 0.05
 
 _SILHOUETTE_POINTS = 1500
 _NULL_POINTS = 500
+_NULL_ERRORS = 4  # standard errors to beat a uniform scatter by, since the best of many k competes
+_WIDEST_MARGIN = 0.1  # or a handful of points could never be split
 _KEPT = 0.6  # of the best silhouette, by a larger k that may take its place
 
 Partition = Callable[[int], Ints]
@@ -55,8 +58,9 @@ class Curves:
         self.sample_rows = sample_rows(len(problem), CURVE_POINTS, problem.seed)
         self.sample = problem.sample(CURVE_POINTS)
         points = distinct(self.sample)
-        self.problem, self.rows = points.counted_once, self.sample_rows[points.rows]
-        self.has_copies = points.problem is not self.sample
+        self.problem = spread_whole_numbers(points.counted_once)
+        self.rows = self.sample_rows[points.rows]
+        self.is_altered = self.problem.space is not self.sample.space
         self.partition, self.top = partition, largest_k(self.problem, params)
         self.errors: dict[int, float] = {}
         """The SSE of the distinct points. A step's `sse` counts every copy."""
@@ -79,7 +83,7 @@ class Curves:
         if problem.space.has_coordinates and labels.max() >= 0:
             squares = sums_of_squares(problem.points, problem.weights, labels)
             self.errors[k], step.calinski_harabasz = squares.cohesion, squares.calinski_harabasz
-            if self.has_copies:
+            if self.is_altered:
                 squares = sums_of_squares(self.sample.points, self.sample.weights, sampled)
             step.sse = squares.cohesion
 
@@ -204,8 +208,11 @@ def _null_silhouette(problem: Problem, k: int) -> float:
         box = rng.random((len(weights), len(spreads))) * spreads
         starts = box[lloyd.seed(Space.euclidean(box, squared=True), weights, k, rng)]
         labels = lloyd.lloyd(box, weights, starts).labels
-        widths.append(silhouette.from_matrix(Space(box, metric).matrix(), weights, labels) or 0)
-    return float(np.mean(widths)) + 0.01 + 0.2 / math.sqrt(len(problem))
+        found = silhouette.each_from_matrix(Space(box, metric).matrix(), weights, labels)
+        widths.append(np.zeros(len(box)) if found is None else found)
+    error = float(np.std(widths)) / math.sqrt(min(len(problem), _SILHOUETTE_POINTS))
+    margin = max(min(_NULL_ERRORS * error, _WIDEST_MARGIN), 0.2 / math.sqrt(len(problem)))
+    return float(np.average(widths, axis=1, weights=weights).mean()) + 0.01 + margin
 
 
 def shape_reason(k: int) -> str:

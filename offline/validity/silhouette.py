@@ -31,6 +31,12 @@ def _add_rows(dists: Floats, rows: Ints, weights: Floats, own: Ints, sums: Float
 
 def from_matrix(dists: Floats, weights: Floats, labels: Ints) -> float | None:
     """The mean width, if there are two clusters. Many partitions can share one matrix."""
+    found = each_from_matrix(dists, weights, labels)
+    return None if found is None else float(np.average(found, weights=weights[labels >= 0]))
+
+
+def each_from_matrix(dists: Floats, weights: Floats, labels: Ints) -> Floats | None:
+    """The width of each point that is not noise, if there are two clusters."""
     rows = np.flatnonzero(labels >= 0)
     ids, own = np.unique(labels[rows], return_inverse=True)
     if len(ids) < 2:
@@ -41,4 +47,4 @@ def from_matrix(dists: Floats, weights: Floats, labels: Ints) -> float | None:
     sums, each = sums.T[rows], np.arange(len(rows))
     inner = mean_inner(sums[each, own], mass[own], weights)
     sums[each, own] = np.inf
-    return float(np.average(widths(inner, (sums / mass).min(axis=1)), weights=weights))
+    return widths(inner, (sums / mass).min(axis=1))

@@ -14,6 +14,7 @@ from offline.geometry.neighbours import core_distances
 from offline.problem import Fit, Problem
 from offline.selection.distinct import distinct
 from offline.selection.radius import default_min_samples
+from offline.selection.whole_numbers import spread_whole_numbers
 from offline.trees.dendrogram import Dendrogram
 from offline.trees.spanning import spanning_tree
 from stream_algos.kernels.jit import kernel
@@ -69,7 +70,7 @@ class Hdbscan(Algorithm):
         if self.min_cluster_size:
             return self._cluster(problem)
         points = distinct(problem)
-        found = self._cluster(points.problem)
+        found = self._cluster(spread_whole_numbers(points.problem))
         per_point = {name: values[points.assignment] for name, values in found.per_point.items()}
         return Fit(renumber(found.labels[points.assignment]), found.estimated, per_point=per_point)
 

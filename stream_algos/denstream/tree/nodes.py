@@ -96,7 +96,7 @@ def _rounding(centers: Floats, variances: Floats, sample: Floats, units: Floats)
     for j, spread in enumerate(sample.std(axis=0)):
         gaps = np.diff(np.sort(centers[variances[:, j] == 0, j]))
         distinct = np.sort(gaps[gaps > 1e-9 * spread])
-        many |= len(distinct) + np.count_nonzero(variances[:, j]) >= FEW_PLACES
+        many |= len(distinct) + int(np.count_nonzero(variances[:, j])) >= FEW_PLACES
         if 1 < len(distinct) < len(gaps) / 2:
             step = distinct[(len(distinct) - 1) // 2]
             ladder = np.count_nonzero(np.abs(distinct - step) < step / 20) >= 4
