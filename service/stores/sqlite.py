@@ -47,7 +47,7 @@ class SqliteStore(base.Store):
     ) -> T:
         try:
             return await self._thread.call(function, writes)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             if if_full and getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL:
                 return await self._call(if_full)
             raise self._failed(f"SQLite says: {error}") from error

@@ -5,9 +5,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.resources import files
+from io import FileIO
 from pathlib import Path
 from sqlite3 import Connection
 
+from service.stores.sqlite_gaps import zero_gaps
 from shoal import limits
 from shoal.errors import StartupError
 
@@ -34,6 +36,8 @@ class Folder:
                 stack.callback(lock.close)
                 self._take(lock)
                 (path / FILE).touch(mode=0o600)  # it may come to hold the API key
+                # It outlives the connection, since closing it would drop that one's POSIX locks.
+                self._file = stack.enter_context(FileIO(path / FILE, "r+"))
                 self.db = sqlite3.connect(
                     path / FILE, isolation_level=None, check_same_thread=False
                 )
@@ -71,10 +75,16 @@ class Folder:
 
     def scrub(self) -> None:
         """Leave nothing deleted in the files, outside a transaction."""
-        if self.db.execute("PRAGMA application_id").fetchone() != (_CLEAN,):
+        if self._pragma("application_id") != _CLEAN or not self._pragma("auto_vacuum"):
             self.db.executescript(f"VACUUM; PRAGMA application_id = {_CLEAN}")
-        if self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if self._pragma("wal_checkpoint(TRUNCATE)"):
             raise sqlite3.OperationalError("another program is reading the database")
+        if self._pragma("auto_vacuum"):
+            zero_gaps(self._file, self._pragma("page_size"), self._pragma("page_count"))
+            self.db.execute("PRAGMA shrink_memory")  # or cached pages would bring the bytes back
+
+    def _pragma(self, text: str) -> int:
+        return int(self.db.execute(f"PRAGMA {text}").fetchone()[0])
 
     def _take(self, lock: Connection) -> None:
         try:

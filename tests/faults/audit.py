@@ -60,8 +60,10 @@ def audit_erasure(stream, ledger, read_log, read_raw):
         return [value for row in rows for value in (f'"{row["id"]}"', row["x"], row["y"])]
 
     gone, last = bytes_of(row for row in rows if row["id"] in ids), bytes_of([kept[-1][1]])
-    for data in (raw, stream.send("GET", "/backup").content):
-        require(traces(data, last + gone) == last, "no byte is left of just the erased points")
+    for place, data in {"store": raw, "backup": stream.send("GET", "/backup").content}.items():
+        left = traces(data, last + gone)
+        promise = f"no byte is left of just the erased points: the {place} has {left}, not {last}"
+        require(left == last, promise)
 
     seen, erased = 0, []
     for entry in (entries.decode(data) for _, data in read_log()):

@@ -32,7 +32,7 @@ def test_a_third_model_is_served_like_the_others(tmp_path):
         assert copy.call("POST", "/predict", [[0, 0], [2, 0]])["side"] == [0, 1]
 
         scene = client.post("/dashboard/streams/s/scene", json={"model": "sides"}).json()
-        assert (scene["models"][-1], scene["clusters"]["name"]) == (
+        assert (scene["models"][-1], [cluster["name"] for cluster in scene["clusters"]]) == (
             ["sides", "Sides"],
             [None, "far"],
         )

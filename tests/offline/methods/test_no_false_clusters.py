@@ -7,10 +7,10 @@ from offline import cluster
 from tests.offline.samples import ari
 
 
-def customers(seed, n=300):
+def customers(seed, n=600):
     rng = np.random.default_rng(seed)
     truth = rng.integers(3, size=n)
-    spend = np.take([40, 700, 1500], truth) * rng.normal(1, 0.05, n)
+    spend = rng.normal(np.take([200, 700, 1500], truth), 30)
     return np.c_[spend, rng.normal(np.take([4, 16, 32], truth), 1.2).round()], truth
 
 

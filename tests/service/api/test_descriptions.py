@@ -75,10 +75,10 @@ def test_a_long_log_is_read_only_in_part_and_at_both_ends(client, monkeypatch):
     for i in range(30):
         vector = np.eye(16)[int(i < 29)].tolist()
         stream.post([{"v": vector, "text": TOPICS[i < 29]}] * 20)
-    decode, read = windows.decode_points, []
-    monkeypatch.setattr(windows, "decode_points", lambda *a: read.append(decode(*a)) or read[-1])
+    decode, read = windows.decode_segment, []
+    monkeypatch.setattr(windows, "decode_segment", lambda *a: read.append(decode(*a)) or read[-1])
     old, new = described(stream, model="kmeans")
-    assert sum(map(len, read)) == 120
+    assert sum(len(rows.seq) for rows in read) == 120
     assert (old["sampled"], new["sampled"], new["features"]) == (100, 20, [])
     assert "refund" in [t["word"] for t in new["words"]]
     assert new["typical"].keys() == {"seq", "cluster", "time", "text"}

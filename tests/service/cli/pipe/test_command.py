@@ -1,5 +1,6 @@
 """`shoal pipe`: its options, credentials and TLS."""
 
+import gc
 import json
 import re
 import socket
@@ -165,6 +166,7 @@ def test_tls_and_passwords(shoal, guarded, certificate):
     assert f"Piping {scheme}://127.0.0.1:{port}/t1 into s" in printed(IN_URL, f"&ca={cert}", 0)
     assert "certificate verify failed" in printed(IN_URL, "", 3)
     assert any(map(printed("hunter2", f"&ca={cert}", 1).count, ["invalid user", "Not authorized"]))
+    gc.collect()  # or a later test is blamed for the socket that paho left open
 
 
 def test_kafka_gets_its_credentials_and_certificates(certificate):
