@@ -4,9 +4,6 @@ python -m benchmarks.fleets          everything
 python -m benchmarks.fleets routed   some of it
 """
 
-import argparse
-import sys
-
 import numpy as np
 import pyarrow as pa
 
@@ -16,6 +13,7 @@ from benchmarks.serving import (
     as_json,
     caller,
     empty_route,
+    run_chosen,
     seconds_of,
     shoal,
     stream_of,
@@ -72,15 +70,5 @@ def spread():
             print(f"  {store:6} {ours}, beside {peer.rate:,.0f}/s: {ours.rate / peer.rate:.2f}x")
 
 
-def main():
-    known = {f.__name__: f for f in (routed, spread)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(known)}")
-    sys.stdout.reconfigure(line_buffering=True)
-    for name in parser.parse_args().parts or known:
-        print(known[name].__doc__)
-        known[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, routed, spread)

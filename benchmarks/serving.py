@@ -222,9 +222,10 @@ def restart():
                 print(f"  {store:6} {name:17} {seconds_of(first_answer, server, 's'):.2f} s")
 
 
-def main():
-    known = {f.__name__: f for f in (single, batches, clusters, clients, crowded, restart)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def run_chosen(about, *parts):
+    """Run the parts that the command line names, or all."""
+    known = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=about.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"some of: {', '.join(known)}")
     sys.stdout.reconfigure(line_buffering=True)
     for name in parser.parse_args().parts or known:
@@ -233,4 +234,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen(__doc__, single, batches, clusters, clients, crowded, restart)

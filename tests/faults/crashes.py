@@ -43,6 +43,17 @@ class HastyServer(ShoalServer):
         self.process.start()
 
 
+def kill_and_restart(processes, store, turn, rng):
+    """After a random pause, the victims whose turn it is. Returns counts of the kills."""
+    time.sleep(rng.uniform(0, 0.3))
+    victims = VICTIMS[store][turn % len(VICTIMS[store])]
+    for name in victims:
+        processes[name].kill()
+    for name in victims:
+        processes[name].start()
+    return Counter(f"kills of {name}" for name in victims)
+
+
 def crash(folder, store, rounds, seed=0, bug="", clients=16):
     """Run rounds of load, kill -9 and restart on three new streams. Returns counts of the run."""
     rng, counts = random.Random(seed), Counter()
@@ -69,13 +80,7 @@ def crash(folder, store, rounds, seed=0, bug="", clients=16):
                 traffic.wait_for(150)
             erased.call("PUT", "/windows/early", {})
             for turn in range(rounds):
-                time.sleep(rng.uniform(0, 0.3))
-                victims = VICTIMS[store][(seed + turn) % len(VICTIMS[store])]
-                for name in victims:
-                    processes[name].kill()
-                    counts[f"kills of {name}"] += 1
-                for name in victims:
-                    processes[name].start()
+                counts += kill_and_restart(processes, store, seed + turn, rng)
                 # Now and then the next kill comes while the streams are still being recovered.
                 traffic.wait_for(rng.choice([0, 100, 100]) if turn + 1 < rounds else 225)
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from stream_algos import DenStream
 from tests.faults.audit import require
-from tests.faults.crashes import VICTIMS, HastyServer
+from tests.faults.crashes import HastyServer, kill_and_restart
 from tests.faults.traffic import HALF_LIFE, MOST_REQUESTS, SETTINGS, Traffic
 from tests.service.processes import RedisServer
 from tests.service.samples import Stream
@@ -73,13 +73,7 @@ def crash_a_fleet(folder, store, rounds, seed=0, bug="", clients=12):
         with RoutedTraffic(client, clients, seed) as traffic:
             traffic.wait_for(60)
             for turn in range(rounds):
-                time.sleep(rng.uniform(0, 0.3))
-                victims = VICTIMS[store][(seed + turn) % len(VICTIMS[store])]
-                for name in victims:
-                    processes[name].kill()
-                    counts[f"kills of {name}"] += 1
-                for name in victims:
-                    processes[name].start()
+                counts += kill_and_restart(processes, store, seed + turn, rng)
                 traffic.wait_for(rng.choice([0, 60, 60]) if turn + 1 < rounds else 60)
         counts["routed points"], counts["retries"] = audit_fleet(client, traffic), traffic.retries
         require("Traceback" not in server.log.read_text(), "the server meets no surprise")
