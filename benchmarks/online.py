@@ -89,7 +89,7 @@ def denstream(d):
     for name, settings, target in (
         ("same epsilon", same, 25 if d == 128 else 40),
         ("defaults", {}, 20 if d == 2 else 10),
-        ("defaults, same half-life", {"half_life": HALF_LIFE}, 20 if d == 2 else 10),
+        ("defaults, same half-life", {"half_life": HALF_LIFE}, 15 if d == 16 else 25),
     ):
         model, ours, found = run_shoal(points, truth, **settings)
         report(f"partial_fit, d={d}, {name}", ours, rate, target, found, notes)

@@ -92,7 +92,7 @@ def warm_load(server, points, **options):
 
 
 def single():
-    """One labelled point per POST, 64 connections. Target: 2x, and p99 under 3x the median."""
+    """One labelled point per POST, 64 connections. Target: 3x, and p99 under 3x the median."""
     points = stream_of(200_000, 2)
     with empty_route() as empty, shoal("sqlite") as sqlite, shoal("redis") as redis:
         rounds = [
