@@ -75,7 +75,7 @@ def crash(folder, store, rounds, seed=0, bug="", clients=16):
         names = ["whole", "trimmed", "erased"]
         with Traffic([client], names, clients, seed, erasing=["erased"]) as traffic:
             traffic.wait_for(300)
-            if "incidents" in bug:  # which shows only once a snapshot has one to lose
+            if "incidents" in bug:  # which shows only once a snapshot has one
                 wait_until(lambda: traffic.ledgers["whole"].incidents, PATIENCE_SECONDS)
                 traffic.wait_for(150)
             erased.call("PUT", "/windows/early", {})

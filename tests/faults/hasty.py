@@ -31,8 +31,12 @@ def a_snapshot_loads_with_another_half_life():
     _after_loading(lambda state: state.models.main.set_half_life(1.001 * state.settings.half_life))
 
 
-def a_snapshot_loses_its_incidents():
-    _after_loading(lambda state: state.observers.incidents.kept.clear())
+def a_snapshot_miscounts_its_incidents():
+    def miscount(state):
+        for incident in state.observers.incidents.kept:
+            incident.outliers += 1
+
+    _after_loading(miscount)
 
 
 def a_snapshot_loses_its_first_frame():

@@ -21,7 +21,7 @@ def test_kills_of_the_server_of_redis_and_of_both(tmp_path):
     [
         ("keys_do_not_survive", "a repeated key"),
         ("a_snapshot_loads_with_another_half_life", "the micro-clusters"),
-        ("a_snapshot_loses_its_incidents", "the incidents"),
+        ("a_snapshot_miscounts_its_incidents", "the incidents"),
         ("a_snapshot_loses_its_first_frame", "every frame|the history"),
         ("erasure_spares_the_k_means_sample", "no byte is left"),
     ],
