@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_algos.kernels.codes import Codes, encode, encode_all, new_codes
+from stream_algos.kernels.codes import Codes, encode, encode_all, follow, new_codes
 from stream_algos.kernels.jit import inlined, inner
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.serialization import require, restore
@@ -213,7 +213,7 @@ def pool(center: Floats, variance: Floats, x: Floats, share: float, rest: float)
 
 @inlined
 def add_point(table: CFTable, i: int, x: Floats, weight: float, distance2: float) -> None:
-    """Add a point to cell `i`, whose weight is up to date."""
+    """Add a point at this squared distance to cell `i`, whose weight is up to date."""
     cell = table.cells[i]
     total = cell.weight + weight
     share, rest = weight / total, cell.weight / total
@@ -224,7 +224,7 @@ def add_point(table: CFTable, i: int, x: Floats, weight: float, distance2: float
     pool(center, table.variances[i], x, share, rest)
     for j in range(len(table.head)):
         table.head[j, i] = center[j]
-    encode(table.codes, i, center, table.gain)
+    follow(table.codes, i, center, table.gain, share * share * distance2)
 
 
 @inner

@@ -6,6 +6,7 @@ is dropped as soon as it cannot. Where that leaves many, as with embeddings, who
 little, `codes` gives closer bounds. Every sum has a fixed order, whatever the processor.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from stream_algos.cluster_features import HEAD, CFTable
-from stream_algos.kernels.codes import ROWS, bound_distances
-from stream_algos.kernels.jit import inlined, inner
+from stream_algos.kernels.byte_products import POINTS
+from stream_algos.kernels.codes import RECALLED, errors_of, estimate, writes, written
+from stream_algos.kernels.jit import inlined
 from stream_algos.kernels.simd import (
     LANES,
     below,
@@ -32,6 +34,8 @@ from stream_algos.validation import Floats
 _FEW_CELLS = 64  # up to this many cells, vectorising across features is quicker than across cells
 _BOUND_FEATURES = 6  # features that rule out most cells for a point in a cluster
 _TINY = 1e-300  # a bound of 0 is below this, so a tie at 0 is seen
+_ROUNDING = 1 + 1e-9  # a bound that is summed in another order may be this much too high
+_TRUSTED = 16 * POINTS  # once two rows running have needed the codes, this many go straight to them
 RUN = 2 * LANES  # cells whose candidates are found at once, as the bits of an integer
 
 
@@ -149,24 +153,70 @@ def _leaves_many(bounds: Floats, distance2: float) -> bool:
     left = 0
     for first in range(0, len(bounds), RUN):
         left += count_bits(run_below(bounds, first, distance2))
-    return left > ROWS + len(bounds) // 2
+    return left > 2 + len(bounds) // 2
 
 
-@inner
-def _first_nearest(centers: Floats, gain: Floats, x: Floats, bounds: Floats) -> tuple[int, float]:
-    """The first of the nearest centres, whichever bounds the codes gave."""
-    best = _least_of(bounds)
-    distance2 = squared_distance(x, centers[best], gain, 0, 0.0, np.inf)
+@inlined
+def _first_nearest(
+    table: CFTable, x: Floats, low: int, bounds: Floats, best: int, distance2: float
+) -> tuple[int, float]:
+    """The first of the nearest cells from `low` on, whichever the bounds and the `best` so far."""
     bounds[best] = np.inf
     for first in range(0, len(bounds), RUN):
-        hits = run_below(bounds, first, max(distance2, _TINY))
+        hits = run_below(bounds, first, distance2 * _ROUNDING + _TINY)
         while hits:
             i = first + first_bit(hits)
             hits &= hits - 1
-            other = squared_distance(x, centers[np.uint64(i)], gain, 0, 0.0, distance2)
+            center = table.centers[np.uint64(low + i)]
+            other = squared_distance(x, center, table.gain, 0, 0.0, distance2)
             if other < distance2 or (other == distance2 and i < best):
                 best, distance2 = i, other
-    return best, distance2
+    return low + best, distance2
+
+
+@inlined
+def _by_codes(
+    table: CFTable, x: Floats, low: int, estimates: Floats, error: float, bounds: Floats
+) -> tuple[int, float]:
+    """Search the cells from `low` on, given their estimates and |x - x'|.
+
+    A cell at a distance d, whose estimate may be off by e, has d^2 >= estimate - e (2 d + e).
+    """
+    best, errors, n = _least_of(estimates), errors_of(table.codes), len(estimates)
+    distance2 = squared_distance(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
+    twice = 2 * math.sqrt(distance2)
+    for first in range(0, n, LANES):
+        off = load(errors, low + first, low + n) + error
+        store(bounds, first, n, load(estimates, first, n) - off * (off + twice))
+    return _first_nearest(table, x, low, bounds, best, distance2)
+
+
+@inlined
+def _search(
+    table: CFTable, x: Floats, low: int, high: int, scratch: Floats, parity: int
+) -> tuple[int, float, bool]:
+    """As `nearest`, and whether it took the codes."""
+    if high <= low:
+        return -1, np.inf, False
+    bounds = scratch[: high - low]
+    if len(x) < HEAD:
+        best = scan_head(table, x, len(x), low, bounds, parity)
+        return low + best, bounds[best], False
+    if len(bounds) > _FEW_CELLS:
+        best = scan_head(table, x, _BOUND_FEATURES, low, bounds, parity)
+    else:
+        for i in range(len(bounds)):
+            bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
+        best = _least_of(bounds)
+        if len(x) == HEAD:
+            return low + best, bounds[best], False
+    distance2 = squared_distance(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
+    if table.codes.shape[1] and _leaves_many(bounds, distance2):
+        error = estimate(
+            table.codes, low, high, x.reshape(1, -1), table.gain, scratch.reshape(1, -1)
+        )
+        return (*_by_codes(table, x, low, scratch[low:high], error, scratch[low:high]), True)
+    return (*_first_nearest(table, x, low, bounds, best, distance2), False)
 
 
 @inlined
@@ -175,36 +225,47 @@ def nearest(
 ) -> tuple[int, float]:
     """Return the nearest of the cells low..high-1, and its squared distance.
 
-    With no such cell, return (-1, inf). Distances that agree to eleven digits may count as a tie.
+    With no such cell, return (-1, inf). With up to HEAD features, distances that agree to eleven
+    digits may count as a tie. `scratch` has at least `high` places.
     """
-    if high <= low:
-        return -1, np.inf
-    bounds = scratch[: high - low]
-    if len(x) < HEAD:
-        best = scan_head(table, x, len(x), low, bounds, parity)
-        return low + best, bounds[best]
-    if len(bounds) > _FEW_CELLS:
-        best = scan_head(table, x, _BOUND_FEATURES, low, bounds, parity)
-    else:
-        for i in range(len(bounds)):
-            bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
-        best = _least_of(bounds)
-        if len(x) == HEAD:
-            return low + best, bounds[best]
-    distance2 = squared_distance(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
-    if table.codes.shape[1] and _leaves_many(bounds, distance2):
-        bound_distances(table.codes, low, x, table.gain, bounds)
-        best, distance2 = _first_nearest(table.centers[low:high], table.gain, x, bounds)
-        return low + best, distance2
-    bounds[best] = np.inf
-    for first in range(0, len(bounds), RUN):
-        hits = run_below(bounds, first, distance2)
-        while hits:
-            i = first + first_bit(hits)
-            hits &= hits - 1
-            other = squared_distance(
-                x, table.centers[np.uint64(low + i)], table.gain, 0, 0.0, distance2
-            )
-            if other < distance2:
-                best, distance2 = i, other
-    return low + best, distance2
+    return _search(table, x, low, high, scratch, parity)[:2]
+
+
+Ahead = tuple[int, int, int, float]
+"""The row up to which codes are trusted to pay. Then, of the rows whose estimates are at hand: the
+first, the `writes` before them, and their |x - x'|."""
+
+NOT_AHEAD: Ahead = (-1, -POINTS, 0, 0.0)
+
+
+def new_scratch(table: CFTable) -> Floats:
+    """Working space for `nearest_in_turn`."""
+    return np.empty((1 + POINTS, len(table.cells)))
+
+
+@inlined
+def nearest_in_turn(
+    table: CFTable, rows: Floats, row: int, low: int, high: int, scratch: Floats, ahead: Ahead
+) -> tuple[int, float, Ahead]:
+    """As `nearest`, for rows that come in order. One pass over the codes then serves POINTS rows.
+
+    Give the first call NOT_AHEAD, and each later one what the last returned. Cells may move, start
+    and swap in between: those with new codes are measured instead.
+    """
+    x, (until, first, before, error) = rows[row], ahead
+    if row >= until or high <= low:
+        i, distance2, coded = _search(table, x, low, high, scratch[POINTS], row)
+        if coded:
+            until = row + 1 + _TRUSTED * (row == until)
+        return i, distance2, (until, first, before, error)
+    codes = table.codes
+    if row >= first + POINTS or writes(codes) - before > RECALLED:
+        first, before = row, writes(codes)
+        error = estimate(codes, 0, len(table.cells), rows[row : row + POINTS], table.gain, scratch)
+    estimates = scratch[row - first]
+    for number in range(before, writes(codes)):
+        i = written(codes, number)
+        estimates[i] = squared_distance(x, table.centers[i], table.gain, 0, 0.0, np.inf)
+    bounds = scratch[POINTS, : high - low]
+    i, distance2 = _by_codes(table, x, low, estimates[low:high], error, bounds)
+    return i, distance2, (until, first, before, error)

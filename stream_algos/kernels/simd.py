@@ -27,7 +27,7 @@ _INTS = ir.VectorType(_I64, LANES)
 _STEPS = ir.Constant(_INTS, list(range(LANES)))
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):  # type: ignore[misc]
     """The type of a vector in a kernel. It has +, - and *, with a vector or a float."""
 
     def __init__(self, dtype: Any) -> None:
@@ -36,9 +36,9 @@ class _Lanes(types.Type):  # type: ignore[misc]
         self.suffix = f"v{LANES}f{dtype.bitwidth}"
 
 
-@register_model(_Lanes)
+@register_model(Lanes)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _Lanes) -> None:
+    def __init__(self, manager: Any, kind: Lanes) -> None:
         lane = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(lane, LANES))
 
@@ -51,33 +51,40 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[A
     return room[skip : skip + count].reshape(shape)
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
     """Repeat a scalar in every lane."""
     if isinstance(value.type, ir.VectorType):
         return value
-    one = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _I32(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(_I32, LANES)(None))
+    one = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_I32, lanes)(None))
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's intrinsics."""
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def start_of(context: Any, builder: Any, kind: Any, values: Any) -> Any:
+    """The address of an array's first element, or a pointer as it is."""
+    is_array = isinstance(kind, types.Array)
+    return context.make_array(kind)(context, builder, values).data if is_array else values
+
+
 def _window(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any, Any]:
     """For an array, a start and a stop: the address, whether all lanes are inside, and which."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    vector = context.get_value_type(_Lanes(signature.args[0].dtype))
-    address = builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+    data = start_of(context, builder, signature.args[0], arguments[0])
+    vector = context.get_value_type(Lanes(signature.args[0].dtype))
+    address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
     left = builder.sub(arguments[2], arguments[1])
-    inside = builder.icmp_signed("<", _STEPS, _spread(builder, left))
+    inside = builder.icmp_signed("<", _STEPS, spread(builder, left))
     return address, builder.icmp_signed(">=", left, _I64(LANES)), inside
 
 
 @_operation
 def load(_: Any, values: Any, start: Any, stop: Any) -> Any:
     """The values from the flat index `start` on, with infinity from `stop` on."""
-    kind = _Lanes(values.dtype)
+    kind = Lanes(values.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address, whole, inside = _window(context, builder, signature, arguments)
@@ -87,9 +94,9 @@ def load(_: Any, values: Any, start: Any, stop: Any) -> Any:
             with plain:
                 builder.store(builder.load(address, align=4), result)
             with masked:
-                rest = _spread(builder, vector.element(float("inf")))
+                rest = spread(builder, vector.element(float("inf")))
                 name = f"llvm.masked.load.{kind.suffix}.p0"
-                builder.store(_call(builder, name, vector, address, _I32(4), inside, rest), result)
+                builder.store(call(builder, name, vector, address, _I32(4), inside, rest), result)
         return builder.load(result)
 
     return kind(values, types.int64, types.int64), generate
@@ -106,9 +113,9 @@ def store(_: Any, values: Any, start: Any, stop: Any, vector: Any) -> Any:
                 builder.store(arguments[3], address, align=4)
             with masked:
                 name = f"llvm.masked.store.{vector.suffix}.p0"
-                _call(builder, name, ir.VoidType(), arguments[3], address, _I32(4), inside)
+                call(builder, name, ir.VoidType(), arguments[3], address, _I32(4), inside)
 
-    return types.void(values, types.int64, types.int64, _Lanes(values.dtype)), generate
+    return types.void(values, types.int64, types.int64, Lanes(values.dtype)), generate
 
 
 @_operation
@@ -116,8 +123,8 @@ def add_product(_: Any, total: Any, vector: Any, factor: Any) -> Any:
     """`total + vector * factor`. Its rounding depends on the processor: use it only in bounds."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        terms = arguments[1], _spread(builder, arguments[2]), arguments[0]
-        return _call(builder, f"llvm.fmuladd.{total.suffix}", arguments[0].type, *terms)
+        terms = arguments[1], spread(builder, arguments[2]), arguments[0]
+        return call(builder, f"llvm.fmuladd.{total.suffix}", arguments[0].type, *terms)
 
     return total(total, total, total.dtype), generate
 
@@ -137,7 +144,7 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
     """One bit for each lane, set if it is below the limit."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        hits = builder.fcmp_ordered("<", arguments[0], _spread(builder, arguments[1]))
+        hits = builder.fcmp_ordered("<", arguments[0], spread(builder, arguments[1]))
         return builder.zext(builder.bitcast(hits, ir.IntType(LANES)), _I64)
 
     return types.int64(vector, vector.dtype), generate
@@ -152,8 +159,8 @@ def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         old, new = (builder.bitcast(argument, _INTS) for argument in arguments[:2])
-        indices = builder.add(_STEPS, _spread(builder, arguments[2]))
-        new = builder.or_(builder.and_(new, _spread(builder, _I64(~_INDEX_BITS))), indices)
+        indices = builder.add(_STEPS, spread(builder, arguments[2]))
+        new = builder.or_(builder.and_(new, spread(builder, _I64(~_INDEX_BITS))), indices)
         kept = builder.select(builder.icmp_signed("<", new, old), new, old)
         return builder.bitcast(kept, arguments[0].type)
 
@@ -166,7 +173,7 @@ def least_index(_: Any, least: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         bits = builder.bitcast(arguments[0], _INTS)
-        lowest = _call(builder, f"llvm.vector.reduce.smin.v{LANES}i64", _I64, bits)
+        lowest = call(builder, f"llvm.vector.reduce.smin.v{LANES}i64", _I64, bits)
         return builder.and_(lowest, _I64(_INDEX_BITS))
 
     return types.int64(least), generate
@@ -190,11 +197,11 @@ def first_bit(_: Any, bits: Any) -> Any:
 
 def _define(operation: Any, instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(arguments[0], _spread(builder, arguments[1]))
+        return getattr(builder, instruction)(arguments[0], spread(builder, arguments[1]))
 
     apply = intrinsic(lambda _, a, b: (a(a, b), generate))
     overload(operation, jit_options={"forceinline": True})(
-        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, _Lanes) else None
+        lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) else None
     )
 
 

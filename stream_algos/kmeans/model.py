@@ -18,9 +18,10 @@ from stream_algos.cluster_features import (
     weights_now,
 )
 from stream_algos.erased import Erased
+from stream_algos.kernels.search import new_scratch
 from stream_algos.kmeans.merging import merge_down
 from stream_algos.kmeans.seeding import fit_sample
-from stream_algos.kmeans.update import move_centers, nearest_centers
+from stream_algos.kmeans.update import mean_radius2, move_centers, nearest_centers
 from stream_algos.params import (
     DEFAULT_HALF_LIFE,
     SAMPLE_PER_CENTER,
@@ -107,7 +108,8 @@ class OnlineKMeans(OnlineModel):
             if len(self._sample) < self._sample_size or len(self._table.cells) < k:
                 self._grow(self._sampled + stop - start)
             table, sample, unsampled = self._table, self._sample, self._unsampled
-            move_centers(table, sample, unsampled, rows, weights, times, start, stop, np.empty(k))
+            scratch = new_scratch(table)
+            move_centers(table, sample, unsampled, rows, weights, times, start, stop, scratch)
             self._advance(stop - start)
             start = stop
             if self._seen == self._due:
@@ -179,8 +181,7 @@ class OnlineKMeans(OnlineModel):
             self._due = min(self._due, seen + 4 * self._sample_size)
         if not self.ready:
             return
-        weights, held = weights_now(self._table), min(sampled, self._sample_size)
-        spread = float((weights * self._table.cells["radius2"]).sum() / weights.sum())
+        spread, held = mean_radius2(self._table), min(sampled, self._sample_size)
         margin = MARGIN ** max(SAMPLE_PER_CENTER * self.params.k / held, 1)
         young = GROWTH * self._fitted_at <= sampled and self._fitted_at < self._sample_size
         if not young and spread <= margin * self._fitted_error:

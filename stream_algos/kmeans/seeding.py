@@ -3,10 +3,12 @@
 import numpy as np
 
 from stream_algos.cluster_features import CFTable, index_centers, pool, squared_radii
-from stream_algos.kernels.codes import Codes, encode, encode_all, estimate_distances, new_codes
+from stream_algos.kernels.byte_products import POINTS
+from stream_algos.kernels.codes import Codes, encode, encode_all, errors_of, estimate, new_codes
 from stream_algos.kernels.jit import inlined, inner, kernel, lean_kernel
 from stream_algos.kernels.random import uniform
 from stream_algos.kernels.search import squared_distance
+from stream_algos.kernels.simd import LANES, below, first_bit, load
 from stream_algos.kmeans.update import nearest_centers
 from stream_algos.validation import Floats, Ints
 
@@ -17,6 +19,10 @@ ROUND = 16
 """Attempts are made in rounds of this many, or of k / 4 if that is more."""
 PROGRESS = 0.01
 """Rounds, and then Lloyd's steps, end with the first that takes less than this off the error."""
+TOLERANCE = 0.1
+"""The share by which an estimated distance may be off at the very worst. Errors mostly cancel."""
+
+_UNKNOWN = 1e-300  # only an estimate of 0 is below this
 
 
 def fit_sample(rows: Floats, weights: Floats, table: CFTable, seed: int) -> tuple[Ints, float]:
@@ -56,45 +62,64 @@ def _move_to_means(
 def _choose_seeds(
     rows: Floats, weights: Floats, codes: Codes, table: CFTable, seed: int
 ) -> tuple[Ints, float]:
-    """Make some of the rows the table's centres. Returns each row's centre, and the error."""
+    """Make some of the rows the table's centres. Returns each row's centre, and the error.
+
+    Where there are codes, several rows are drawn at once. Each is then kept with the chance that
+    its distance has kept, which is the same as drawing it afresh.
+    """
     n, k, gain = len(rows), len(table.cells), table.gain
     owners, best = np.zeros((2, n), np.int64), np.full((2, n), np.inf)
-    offered, losses, rough = np.zeros(n), np.zeros(k), np.zeros(k)
-    error, last_error, length = np.inf, np.inf, max(ROUND, k // 4)
-    for attempt in range(k * (1 + SWAPS)):
-        if attempt >= k and (attempt - k) % length == 0:
-            if error >= (1 - PROGRESS) * last_error:
-                break
-            last_error = error
-        pick = _draw(weights, best[0], uniform(seed + attempt) * error)
-        _estimate(codes, rows[pick], gain, offered)
-        for i in range(n):
-            if offered[i] == 0:
-                offered[i] = squared_distance(rows[i], rows[pick], gain, 0, 0.0, best[1, i])
-        target = attempt if attempt < k else _worth_moving(weights, offered, owners, best, losses)
-        if target < 0:
-            continue
-        for j in range(len(gain)):
-            table.centers[target, j] = rows[pick, j]
-        encode(table.codes, target, rows[pick], gain)
-        error = 0.0
-        for i in range(n):
-            if attempt >= k and (owners[0, i] == target or owners[1, i] == target):
-                _rank_centers(table, rows[i], i, owners, best, rough)
-            else:
-                _offer(i, target, offered[i], owners, best)
-            error += weights[i] * best[0, i]
-    return owners[0], error
+    offers, losses, sums = np.zeros((POINTS, n)), np.zeros(k), np.zeros(n)
+    picks, drawn2 = np.zeros(POINTS, np.int64), np.zeros(POINTS)
+    points, rough, lost = (
+        np.zeros((POINTS, len(gain))),
+        np.zeros((POINTS, k)),
+        np.zeros(n, np.int64),
+    )
+    attempt, last_error, length = 0, np.inf, max(ROUND, k // 4)
+    round_end = k
+    while True:
+        error = _add_up(weights, best[0], sums)
+        if attempt >= round_end:
+            if error >= (1 - PROGRESS) * last_error or attempt >= k * (1 + SWAPS):
+                return owners[0], error
+            last_error, round_end = error, min(round_end + length, k * (1 + SWAPS))
+        count = POINTS if codes.shape[1] and attempt else 1
+        for p in range(count):
+            picks[p] = np.searchsorted(sums, uniform(seed + p) * error, side="right") % n
+            drawn2[p] = best[0, picks[p]] * uniform(-seed - p - 2)
+        seed += count
+        _estimate(codes, rows, picks[:count], gain, points, offers)
+        for p in range(count):
+            x, offered = rows[picks[p]], offers[p]
+            if best[0, picks[p]] < drawn2[p]:
+                continue
+            for first in range(0, n, LANES):
+                hits = below(load(offered, first, n), _UNKNOWN)
+                while hits:
+                    i = first + first_bit(hits)
+                    hits &= hits - 1
+                    offered[i] = squared_distance(rows[i], x, gain, 0, 0.0, best[1, i])
+            target = attempt
+            if attempt >= k:
+                target = _worth_moving(weights, offered, owners, best, losses)
+            attempt += 1
+            if target >= 0:
+                for j in range(len(gain)):
+                    table.centers[target, j] = x[j]
+                encode(table.codes, target, x, gain)
+                orphans = _list_near(target, owners, lost) if attempt > k else 0
+                _offer_to_all(target, offered, owners, best)
+                _rank_centers(table, rows, lost[:orphans], owners, best, points, rough)
 
 
 @inner
-def _draw(weights: Floats, distances2: Floats, left: float) -> int:
-    """The row at which the weighted squared distances add up to `left`, or else the first."""
+def _add_up(weights: Floats, distances2: Floats, sums: Floats) -> float:
+    """Fill `sums` with the running sum of the weighted squared distances, and return the last."""
+    total = 0.0
     for i in range(len(weights)):
-        left -= weights[i] * distances2[i]
-        if left < 0:
-            return i
-    return 0
+        sums[i] = total = total + weights[i] * distances2[i]
+    return total
 
 
 @inner
@@ -125,25 +150,70 @@ def _offer(i: int, center: int, distance2: float, owners: Ints, best: Floats) ->
         owners[1, i], best[1, i] = center, distance2
 
 
-@inlined
-def _estimate(codes: Codes, x: Floats, gain: Floats, out: Floats) -> None:
-    """Squared distances that are close enough to choose seeds by, and 0 for those still to find."""
-    if codes.shape[1]:
-        estimate_distances(codes, x, gain, out)
-    else:
-        for i in range(len(out)):
-            out[i] = 0.0
+@inner
+def _offer_to_all(center: int, offered: Floats, owners: Ints, best: Floats) -> None:
+    n = len(offered)
+    for first in range(0, n, LANES):
+        hits = below(load(offered, first, n) - load(best[1], first, n), 0.0)
+        while hits:
+            i = first + first_bit(hits)
+            hits &= hits - 1
+            _offer(i, center, offered[i], owners, best)
+
+
+@inner
+def _list_near(center: int, owners: Ints, listed: Ints) -> int:
+    """List the rows that have this centre among their two nearest. Returns their number."""
+    count = 0
+    for i in range(len(listed)):
+        if owners[0, i] == center or owners[1, i] == center:
+            listed[count], count = i, count + 1
+    return count
+
+
+@inner
+def _estimate(
+    codes: Codes, rows: Floats, picks: Ints, gain: Floats, points: Floats, out: Floats
+) -> None:
+    """For each pick, squared distances that are close enough to choose seeds by, or else 0."""
+    if not codes.shape[1]:
+        for p in range(len(picks)):
+            for i in range(out.shape[1]):
+                out[p, i] = 0.0
+        return
+    for p in range(len(picks)):
+        for j in range(len(gain)):
+            points[p, j] = rows[picks[p], j]
+    error = estimate(codes, 0, out.shape[1], points[: len(picks)], gain, out)
+    errors = errors_of(codes)
+    for p in range(len(picks)):
+        found = out[p]
+        for i in range(len(found)):
+            found[i] = found[i] if (error + errors[i]) ** 2 <= TOLERANCE**2 * found[i] else 0.0
 
 
 @inner
 def _rank_centers(
-    table: CFTable, x: Floats, i: int, owners: Ints, best: Floats, rough: Floats
+    table: CFTable,
+    rows: Floats,
+    picks: Ints,
+    owners: Ints,
+    best: Floats,
+    points: Floats,
+    rough: Floats,
 ) -> None:
-    """Find the two nearest centres of row `i`, which is x."""
-    _estimate(table.codes, x, table.gain, rough)
-    best[0, i] = best[1, i] = np.inf
-    for c in range(len(rough)):
-        distance2 = rough[c] or squared_distance(
-            x, table.centers[c], table.gain, 0, 0.0, best[1, i]
-        )
-        _offer(i, c, distance2, owners, best)
+    """Find the two nearest centres of each of these rows."""
+    for slot in range(len(picks)):
+        if slot % POINTS == 0:
+            _estimate(table.codes, rows, picks[slot : slot + POINTS], table.gain, points, rough)
+        i, found = picks[slot], rough[slot % POINTS]
+        best[0, i] = best[1, i] = np.inf
+        for first in range(0, len(found), LANES):
+            hits = below(load(found, first, len(found)), best[1, i])
+            while hits:
+                c = first + first_bit(hits)
+                hits &= hits - 1
+                distance2 = found[c] or squared_distance(
+                    rows[i], table.centers[c], table.gain, 0, 0.0, best[1, i]
+                )
+                _offer(i, c, distance2, owners, best)

@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, add_point, advance_clock, decay, fade, start_cell
+from stream_algos.cluster_features import (
+    LIGHTEST,
+    CFTable,
+    add_point,
+    advance_clock,
+    decay,
+    fade,
+    start_cell,
+)
 from stream_algos.kernels.jit import point_kernel
 from stream_algos.kernels.random import uniform
-from stream_algos.kernels.search import nearest
+from stream_algos.kernels.search import NOT_AHEAD, nearest_in_turn, new_scratch
 from stream_algos.validation import Floats, Ints
 
 FADED = 0.01
@@ -15,7 +23,7 @@ FADED = 0.01
 def nearest_centers(table: CFTable, rows: Floats, by_id: bool) -> tuple[Ints, Floats]:
     """Each row's nearest centre, by id or by place in the table, and its squared distance."""
     labels, distances2 = np.empty(len(rows), np.int64), np.empty(len(rows))
-    _find_centers(table, rows, by_id, labels, distances2, np.empty(len(table.cells)))
+    _find_centers(table, rows, by_id, labels, distances2, new_scratch(table))
     return labels, distances2
 
 
@@ -23,10 +31,20 @@ def nearest_centers(table: CFTable, rows: Floats, by_id: bool) -> tuple[Ints, Fl
 def _find_centers(
     table: CFTable, rows: Floats, by_id: bool, labels: Ints, distances2: Floats, scratch: Floats
 ) -> None:
-    count = table.state[0].count
+    count, ahead = table.state[0].count, NOT_AHEAD
     for row in range(len(rows)):
-        i, distances2[row] = nearest(table, rows[row], 0, count, scratch, row)
+        i, distances2[row], ahead = nearest_in_turn(table, rows, row, 0, count, scratch, ahead)
         labels[row] = table.cells[i].id if by_id and i >= 0 else i
+
+
+@point_kernel
+def mean_radius2(table: CFTable) -> float:
+    """The centres' squared radii, averaged by their weights as of the clock."""
+    state, total, mass = table.state[0], 0.0, 0.0
+    for cell in table.cells[: state.count]:
+        weight = max(cell.weight * decay(state.clock - cell.stamp, state.rate), LIGHTEST)
+        total, mass = total + weight * cell.radius2, mass + weight
+    return total / mass
 
 
 @point_kernel
@@ -42,7 +60,7 @@ def move_centers(
     scratch: Floats,
 ) -> None:
     """Learn rows start..stop-1, and keep `sample` a reservoir sample of the unfaded points."""
-    state, k = table.state[0], len(table.cells)
+    state, k, ahead = table.state[0], len(table.cells), NOT_AHEAD
     for row in range(start, stop):
         x, number, before = rows[row], state.seen, state.clock
         weight = advance_clock(state, weights, times, row)
@@ -54,7 +72,7 @@ def move_centers(
             for j in range(len(x)):
                 sample[slot, j] = x[j]
             sample[slot, len(x)], sample[slot, len(x) + 1] = weight, state.clock
-        i, distance2 = nearest(table, x, 0, state.count, scratch, row)
+        i, distance2, ahead = nearest_in_turn(table, rows, row, 0, state.count, scratch, ahead)
         if state.count < k and distance2 > 0:
             state.count += 1
             start_cell(table, state.count - 1, x, weight)

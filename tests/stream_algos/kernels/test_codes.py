@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -26,7 +27,7 @@ def topics(n, d=100, seed=0):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("k", "d"), [(33, 64), (70, 100), (203, 384), (41, codes.WIDEST)])
+@pytest.mark.parametrize(("k", "d"), [(15, 64), (70, 101), (203, 384), (41, codes.WIDEST)])
 def test_the_search_finds_what_comparing_with_every_centre_does(kind, k, d):
     rng = np.random.default_rng(k)
     points = rng.permutation(KINDS[kind](rng, (k + 20, d)))
@@ -52,6 +53,37 @@ def test_a_point_nearer_than_rounding_can_tell_is_still_decided():
     table.state["count"] = 100
     index_centers(table)
     assert nearest_centers(table, x[None], False)[0] == lengths.argmin()
+
+
+@pytest.mark.parametrize("kind", ["normal", "ties", "any size"])
+@pytest.mark.parametrize("fade", [False, True])
+def test_looking_ahead_changes_nothing(kind, fade):
+    """Points that come one at a time are searched one at a time."""
+    rng = np.random.default_rng(0)
+    points = rng.permutation(KINDS[kind](rng, (250, 70))).repeat(rng.integers(1, 3, 250), axis=0)
+    whole, singly = (OnlineKMeans(20, half_life=10, fade=fade) for _ in range(2))
+    for point in points:
+        singly.learn_one(point)
+    assert whole.partial_fit(points).to_bytes() == singly.to_bytes()
+    assert whole.assign(points).tolist() == list(map(singly.predict_one, points))
+
+
+def test_a_code_stays_within_its_stated_error_as_its_centre_moves():
+    model, points = OnlineKMeans(8, init="first"), topics(600)
+    for part in np.array_split(points + np.linspace(0, 3, 600)[:, None], 20):
+        table = model.partial_fit(part)._table
+        estimates = np.empty((4, 8))
+        for some in (slice(4), slice(4, 8)):
+            error = estimate(table.codes, table.centers[some], table.gain, estimates)
+            apart = np.sqrt(np.abs(np.diagonal(estimates[:, some])))  # of its old code and a new
+            stated = table.codes.reshape(-1)[32 * (100 + 16) :].view(np.float64)[some]
+            assert (apart <= stated + error).all()
+            assert (stated < 2.5 * error).all()
+
+
+@numba.njit
+def estimate(stored, points, gain, out):
+    return codes.estimate(stored, 0, out.shape[1], points, gain, out)
 
 
 MODELS = {
