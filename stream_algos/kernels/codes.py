@@ -41,7 +41,8 @@ _UNITS, _NORMS2, _ERRORS, _LOG = range(4)  # each centre's unit, |c'|^2 and |c -
 _NOTES = 32  # bytes
 _SLACK = 0.5  # a code is kept until it is off by this many units a feature; a new one, by 0.29
 _SMALLEST, _LARGEST = 1e-100, 1e100  # between these, squares and their sums are normal numbers
-_MARGIN = 1e-9  # far more than floating point can be off by, as a share
+_MARGIN = 1e-13  # far more than floating point can be off by, as a share
+_GROWTH = 1 + 1e-9  # of an error at each move, for the rounding of the centre itself
 
 
 def new_codes(capacity: int, d: int) -> Codes:
@@ -70,7 +71,7 @@ def follow(codes: Codes, i: int, center: Floats, gain: Floats, moved2: float) ->
     """As `encode`, for a centre that has moved this squared distance. Short moves add error."""
     if codes.shape[1]:
         errors = errors_of(codes)
-        errors[i] = (errors[i] + math.sqrt(moved2)) * (1 + _MARGIN)
+        errors[i] = (errors[i] + math.sqrt(moved2)) * _GROWTH
         if errors[i] ** 2 > (_SLACK * _notes(codes, _UNITS)[i]) ** 2 * len(center):
             _encode(codes, i, center, gain)
 

@@ -60,7 +60,7 @@ def _search(
         if row % BATCH == 0:
             compare(sketch, cells[row : row + BATCH])
         keys, found, found2 = sketch.keys[row % BATCH], indices[row], distances2[row]
-        limit = enclosing(sketch, keys, i, k)
+        limit = enclosing(sketch, row % BATCH, i, k)
         keys[i] = np.inf
         preferred = indices[max(nearest_done[i], 0)][: k if nearest_done[i] >= 0 else 0]
         count = _candidates(keys, key_limit(sketch, i, limit), preferred, listed)

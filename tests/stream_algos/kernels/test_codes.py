@@ -1,10 +1,12 @@
 import numba
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from stream_algos import DenStream, OnlineKMeans
 from stream_algos.cluster_features import index_centers, new_table, size
-from stream_algos.kernels import codes
+from stream_algos.kernels import codes, sketch
+from stream_algos.kernels.neighbours import nearest_neighbours
 from stream_algos.kmeans.update import nearest_centers
 
 KINDS = {
@@ -42,6 +44,31 @@ def test_the_search_finds_what_comparing_with_every_centre_does(kind, k, d):
     found, distances2 = nearest_centers(table, rows, False)
     np.testing.assert_allclose(distances2, expected.min(axis=1), rtol=1e-12)
     np.testing.assert_allclose(distances2, expected[np.arange(len(rows)), found], rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("forced", [False, True])
+def test_neighbours_by_codes_are_those_of_every_pair(kind, forced, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = new_table(150, 131)
+    table.centers[:], table.state["count"] = KINDS[kind](rng, (150, 131)), 150
+    table.gain[:] = rng.choice([0.5, 1], 131)
+    if forced:
+        monkeypatch.setattr(sketch, "_resolves", lambda made, _: made.unit2 < np.inf)
+    assert kind != "normal" or not sketch.sketch_of(table).blocks.size
+    expected = cdist(*[table.centers * table.gain] * 2, "sqeuclidean")
+    found, distances2 = nearest_neighbours(table, np.arange(150), 16)
+    np.testing.assert_allclose(distances2, np.sort(expected)[:, :16], rtol=1e-12)
+    np.testing.assert_allclose(distances2, np.take_along_axis(expected, found, 1), rtol=1e-12)
+
+
+def test_a_tight_group_is_not_left_to_codes():
+    table = new_table(400, 128)
+    table.centers[:], table.state["count"] = (
+        topics(400, 128) + 1e4 * (np.arange(400) % 3)[:, None],
+        400,
+    )
+    assert sketch.sketch_of(table).blocks.size
 
 
 def test_a_point_nearer_than_rounding_can_tell_is_still_decided():

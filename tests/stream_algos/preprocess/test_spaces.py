@@ -36,7 +36,7 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("kind", AWKWARD)
-@pytest.mark.parametrize("d", [1, 2, 7, 16, 90])
+@pytest.mark.parametrize("d", [1, 2, 7, 16, 90, 130])
 @pytest.mark.parametrize("n", [1, 33, 64, 301])
 def test_search_is_exact_where_single_precision_is_not(kind, d, n):
     points = AWKWARD[kind](np.random.default_rng(d).normal(size=(n, d)))
