@@ -34,7 +34,8 @@ class Worker:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 env={name: value for name, value in os.environ.items() if "SHOAL_" not in name},
-                start_new_session=True,
+                # Out of reach of Ctrl-C. In a session of its own, Linux would ignore its priority.
+                preexec_fn=getattr(os, "setpgrp", None),
                 limit=1 << 22,
             )
         if not self._idle_bytes:

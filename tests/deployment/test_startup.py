@@ -1,11 +1,13 @@
 """A set-up that cannot keep the promises is refused with its remedy, and secrets stay secret."""
 
 import asyncio
+import os
 import socket
 import sqlite3
 import subprocess
 from contextlib import closing
 
+import psutil
 import pytest
 from pydantic import ValidationError
 
@@ -139,6 +141,9 @@ def test_a_server_of_the_lowest_priority_runs_jobs(tmp_path):
     server.command = ["nice", "-n", "19", *server.command]
     with server, server.client() as client:
         result = run_job(client, "/v1", "kmeans", {"k": 2}, points=[0, 1, 10, 11])
+        (worker,) = psutil.Process(server.process.pid).children()
+        assert os.getsid(worker.pid) == os.getsid(0), "or Linux ignores its priority"
+        assert os.getpgid(worker.pid) != os.getpgid(0), "or Ctrl-C reaches it"
     assert len(set(result["labels"])) == 2
 
 
