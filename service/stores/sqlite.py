@@ -5,7 +5,13 @@ import math
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, closing, nullcontext, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+    suppress,
+)
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
@@ -16,13 +22,21 @@ from service.stores import base, sqlite_erasure, sqlite_log, sqlite_pins, sqlite
 from service.stores.base import Append, Appended, Cursor, Listing, Receipt, Record, Ref, Snapshot
 from service.stores.records.sqlite import SqliteRecords
 from service.stores.sqlite_folder import FILE, Folder
-from service.stores.sqlite_log import append_to_logs, forget_receipts, replace_snapshot, stream_id
+from service.stores.sqlite_log import (
+    append_to_logs,
+    forget_receipts,
+    replace_snapshot,
+    stream_id,
+    trim,
+)
 from service.stores.sqlite_thread import SqliteThread
 from service.threads import LARGE_BYTES
+from shoal import limits
 from shoal.errors import StartupError, StoreUnavailable
 
 T = TypeVar("T")
 
+_STEP_BYTES = limits.MIB  # that can be written in a few milliseconds
 _SELECT_ITEM = "SELECT value FROM items WHERE key = ? AND expires > ?"
 
 
@@ -31,7 +45,7 @@ class SqliteStore(base.Store):
         self._folder = Folder(folder)
         self._thread = SqliteThread(self._folder.db)
         self._opened = time.time()
-        self._large = asyncio.Lock()
+        self._large, self._scrubbing = asyncio.Lock(), asyncio.Lock()
         self.records = SqliteRecords(self._call)
 
     async def close(self) -> None:
@@ -62,8 +76,18 @@ class SqliteStore(base.Store):
         return await self._call(function, if_full=hastily)
 
     def _turn(self, size: int) -> AbstractAsyncContextManager[None]:
+        return self._heavy_turn(size) if size > _STEP_BYTES // 4 else nullcontext()
+
+    @asynccontextmanager
+    async def _heavy_turn(self, size: int) -> AsyncIterator[None]:
         """Large writes go one at a time, so a small one shares its commit with one at most."""
-        return self._large if size > LARGE_BYTES else nullcontext()
+        async with self._large if size > LARGE_BYTES else nullcontext():
+            yield
+        self._checkpoint()
+
+    def _checkpoint(self) -> asyncio.Future[None]:
+        """Little and often, and after the answer: SQLite's own would hold up a commit for long."""
+        return self._thread.call(lambda _: self._folder.checkpoint(), writes=False)
 
     async def _select(self, query: str, *values: object) -> list[Any]:
         return await self._call(lambda db: db.execute(query, values).fetchall(), writes=False)
@@ -82,9 +106,10 @@ class SqliteStore(base.Store):
 
     async def _free_space(self) -> None:
         """In steps, so that other calls are served meanwhile. A failure costs only the space."""
-        with suppress(sqlite3.Error):
-            while await self._thread.call(lambda _: self._folder.shrink(), writes=False):
-                pass
+        async with self._scrubbing:
+            with suppress(sqlite3.Error):
+                while await self._thread.call(lambda _: self._folder.shrink(), writes=False):
+                    pass
 
     async def _require_room(self, size: int) -> None:
         try:
@@ -197,9 +222,15 @@ class SqliteStore(base.Store):
         if needed_from <= 1:
             await self._require_room(len(snapshot.data))
         async with self._turn(len(snapshot.data)):
-            return await self._delete(
-                lambda db: replace_snapshot(db, stream_id(db, ref), snapshot, needed_from)
+            older = await self._delete(
+                lambda db: replace_snapshot(db, stream_id(db, ref), snapshot)
             )
+        more = older is not None and (before := min(older, needed_from)) > 1
+        while more:  # in steps, so that other calls are served meanwhile
+            more = await self._delete(lambda db: trim(db, stream_id(db, ref), before, _STEP_BYTES))
+            if more:
+                await self._checkpoint()
+        return older is not None
 
     async def snapshot(self, ref: Ref, before: int | None = None) -> Snapshot | None:
         rows = await self._select_in(
@@ -260,7 +291,13 @@ class SqliteStore(base.Store):
         await self._call(lambda db: sqlite_erasure.erase_digests(db, stream_id(db, ref), receipts))
 
     async def scrub(self, refs: Sequence[Ref]) -> None:
-        await self._call(lambda _: self._folder.scrub(), writes=False)
+        async with self._scrubbing:
+            steps = self._folder.scrub()
+            try:
+                while await self._call(lambda _: next(steps, False), writes=False):
+                    pass
+            finally:
+                await self._call(lambda _: steps.close(), writes=False)
 
     async def schedule(self, ref: Ref, due: float | None, postpone: bool = False) -> None:
         if due is not None:
@@ -284,7 +321,8 @@ class SqliteStore(base.Store):
             return db.execute(statement, (key, now + (seconds or math.inf), value)).rowcount > 0
 
         await self._require_room(len(value))
-        return await self._call(put)
+        async with self._turn(len(value)):
+            return await self._call(put)
 
     async def get(self, key: str) -> bytes | None:
         rows = await self._select(_SELECT_ITEM, key, time.time())

@@ -1,15 +1,16 @@
 """A SQLite data folder: its lock, its database file and the room that is left on its disk."""
 
+import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
 from io import FileIO
 from pathlib import Path
 from sqlite3 import Connection
 
-from service.stores.sqlite_gaps import zero_gaps
+from service.stores.sqlite_gaps import b_tree_pages, pages_in_wal, zero_gaps
 from shoal import limits
 from shoal.errors import StartupError
 
@@ -73,15 +74,41 @@ class Folder:
         finally:
             self.db.execute("PRAGMA secure_delete = ON")
 
-    def scrub(self) -> None:
-        """Leave nothing deleted in the files, outside a transaction."""
+    def checkpoint(self) -> None:
+        """Copy the write-ahead log into the database. After a failure SQLite does it later."""
+        with suppress(sqlite3.Error):
+            if self._pragma("wal_autocheckpoint"):  # or else a scrub is under way
+                self._pragma("wal_checkpoint(PASSIVE)")
+
+    def scrub(self) -> Generator[bool, None, None]:
+        """Leave nothing deleted in the files, in short steps, each outside a transaction.
+
+        Between the steps anything but `shrink` may write. That stays in the write-ahead log, so the
+        file stands still, and the last step goes over the pages that the log then lists.
+        """
         if self._pragma("application_id") != _CLEAN or not self._pragma("auto_vacuum"):
             self.db.executescript(f"VACUUM; PRAGMA application_id = {_CLEAN}")
+        self._empty_wal()
+        if not self._pragma("auto_vacuum"):
+            return
+        size, usual = self._pragma("page_size"), self._pragma("wal_autocheckpoint")
+        self._pragma("wal_autocheckpoint = 0")
+        try:
+            for pages in b_tree_pages(self._file, size, self._pragma("page_count")):
+                zero_gaps(self._file, size, pages)
+                yield True
+        finally:
+            self._pragma(f"wal_autocheckpoint = {usual}")
+        written = pages_in_wal(self._wal, size)
+        self._empty_wal()
+        for pages in b_tree_pages(self._file, size, self._pragma("page_count"), written):
+            zero_gaps(self._file, size, pages)
+        os.fsync(self._file.fileno())
+        self.db.execute("PRAGMA shrink_memory")  # or cached pages would bring the bytes back
+
+    def _empty_wal(self) -> None:
         if self._pragma("wal_checkpoint(TRUNCATE)"):
             raise sqlite3.OperationalError("another program is reading the database")
-        if self._pragma("auto_vacuum"):
-            zero_gaps(self._file, self._pragma("page_size"), self._pragma("page_count"))
-            self.db.execute("PRAGMA shrink_memory")  # or cached pages would bring the bytes back
 
     def _pragma(self, text: str) -> int:
         return int(self.db.execute(f"PRAGMA {text}").fetchone()[0])

@@ -1,4 +1,4 @@
-"""The SQLite transactions that change streams' logs: appends, and a snapshot with its trim.
+"""The SQLite transactions that change streams' logs: appends, and snapshots and trims.
 
 Each step of a statement gives up the GIL, and may wait long to get it back. So the appends of
 many streams share their statements, and rows come back as one JSON value.
@@ -27,6 +27,12 @@ _MOVE_HEADS = (  # every row exists, so this is an update of many rows that any 
     "SELECT *, '', '', 0 FROM (VALUES {}) WHERE true ON CONFLICT (id) DO UPDATE "
     "SET (position, token, seen, fields, receipts) = "
     "(excluded.position, excluded.token, excluded.seen, excluded.fields, excluded.receipts)"
+)
+_ROW_BYTES = 512  # that a row counts as in a trim, besides its data
+_END_OF_STEP = (
+    "SELECT position FROM (SELECT position, sum(length(data) + ?3) OVER "
+    "(ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS passed "
+    "FROM log WHERE stream = ?1 AND position < ?2) WHERE passed >= ?4 LIMIT 1"
 )
 SAVE_TALLIES = (
     "INSERT INTO tallies SELECT id, column2, column3, column4 FROM (VALUES {}) CROSS JOIN streams "
@@ -101,7 +107,8 @@ def forget_receipts(db: Connection, ref: Ref) -> bool:
     return most in (forget_keys(db, stream, issued, most), forget_producers(db, stream, most))
 
 
-def replace_snapshot(db: Connection, stream: int, snapshot: Snapshot, needed_from: int) -> bool:
+def replace_snapshot(db: Connection, stream: int, snapshot: Snapshot) -> int | None:
+    """Returns the position of the other snapshot that is kept, or None if this one is refused."""
     (older,) = db.execute(
         "SELECT coalesce(max(position), 0) FROM snapshots WHERE stream = ?", (stream,)
     ).fetchone()
@@ -110,12 +117,17 @@ def replace_snapshot(db: Connection, stream: int, snapshot: Snapshot, needed_fro
         (stream, *snapshot.cursor),
     ).fetchone()
     if not logged or snapshot.cursor.position <= older:
-        return False
+        return None
     db.execute("DELETE FROM snapshots WHERE stream = ? AND position < ?", (stream, older))
-    db.execute(
-        "DELETE FROM log WHERE stream = ? AND position < ?", (stream, min(older, needed_from))
-    )
     db.execute(
         "INSERT INTO snapshots VALUES (?, ?, ?, ?)", (stream, *snapshot.cursor, snapshot.data)
     )
-    return True
+    return int(older)
+
+
+def trim(db: Connection, stream: int, before: int, most_bytes: int) -> bool:
+    """Delete about that many bytes of the oldest entries. Says whether there are more."""
+    found = db.execute(_END_OF_STEP, (stream, before, _ROW_BYTES, most_bytes)).fetchone()
+    end = found[0] if found else before
+    db.execute("DELETE FROM log WHERE stream = ? AND position < ?", (stream, end))
+    return bool(found)

@@ -3,6 +3,7 @@ PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
+PRAGMA wal_autocheckpoint = 2048;
 PRAGMA journal_size_limit = 16777216;
 PRAGMA foreign_keys = ON;
 -- Without it, a page that is used again can keep the end of what it held, which no erasure finds.

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from service.stores.base import Append, Receipt, Ref
+from service.stores.base import Append, Cursor, Receipt, Ref, Snapshot
 from service.stores.sqlite import SqliteStore
 from tests.faults.traces import raw_folder
 
@@ -36,6 +36,17 @@ async def test_a_write_that_fails_halfway_changes_nothing_and_fails_no_other(sto
     assert (first.seq, type(failure), last.seq) == (0, OverflowError, 1)
     assert [record.data for record in await store.read(REF, 1, 9)] == [b"1", b"3"]
     assert [page async for page in store.receipts(REF)] == []
+
+
+async def test_a_long_trim_lets_other_calls_in(store):
+    await store.append(REF, Append("a", [bytes(300_000)] * 20))
+    await store.save_snapshot(REF, Snapshot(Cursor(19, "a"), b""), 1)
+    saving = asyncio.create_task(store.save_snapshot(REF, Snapshot(Cursor(20, "a"), b""), 18))
+    firsts = set()
+    while not saving.done():
+        firsts.add((await store.read(REF, 1, 20))[0].position)
+    assert firsts - {1, 18}
+    assert [record.position for record in await store.read(REF, 1, 20)] == [18, 19, 20]
 
 
 async def test_dropping_a_stream_gives_its_space_back(store, tmp_path):

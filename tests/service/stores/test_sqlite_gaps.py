@@ -35,9 +35,25 @@ def test_a_scrub_leaves_no_moved_row_and_harms_no_other(tmp_path, seed):
     assert db.execute("PRAGMA page_count").fetchone()[0] > 2 * 820, "several pointer maps"
     assert strays(db, tmp_path), "secure_delete alone is not enough"
     rows = db.execute("SELECT * FROM t").fetchall()
-    folder.scrub()
+    list(folder.scrub())
     assert db.execute("SELECT * FROM t").fetchall() == rows
     db.execute("UPDATE t SET data = CAST(substr(data, 1, length(data) - 1) || x'21' AS BLOB)")
     assert not strays(db, tmp_path)
     assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    folder.close()
+
+
+def test_a_scrub_covers_the_pages_that_are_written_between_its_steps(tmp_path):
+    folder, rng = Folder(tmp_path), random.Random(0)
+    db = folder.db
+    db.execute("CREATE TABLE t (n INTEGER PRIMARY KEY, data BLOB)")
+    churn(db, rng, range(100_000, 112_000, 2))
+    usual = db.execute("PRAGMA wal_autocheckpoint").fetchone()
+    for step, _ in enumerate(folder.scrub()):
+        churn(db, rng, range(100_001 + 2 * step, 112_000, 20))
+        folder.checkpoint()
+    assert 2 <= step < 10
+    assert not strays(db, tmp_path)
+    assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert db.execute("PRAGMA wal_autocheckpoint").fetchone() == usual
     folder.close()
