@@ -11,13 +11,13 @@ from benchmarks.footprint import STORES
 from benchmarks.serving import (
     ARROW,
     as_json,
+    beside_empty_route,
     caller,
     empty_route,
     run_chosen,
     seconds_of,
     shoal,
     stream_of,
-    warm_load,
 )
 from shoal.points.formats import arrow_ipc
 
@@ -59,15 +59,13 @@ def routed():
 
 def spread():
     """One labelled point per POST over 700 streams, beside an empty route. Target: 1.2x."""
-    points = stream_of(200_000, 2)
-    with empty_route() as empty:
-        for store in STORES:
-            with shoal(store) as server:
-                with caller(server) as call:  # a new stream refreshes every few points
-                    for i in range(STREAMS):
-                        call("POST", f"load-{i}/points?labels=false", as_json(points[i::STREAMS]))
-                peer, ours = warm_load(empty, points), warm_load(server, points, streams=STREAMS)
-            print(f"  {store:6} {ours}, beside {peer.rate:,.0f}/s: {ours.rate / peer.rate:.2f}x")
+    past, points = np.split(stream_of(320_000, 2), [200_000])
+    with empty_route() as empty, shoal("sqlite") as sqlite, shoal("redis") as redis:
+        for server in (sqlite, redis):
+            with caller(server) as call:  # a new stream refreshes every few points
+                for i in range(STREAMS):
+                    call("POST", f"load-{i}/points?labels=false", as_json(past[i::STREAMS]))
+        beside_empty_route((empty, sqlite, redis), points, streams=STREAMS)
 
 
 if __name__ == "__main__":

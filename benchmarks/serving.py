@@ -17,12 +17,13 @@ import time
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pyarrow as pa
 
 from benchmarks.footprint import STORES, measured_server
 from benchmarks.workloads import blobs
-from benchmarks.wrk import post_points
+from benchmarks.wrk import event, post_points
 from stream_algos import DenStream, OnlineKMeans
 from tests.service.processes import ShoalServer
 
@@ -91,18 +92,26 @@ def warm_load(server, points, **options):
     return post_points(server, points, SECONDS, **options)
 
 
-def single():
-    """One labelled point per POST, 64 connections. Target: 3x, and p99 under 3x the median."""
-    points = stream_of(200_000, 2)
-    with empty_route() as empty, shoal("sqlite") as sqlite, shoal("redis") as redis:
-        rounds = [
-            [warm_load(server, points) for server in (empty, sqlite, redis)] for _ in range(3)
-        ]
-    peer, *results = (sorted(loads)[1] for loads in zip(*rounds, strict=True))  # the median runs
+def beside_empty_route(servers, points, **options):
+    """Short loads in turn, so that all meet the same machine. Prints each one's median run."""
+    warm_up, *parts = np.array_split(points, 4)
+    for server in servers:
+        post_points(server, warm_up, 1, **options)
+    rounds = [[post_points(server, part, 2, **options) for server in servers] for part in parts]
+    peer, *results = (sorted(loads)[1] for loads in zip(*rounds, strict=True))
     print(f"  FastAPI, doing nothing  {peer}")
     for store, ours in zip(STORES, results, strict=True):
         ratios = f"{ours.rate / peer.rate:.2f}x; p99 {ours.p99_ms / ours.median_ms:.1f}x the median"
         print(f"  Shoal on {store:14} {ours}: {ratios}")
+
+
+def single():
+    """One labelled point per POST, 64 connections. Target: 3x, and p99 under 3x the median."""
+    points = stream_of(200_000, 2)
+    with empty_route() as empty, shoal("sqlite") as sqlite, shoal("redis") as redis:
+        beside_empty_route((empty, sqlite, redis), points)
+        print("The same, as a whole event with an id, a time and text. Target: 2.5x.")
+        beside_empty_route((empty, sqlite, redis), points, name="events", body=event)
 
 
 def batches():

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from tests.service.processes import program
@@ -36,13 +37,23 @@ class Load(NamedTuple):
         return f"{self.rate:,.0f}/s, median {self.median_ms:.2f} ms, p99 {self.p99_ms:.2f} ms"
 
 
-def post_points(server, points, seconds, connections=64, streams=1, name="load"):
+def bare(i, point):
+    return {"x": point}
+
+
+def event(i, point):
+    when = datetime.fromtimestamp(1_750_000_000 + i / 100, UTC).isoformat(timespec="milliseconds")
+    text = f"Order {i} has not come, and the tracking page has not changed since Monday"
+    return {"id": f"e-{i:08x}", "time": when, "text": text, "x": point}
+
+
+def post_points(server, points, seconds, connections=64, streams=1, name="load", body=bare):
     """POST the points in turn for that long, spread over some streams."""
     script, requests = server.folder / "load.lua", server.folder / "requests.txt"
     script.write_text(SCRIPT)
     requests.write_text(
         "".join(
-            f"/v1/streams/{name}-{i % streams}/points {json.dumps({'x': point})}\n"
+            f"/v1/streams/{name}-{i % streams}/points {json.dumps(body(i, point))}\n"
             for i, point in enumerate(points.tolist())
         )
     )
