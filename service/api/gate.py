@@ -18,7 +18,7 @@ from service import metrics
 from service.api import ingest
 from service.api.access import Headers, Pass, pass_of, revoked
 from service.api.bodies import Load, Share
-from service.api.context import Services, reach_of
+from service.api.context import Services, reach_of, reply
 from service.api.problems import problem
 from service.settings import NAME_PATTERN
 from shoal import limits
@@ -66,9 +66,8 @@ class Gate:
                         await held.check()
                     reach = reach_of(scope)
                     answer = await ingest.learn(services.streams, found[1], body, headers, reach)
-                    fields = [_JSON, (b"content-length", b"%d" % len(answer))]
-                    await send({"type": "http.response.start", "status": 200, "headers": fields})
-                    await send({"type": "http.response.body", "body": answer})
+                    if not ((at_once := scope["state"].get("send_json")) and at_once(answer)):
+                        await reply(answer)(scope, receive, send)
                 else:
                     status = await self._route(scope, receive, send, headers, share, held)
                     route = getattr(scope.get("route"), "path", route)

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -40,6 +41,7 @@ BadRows = Annotated[
 NewSettings = Annotated[str, Query(description="A new stream's settings, as JSON.")]
 
 _LABELS = [output.name for output in outputs()]
+_FIRST = itemgetter(0)
 _MARKS = {b"idempotency-key", b"shoal-producer", b"shoal-sequence"}
 _POINT = {"anyOf": [{"type": "array", "items": {"type": ["number", "null"]}}, {"type": "object"}]}
 _BODY = {
@@ -77,14 +79,14 @@ async def learn(
     except IsFleet:
         accepted = None
     accepted = accepted or await routing.ingest(streams, name, submission, reach)
-    seq, count, columns, skipped, duplicate, filled, members = accepted
-    start: dict[str, Any] = {"seq": seq} if members is None else _places(points, *members)
-    if filled:
-        start["filled"] = filled
-    if duplicate or not labels:
-        answer = start | {"count": count} | ({"duplicate": True} if duplicate else {})
-        return encode(answer | _skipped(points, skipped))
-    return encode(start | _labelled(points, count, columns, skipped))
+    answer = _places(points, *accepted.members) if accepted.members else {"seq": accepted.seq}
+    if accepted.filled:
+        answer["filled"] = accepted.filled
+    if accepted.duplicate or not labels:
+        answer |= {"count": accepted.points} | ({"duplicate": True} if accepted.duplicate else {})
+        return encode(answer | _skipped(points, accepted.skipped))
+    answer.update(_labelled(points, accepted.points, accepted.labels, accepted.skipped))
+    return encode(answer)
 
 
 @router.post("/streams/{name}/points", response_model=schemas.Learnt, openapi_extra=_BODY)
@@ -209,7 +211,7 @@ def _labelled(
     if type(points) is OnePoint and count:
         if columns is None:
             return dict.fromkeys(_LABELS)
-        return {name: columns[i][0] for i, name in enumerate(_LABELS)}
+        return dict(zip(_LABELS, map(_FIRST, columns)))  # noqa: B905 (`strict` doubles its cost)
     absent: list[Any] = [None if count else []] * len(_LABELS)
     labels = dict(zip(_LABELS, columns or absent, strict=True))
     return {"count": count, **labels, **_skipped(points, skipped)}

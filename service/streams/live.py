@@ -67,6 +67,7 @@ class LiveStream:
         self._start_writer, self._has_writer = start_writer, False
         self._paused_until = 0.0
         self._mark_seconds = FIRST_MARK_SECONDS  # what the last refresh took
+        self._mark_planned = False  # for the next write, and paid for
 
     @cached_property
     def reading_rules(self) -> str:
@@ -142,11 +143,12 @@ class LiveStream:
 
     def can_join_others(self) -> bool:
         """Whether its next write is too quick to hold up other streams that share it."""
+        if self._mark_seconds >= _QUICK_SECONDS:
+            self._plan_mark(self.refresh_due())
         return (
-            not self._lock.locked()
-            and (self._mark_seconds < _QUICK_SECONDS or not self.refresh_due())
-            and type(self._waiting[0].points) is OnePoint
-            and self.replica.is_quick((), self._waiting[0].size)
+            not (self._lock.locked() or self._mark_planned)
+            and type((first := self._waiting[0]).points) is OnePoint
+            and self.replica.is_quick((), first.size)
         )
 
     def first_group(self) -> list[Submission]:
@@ -164,8 +166,15 @@ class LiveStream:
     def add_mark(self, entries: list[Entry], points: int, is_batch: bool, at_once: bool) -> None:
         """Ask for a refresh after these entries, if one is due."""
         # A batch that is a large part of the stream so far always gets up-to-date labels.
-        if (is_batch and 8 * points >= self.replica.state.facts.seen) or self.refresh_due(at_once):
+        large = is_batch and 8 * points >= self.replica.state.facts.seen
+        self._plan_mark(large or self.refresh_due(at_once))
+        if self._mark_planned:
             entries.append(Mark())
+            self._mark_planned = False
+
+    def _plan_mark(self, due: bool) -> None:
+        if due and not self._mark_planned:
+            self._mark_planned = True
             self._budget.charge(self._mark_seconds)  # now, or many streams would spend it twice
 
     def note_fold(self, entries: Sequence[Entry], committed: Committed, points: int) -> None:
@@ -263,7 +272,8 @@ class LiveStream:
     def write_of(self, admission: Admission) -> Write:
         """What to commit for requests that have points."""
         receipts, points, labels, batches = [], 0, False, False
-        for submission, count, _, _ in admission.admitted:
+        for admitted in admission.admitted:
+            submission, count = admitted.submission, admitted.points
             if submission.key is not None and count:
                 key, sequence = submission.key, submission.sequence
                 receipts.append(Receipt(key, submission.digest, points, count, sequence))
@@ -281,12 +291,14 @@ class LiveStream:
             self.note_fold(admission.entries, committed, points)
         if admission.labels and committed.labels:
             columns = [column.tolist() for column in committed.labels]
-        for submission, count, skipped, filled in admission.admitted:
-            end, own = start + count, None
+        for admitted in admission.admitted:
+            submission, count, own = admitted.submission, admitted.points, None
             if columns and submission.labels:
-                own = columns if count == points else [column[start:end] for column in columns]
-            _answer(submission, Accepted(seq + start, count, own, skipped, False, filled))
-            start = end
+                rows = slice(start, start + count)
+                own = columns if count == points else [column[rows] for column in columns]
+            accepted = Accepted(seq + start, count, own, admitted.skipped, False, admitted.filled)
+            _answer(submission, accepted)
+            start += count
 
     def fail(self, admission: Admission, error: Exception) -> None:
         for admitted in admission.admitted:
@@ -318,7 +330,8 @@ def _answer(submission: Submission, outcome: Accepted | Exception) -> None:
 
 def _answer_duplicates(admission: Admission, duplicates: Duplicates) -> None:
     receipts = {receipt.key: receipt for receipt in duplicates.receipts}
-    for submission, _, skipped, _ in admission.admitted:
+    for admitted in admission.admitted:
+        submission, skipped = admitted.submission, admitted.skipped
         if submission.key is None or (receipt := receipts.get(submission.key)) is None:
             continue
         repeat = Accepted(receipt.seq, receipt.points, None, skipped, True)

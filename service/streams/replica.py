@@ -6,7 +6,8 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+
+import msgspec
 
 from service import metrics
 from service.models import MODELS
@@ -43,7 +44,9 @@ SNAPSHOT_RETRY_SECONDS = 5.0
 # A fold with no refresh stays on the event loop up to these sizes: a thread would cost more.
 _INLINE_BYTES = 1 << 15
 _INLINE_FEATURES = 64
+_POINTS = frozenset([Points])
 _SNAPSHOT_BYTES_PER_SECOND = 50 * limits.MIB  # roughly, from encoding to the store's sync
+_MEASURE_SECONDS = 10  # for which a state's size is trusted, unless it grows by an eighth
 
 
 BeforeAppend = Callable[["Replica"], Awaitable[None]]
@@ -53,7 +56,7 @@ class Gap(DamagedState):
     """The log does not lead from the state to where it should."""
 
 
-class Committed(NamedTuple):
+class Committed(msgspec.Struct, gc=False):
     seq: int
     labels: Labels | None
     seconds: float  # spent in the fold
@@ -72,8 +75,8 @@ class Replica:
         self.before_append: BeforeAppend | None = None
         self.tally = self.saved_tally = Tally()
         self._note_snapshot(0)
-        self._measured: tuple[Cursor | None, int] = (None, 0)
-        self._sized: tuple[StreamSettings | None, bool] = (None, False)
+        self._nbytes, self._measured_at, self._trusted_until = 0, START, (0, 0.0)
+        self._is_light = _is_light(self.state)
 
     async def catch_up(self) -> None:
         """Reach the head of the log."""
@@ -130,12 +133,7 @@ class Replica:
 
     def is_quick(self, entries: Sequence[Entry], size: int) -> bool:
         """Whether to fold these on the event loop."""
-        return (
-            size <= _INLINE_BYTES
-            and len(self.state.features) <= _INLINE_FEATURES
-            and not self._enlarged()
-            and set(map(type, entries)) <= {Points}
-        )
+        return self._is_light and size <= _INLINE_BYTES and _only_points(entries)
 
     def fold_own(
         self, entries: Sequence[Entry], append: Append, appended: Appended, labels: bool
@@ -160,9 +158,12 @@ class Replica:
     @property
     def nbytes(self) -> int:
         """Roughly the memory held. It may be asked for during a fold."""
-        if self.cursor not in (None, self._measured[0]):
-            self._measured = self.cursor, self.state.nbytes
-        return self._measured[1]
+        if self.cursor and self.cursor != self._measured_at:
+            seen, now = self.state.facts.seen, time.monotonic()
+            if seen >= self._trusted_until[0] or now >= self._trusted_until[1]:
+                self._nbytes, self._measured_at = self.state.nbytes, self.cursor
+                self._trusted_until = seen + seen // 8, now + _MEASURE_SECONDS
+        return self._nbytes
 
     @property
     def unsaved(self) -> int:
@@ -227,10 +228,12 @@ class Replica:
                 metrics.SNAPSHOTS.labels("damaged").inc()
                 damaged.append(before)
             else:
+                self._note_shape()
                 self._arrive(snapshot.cursor)
                 self._note_snapshot(before, len(snapshot.data))
                 return damaged
         self.state = StreamState(self.definition)
+        self._note_shape()
         self._arrive(START)
         self._note_snapshot(0)
         return damaged
@@ -261,6 +264,8 @@ class Replica:
         found = self.state.fold(entries, sizes, labels)
         self._unsaved_bytes += sum(sizes)
         self._unsaved_seconds += time.perf_counter() - began
+        if not _only_points(entries):
+            self._note_shape()
         self._arrive(end)
         return found
 
@@ -269,15 +274,22 @@ class Replica:
         self.tally = Tally(cursor.position, events[-1].n if events else 0, incidents)
         self.cursor = cursor
 
-    def _enlarged(self) -> bool:
-        """Whether a model is so large that even one point may bring slow work, such as seeding."""
-        settings = self.state.settings
-        if self._sized[0] is not settings:
-            self._sized = settings, any(getattr(settings, name).enlarged for name in MODELS)
-        return self._sized[1]
+    def _note_shape(self) -> None:
+        """After anything that may have changed the settings or the features."""
+        self._is_light, self._trusted_until = _is_light(self.state), (0, 0.0)
 
     def _named(self) -> dict[str, str]:
         return {"stream": self.ref.name}
+
+
+def _is_light(state: StreamState) -> bool:
+    """In a large model, even one point may bring slow work, such as seeding."""
+    enlarged = any(getattr(state.settings, name).enlarged for name in MODELS)
+    return len(state.features) <= _INLINE_FEATURES and not enlarged
+
+
+def _only_points(entries: Sequence[Entry]) -> bool:
+    return _POINTS.issuperset(map(type, entries))
 
 
 def _decoded(records: list[Record]) -> list[Entry]:

@@ -1,10 +1,10 @@
 """Valid points, ready to be logged, learnt or exported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,12 +13,11 @@ from shoal.points.table import Floats
 Integers = NDArray[np.int64]
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(msgspec.Struct, frozen=True, eq=False):
     features: Floats  # (n, d); NaN where a value is missing and the stream fills it in
     time: Floats  # (n,), Unix seconds
     weight: Floats  # (n,)
-    attributes: dict[str, list[Any]] = field(default_factory=dict)  # JSON values, None if absent
+    attributes: dict[str, list[Any]] = {}  # JSON values, None if absent
 
     def __len__(self) -> int:
         return len(self.time)

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from shoal.errors import MalformedBody, UnsupportedFormat, quoted
 from shoal.points import json_rows
@@ -28,7 +30,7 @@ FILE_TYPES = (media.NDJSON, media.CSV, *_BINARY_TYPES, media.GEOJSON, media.GPX,
 _UNNAMED = ("application/octet-stream", "application/xml", "text/xml")
 
 
-class OnePoint(NamedTuple):
+class OnePoint(msgspec.Struct, frozen=True):
     """A point that came alone. It is read in one table with those that came with it."""
 
     row: Any

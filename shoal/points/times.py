@@ -48,16 +48,18 @@ class Dates(NamedTuple):
     @classmethod
     def of(cls, cells: list[Any]) -> "Dates":
         is_bulk = len(cells) > _BULK and set(map(type, cells)) == {str}
-        if is_bulk and (seconds := iso_seconds(pa.array(cells))) is not None:
+        if is_bulk and (seconds := iso_seconds(pa.array(cells, pa.string()))) is not None:
             return cls(cells, seconds, seconds)
         return cls(cells, *np.array([_readings(cell) for cell in cells]).reshape(-1, 2).T)
 
     def doubtful(self) -> list[int]:
         """The rows that mean one time in one order, and another in the other."""
-        return list(np.flatnonzero(np.abs(self.by_month - self.by_day) > 0).tolist())
+        return list((np.abs(self.by_month - self.by_day) > 0).nonzero()[0].tolist())
 
     def day_first(self) -> bool | None:
         """The order that most dates prove or, failing proof, that dots between them imply."""
+        if self.by_month is self.by_day:
+            return None
         votes = np.isnan(self.by_month).astype(int) - np.isnan(self.by_day)
         if votes.any():
             return bool((votes.sum() or votes[votes != 0][0]) > 0)
@@ -126,8 +128,10 @@ def iso_seconds(cells: Any) -> Floats | None:
     """An Arrow array of text as Unix seconds, if all of it is in ISO 8601."""
     for zone in () if cells.null_count else ("UTC", None):
         with suppress(pa.ArrowInvalid):
-            cells[:_BULK].cast(kind := pa.timestamp("us", zone))  # a long cast is slow to fail
-            seconds: Floats = cells.cast(kind).cast(pa.int64()).to_numpy() / 1e6
+            kind = pa.timestamp("us", zone)
+            if len(cells) > 10 * _BULK:
+                cells[:_BULK].cast(kind)  # a long cast is slow to fail
+            seconds: Floats = cells.cast(kind).view(pa.int64()).to_numpy() / 1e6
             return seconds
     return None
 

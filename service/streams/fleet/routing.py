@@ -12,6 +12,7 @@ from operator import itemgetter
 from typing import TypeVar, TypeVarTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from service.models import outputs
 from service.stores.base import Append, Duplicates, FieldsDiffer, Receipt, StreamGone
@@ -46,7 +47,7 @@ async def ingest(streams: Streams, name: str, submission: Submission, reach: Rea
         with suppress(StreamGone):
             accepted = await member.submit(submission)
             count = accepted.points * submission.labels
-            return accepted._replace(members=([member.ref.name] * count, [accepted.seq] * count))
+            return replace(accepted, members=([member.ref.name] * count, [accepted.seq] * count))
     request = None
     for _ in range(TRIES):
         try:
@@ -143,7 +144,7 @@ class _Request:
 
     async def answer(self) -> Accepted:
         if self._done and len(self._repeats) == len(self._done):
-            return self.accepted()._replace(labels=None, duplicate=True, filled=0)
+            return replace(self.accepted(), labels=None, duplicate=True, filled=0)
         if self._submission.labels:
             await each(self._label, self._repeats)
         return self.accepted()

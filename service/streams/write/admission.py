@@ -4,8 +4,9 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from itertools import accumulate, repeat
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 
 from service.memory import release
@@ -25,7 +26,7 @@ from stream_algos.preprocess.filling import first_values
 Skipped = dict[int, Fault]
 
 
-class Accepted(NamedTuple):
+class Accepted(msgspec.Struct, gc=False):
     """The answer to a request. `labels` has a column for each of the models' outputs.
 
     A fleet's has `members`, each point's stream and its seq there, in place of `seq`.
@@ -55,20 +56,19 @@ class Submission:
     answer: asyncio.Future[Accepted] = field(init=False)
 
 
-class Admitted(NamedTuple):
+class Admitted(msgspec.Struct):
     submission: Submission
     points: int
     skipped: Skipped | None
     filled: int
 
 
-@dataclass
-class Admission:
+class Admission(msgspec.Struct):
     """The entries to log, whose points belong to the `admitted` requests in that order."""
 
-    entries: list[Entry] = field(default_factory=list)
-    admitted: list[Admitted] = field(default_factory=list)
-    refused: list[tuple[Submission, ShoalError]] = field(default_factory=list)
+    entries: list[Entry] = []
+    admitted: list[Admitted] = []
+    refused: list[tuple[Submission, ShoalError]] = []
     points: int = 0
     labels: bool = False  # whether any request wants them
 

@@ -1,5 +1,6 @@
 """What clients and proxies do with HTTP itself, against a real server."""
 
+import asyncio
 import http.client
 import json
 import socket
@@ -8,9 +9,11 @@ import time
 from unittest.mock import Mock
 
 import pytest
+import uvicorn
+from uvicorn.server import ServerState
 
 from service.api.bodies import Load, Share
-from service.api.protocol import _OneWrite
+from service.api.protocol import Http11, _OneWrite
 from shoal.errors import MalformedBody
 from tests.service.api.test_openapi import FILE
 from tests.service.processes import program
@@ -205,3 +208,23 @@ def test_an_answers_head_and_body_leave_in_one_write():
         transport = Mock(write=sent.append, writelines=lambda p, s=sent: s.append(b"".join(p)))
         list(map(_OneWrite(transport).write, parts))
         assert sent == writes
+
+
+@pytest.mark.anyio
+async def test_a_connection_closes_only_when_it_has_been_idle_for_long():
+    async def app(scope, receive, send):
+        await asyncio.sleep(float(scope["path"][1:]))
+        assert scope["state"]["send_json"](b"{}")
+
+    config, state = uvicorn.Config(app, log_config=None, timeout_keep_alive=0.2), ServerState()
+    ours, theirs = socket.socketpair()
+    loop = asyncio.get_running_loop()
+    await loop.connect_accepted_socket(lambda: Http11(config, state, {}), theirs)
+    reader, writer = await asyncio.open_connection(sock=ours)
+    for seconds in (0, 0.3, 0.1):  # the timer is due during a request, and then too soon after one
+        writer.write(b"POST /%g HTTP/1.1\r\n\r\n" % seconds)
+        assert b"content-length: 2\r\n" in await reader.readuntil(b"{}")
+    answered = time.monotonic()
+    assert await asyncio.wait_for(reader.read(), 30) == b""
+    assert time.monotonic() - answered > 0.15
+    writer.close()

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import astuple
 
 from service.settings import StreamSettings
 from service.streams.fold.state import StreamState
@@ -37,7 +38,7 @@ def outcomes(state, group):
     found = admit(state, group)
     result = {submission: error.detail for submission, error in found.refused}
     batch, row = batch_of(found.entries, 2), 0
-    for submission, count, skipped, filled in found.admitted:
+    for submission, count, skipped, filled in map(astuple, found.admitted):
         own, row = batch.take(slice(row, row + count)), row + count
         attributes = {name: c for name, c in own.attributes.items() if c not in ([], [None])}
         result[submission] = repr((own.features, own.time.tolist(), attributes, skipped, filled))
