@@ -1,23 +1,43 @@
-"""The silhouette of every branch of the tree, in one sweep.
+"""The silhouette of every branch of the tree, in one sweep from the top.
 
 It is that of mean squared distances, which the clusters' centres and variances give. A node is
 left out of its own cluster, or the finest level would always look best.
+
+The mean squared distance to a branch is a weighted mean of those to its children. So one child is
+at least as near, and the distance to the nearest other cluster only falls as merges are undone.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
+from stream_algos.cluster_features import Records
 from stream_algos.denstream.tree.graph import TINY
 from stream_algos.denstream.tree.merging import Tree, roots
 from stream_algos.denstream.tree.nodes import Nodes, by_mass
-from stream_algos.kernels.jit import lean_kernel
-from stream_algos.kernels.pooling import pool
-from stream_algos.kernels.search import squared_distance
+from stream_algos.kernels.blocks import blocks_of, measure_block
+from stream_algos.kernels.jit import inlined, lean_kernel
+from stream_algos.kernels.pooling import Pooled, pool
+from stream_algos.kernels.simd import LANES, aligned_zeros
 from stream_algos.validation import Floats, Ints
 
 MOST_JUDGES = 2000
 """The silhouette is that of this many nodes at most."""
 WHOLE = 10
 """A node as heavy as this many average ones, or a twentieth of all, may be a whole cluster."""
+AROUND, FURTHEST = 32, 25
+"""No other cluster counts as further than the 26th of 32 sampled nodes. Otherwise a few wild points
+against all the rest would be the best level of any tree."""
+
+
+class _Judges(NamedTuple):
+    """The nodes whose silhouettes are taken, in an order that keeps each branch's together."""
+
+    nodes: Ints
+    spans: Ints  # (2 n - 1, 2): each branch's first judge, and the one after its last
+    blocks: Floats  # their centres
+    furthest2: Floats  # (blocks, LANES), short of their own squared radii
+    heavy: float  # a node of this mass is not left out of its cluster
 
 
 def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Floats:
@@ -27,95 +47,114 @@ def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Floats:
     from `first` up to the one with two clusters.
     """
     n, mass, radius2 = len(nodes.info), nodes.info["mass"].copy(), nodes.info["radius2"].copy()
-    branches, labels = np.unique(
-        roots(tree.children, np.arange(n - 1) >= first), return_inverse=True
-    )
-    leaves = pool(nodes.centers, nodes.ones, radius2, mass, labels, len(branches))
-    judges, sample = np.arange(0, n, -(-n // MOST_JUDGES)), by_mass(mass, 32)
-    distances2, around = np.empty((len(branches), len(judges))), np.empty((32, len(judges)))
-    _mean_squares(nodes, judges, leaves.means, leaves.radii2, distances2)
-    _mean_squares(nodes, judges, nodes.centers[sample], radius2[sample], around)
-    # No other cluster counts as further than most points are. Otherwise a few wild points against
-    # all the rest would be the best level of any tree.
-    furthest2 = np.sort(around, axis=0)[25]
-    found = np.zeros(2 * n - 1)
-    heavy = min(WHOLE * mass.mean(), max(mass.sum() / (2 * WHOLE), 5 * WHOLE))
-    left_out = np.where(mass < heavy, mass, 0.0)
-    judged = np.stack(
-        [left_out[judges], radius2[judges], furthest2, mass[judges] / mass[judges].sum()]
-    )
-    places = np.zeros(2 * n - 1, np.int64)
-    places[branches] = np.arange(len(branches))
-    clusters = np.stack([branches, np.bincount(labels), np.zeros_like(branches)])
-    own = np.stack([labels[judges], np.full(len(judges), -1)])
-    _sweep(
-        tree.children,
-        first,
-        distances2,
-        judged,
-        own,
-        clusters,
-        leaves.weights,
-        places,
-        np.zeros(len(branches)),
-        found,
-    )
-    return found
+    places, labels = np.empty(2 * n - 1, np.int64), roots(tree.children, np.arange(n - 1) >= first)
+    _number(tree.children, first, places)
+    leaves = pool(nodes.centers, nodes.ones, radius2, mass, places[labels], n - first)
+    judges, found = _judges(nodes, tree, mass, radius2), np.zeros(2 * n - 1)
+    distances2, lanes = aligned_zeros((2 * (n - first), LANES)), np.empty((5, LANES))
+    _sweep(nodes.info, tree, first, judges, leaves, labels, places, distances2, lanes, found)
+    return np.asarray(found / mass[judges.nodes].sum())
+
+
+def _judges(nodes: Nodes, tree: Tree, mass: Floats, radius2: Floats) -> _Judges:
+    n, total = len(mass), float(mass.sum())
+    step = -(-n // MOST_JUDGES)
+    order, spans = np.empty(-(-n // step), np.int64), np.zeros((2 * n - 1, 2), np.int64)
+    _line_up(tree.children, step, order, spans)
+    blocks, sample = blocks_of(nodes.centers, order), by_mass(mass, AROUND)
+    around = np.empty((len(blocks), AROUND, LANES))
+    _measure(blocks, nodes.centers[sample], radius2[sample], around)
+    around.sort(axis=1)
+    heavy = min(WHOLE * total / n, max(total / (2 * WHOLE), 5.0 * WHOLE))
+    return _Judges(order, spans, blocks, around[:, FURTHEST].copy(), heavy)
 
 
 @lean_kernel
-def _mean_squares(nodes: Nodes, judges: Ints, means: Floats, radii2: Floats, out: Floats) -> None:
-    for start in range(0, len(judges), 8):  # a few at a time stay in the processor's cache
-        for k in range(len(means)):
-            for x in range(start, min(start + 8, len(judges))):
-                i = judges[x]
-                both = radii2[k] + nodes.info[i].radius2
-                out[k, x] = squared_distance(
-                    nodes.centers[i], means[k], nodes.ones, 0, both, np.inf
-                )
+def _number(children: Ints, first: int, places: Ints) -> None:
+    """Number the clusters of level `first` from 0, and after them the branches above."""
+    n, leaves = len(children) + 1, 0
+    for t in range(first, n - 1):
+        places[n + t] = n + t - 2 * first
+        for child in children[t]:
+            if child < n + first:
+                places[child], leaves = leaves, leaves + 1
+
+
+@lean_kernel
+def _line_up(children: Ints, step: int, order: Ints, spans: Ints) -> None:
+    """List every `step`th node from the left of the tree to the right."""
+    n = len(children) + 1
+    for i in range(0, n, step):
+        spans[i, 1] = 1
+    for t in range(n - 1):
+        spans[n + t, 1] = spans[children[t, 0], 1] + spans[children[t, 1], 1]
+    for t in range(n - 2, -1, -1):
+        start = spans[n + t, 0]
+        for child in children[t]:
+            spans[child, 0], spans[child, 1] = start, start + spans[child, 1]
+            start = spans[child, 1]
+    for i in range(0, n, step):
+        order[spans[i, 0]] = i
+
+
+@lean_kernel
+def _measure(blocks: Floats, centers: Floats, radii2: Floats, out: Floats) -> None:
+    for b in range(len(blocks)):
+        measure_block(blocks[b], centers, radii2, out[b])
 
 
 @lean_kernel
 def _sweep(
-    children: Ints,
+    info: Records,
+    tree: Tree,
     first: int,
-    distances2: Floats,
-    judged: Floats,
-    own: Ints,
-    clusters: Ints,
-    totals: Floats,
+    judges: _Judges,
+    leaves: Pooled,
+    labels: Ints,
     places: Ints,
-    sums: Floats,
+    distances2: Floats,
+    lanes: Floats,
     found: Floats,
 ) -> None:
-    """`distances2[k, x]` is from judge x to cluster k, and `places` maps branches to clusters."""
-    mass, radius2, furthest2, shares = judged[0], judged[1], judged[2], judged[3]
-    labels, rivals, n = own[0], own[1], len(children) + 1
-    branches, sizes, ages = clusters[0], clusters[1], clusters[2]
-    for t in range(first, n - 1):
-        for x in range(len(labels)):
-            k = labels[x]
-            if rivals[x] < 0:
-                least = np.inf
-                for other in range(len(sizes)):
-                    if sizes[other] and other != k and distances2[other, x] <= least:
-                        least, rivals[x] = distances2[other, x], other
-            if sizes[k] > 1 or mass[x] == 0:
-                inside = distances2[k, x] * totals[k] - 2 * mass[x] * radius2[x]
-                inside = max(inside / max(totals[k] - mass[x], 1e-9), TINY)
-                outside = min(distances2[rivals[x], x], furthest2[x])
-                sums[k] += shares[x] * (outside - inside) / max(outside, inside)
-        for k in range(len(sizes)):
-            if sizes[k]:
-                ages[k] += 1
-                found[branches[k]] += (sums[k] - found[branches[k]]) / ages[k]
-                sums[k] = 0.0
+    """Take a block of judges at a time through all the levels."""
+    n, children = len(info), tree.children
+    radius2, inside, outside, counted, gained = lanes[0], lanes[1], lanes[2], lanes[3], lanes[4]
+    for block in range(len(judges.blocks)):
+        measure_block(judges.blocks[block], leaves.means, leaves.radii2, distances2)
+        _mix_upwards(tree, first, places, distances2)
+        start = block * LANES
+        for x in range(LANES):
+            radius2[x] = info[judges.nodes[min(start + x, len(judges.nodes) - 1)]].radius2
+            inside[x], outside[x], counted[x], gained[x] = 1.0, judges.furthest2[block, x], 0.0, 0.0
+        for t in range(n - 2, first - 1, -1):
+            for branch in (children[t, 0], children[t, 1]):
+                row, total = distances2[places[branch]], tree.mass[branch]
+                low, high = judges.spans[branch, 0] - start, judges.spans[branch, 1] - start
+                for x in range(max(low, 0), min(high, LANES)):
+                    found[n + t] += gained[x]
+                    mass = info[judges.nodes[start + x]].mass
+                    left_out = mass if mass < judges.heavy else 0.0
+                    squares = (row[x] + radius2[x]) * total - 2 * left_out * radius2[x]
+                    inside[x] = max(squares / max(total - left_out, 1e-9), TINY)
+                    levels = t + 1 - max(first, branch - n + 1)
+                    counted[x] = mass / levels if branch >= n or not left_out else 0.0
+                    row[x], gained[x] = np.inf, 0.0
+            a, b = distances2[places[children[t, 0]]], distances2[places[children[t, 1]]]
+            for x in range(LANES):
+                outside[x] = min(outside[x], a[x], b[x])
+                beyond = outside[x] + radius2[x]
+                gained[x] += counted[x] * (beyond - inside[x]) / max(beyond, inside[x])
+        for x in range(min(LANES, len(judges.nodes) - start)):
+            found[labels[judges.nodes[start + x]]] += gained[x]
 
-        gone, k = places[children[t, 0]], places[children[t, 1]]
-        share = totals[gone] / (totals[gone] + totals[k])
-        places[n + t], branches[k], ages[k] = k, n + t, 0
-        totals[k], sizes[k], sizes[gone] = totals[k] + totals[gone], sizes[k] + sizes[gone], 0
-        for x in range(len(labels)):
-            distances2[k, x] += share * (distances2[gone, x] - distances2[k, x])
-            labels[x] = k if labels[x] == gone else labels[x]
-            rivals[x] = -1 if rivals[x] == gone or rivals[x] == k else rivals[x]
+
+@inlined
+def _mix_upwards(tree: Tree, first: int, places: Ints, distances2: Floats) -> None:
+    """From the rows of the clusters of level `first`, fill those of the branches above."""
+    n = len(tree.children) + 1
+    for t in range(first, n - 1):
+        light, heavy = tree.children[t, 0], tree.children[t, 1]
+        a, b, both = distances2[places[light]], distances2[places[heavy]], distances2[places[n + t]]
+        share = tree.mass[light] / tree.mass[n + t]
+        for x in range(LANES):
+            both[x] = b[x] + share * (a[x] - b[x])
