@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.kernels.codes import Codes, encode, encode_all, follow, new_codes
-from stream_algos.kernels.jit import inlined, inner
+from stream_algos.kernels.jit import inlined, inner, lean_kernel
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.serialization import require, restore
 from stream_algos.validation import Floats, Ints
@@ -108,13 +108,16 @@ def subset(table: CFTable, keep: Ints, capacity: int) -> CFTable:
 
 def fading(table: CFTable) -> Floats:
     """The share of each cell's stored weight that is left now."""
-    age = table.state["clock"][0] - table.cells["stamp"][: size(table)]
-    return np.asarray(np.exp2(-np.minimum(age * table.state["rate"][0], 300)))
+    shares = np.empty(size(table))
+    _fade_each(table.state, table.cells, False, shares)
+    return shares
 
 
 def weights_now(table: CFTable) -> Floats:
     """Each cell's weight as of the clock."""
-    return np.asarray(np.maximum(table.cells["weight"][: size(table)] * fading(table), LIGHTEST))
+    weights = np.empty(size(table))
+    _fade_each(table.state, table.cells, True, weights)
+    return weights
 
 
 def squared_radii(table: CFTable) -> Floats:
@@ -165,6 +168,14 @@ def load_table(arrays: Mapping[str, NDArray[Any]], gain: Floats, most: int) -> C
 def decay(age: float, rate: float) -> float:
     """The share of a weight that is left at this age."""
     return 1.0 if age * rate == 0 else np.exp2(-min(age * rate, 300.0))
+
+
+@lean_kernel
+def _fade_each(states: Records, cells: Records, weighed: bool, out: Floats) -> None:
+    state = states[0]
+    for i in range(len(out)):
+        left = decay(state.clock - cells[i].stamp, state.rate)
+        out[i] = max(cells[i].weight * left, LIGHTEST) if weighed else left
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.cluster_features import HEAD, NEVER, CFTable, Records, size, subset, weights_now
-from stream_algos.denstream.condense import condense, resolution
+from stream_algos.denstream.condense import condense
 from stream_algos.denstream.scoring import (
     COSINE,
     EUCLIDEAN,
@@ -192,10 +192,8 @@ class Baseline:
         self._plan()
 
     def _copy(self, table: CFTable, seen: int, time: float) -> Copy:
-        centers, floors = np.zeros((0, len(table.gain))), np.ones(len(table.gain))
-        if size(table):
-            centers, spreads, weights = condense(table)
-            floors = resolution(centers, spreads, weights)
+        d = len(table.gain)
+        centers, floors = condense(table) if size(table) else (np.zeros((0, d)), np.ones(d))
         if self._past.state["metric"][0] != EUCLIDEAN:
             floors = floors.sum(keepdims=True)
         return Copy(seen, time, self._placed(centers), floors)

@@ -1,9 +1,13 @@
 """A coarse copy of the micro-clusters, without the places where points have seldom been."""
 
+from typing import Any
+
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, size, weights_now
-from stream_algos.kernels.jit import lean_kernel
+from stream_algos.cluster_features import CFTable, pool, weights_now
+from stream_algos.kernels.codes import ROWS, bound_distances
+from stream_algos.kernels.jit import inlined, inner, lean_kernel
+from stream_algos.kernels.quantile import weighted_quantile
 from stream_algos.kernels.search import scan_head, squared_distance
 from stream_algos.validation import Floats, Ints
 
@@ -13,84 +17,115 @@ POINTS_PER_GROUP = 4
 LEAST_WEIGHT = 5.0
 """A lighter group is left out, unless it has half the mean weight."""
 RESOLUTION = 0.001
+_PLACES = (1 << 15) - 1  # enough for the largest budget
 
 
-def condense(table: CFTable) -> tuple[Floats, Floats, Floats]:
-    """Pool cells, of which there is at least one. Returns centres, variances and weights."""
-    n, weights = size(table), weights_now(table)
-    points = min(max(weights.sum(), n), table.state["seen"][0])  # weights may be in any unit
-    most = GROUPS if len(table.gain) > 1 else GROUPS_ON_A_LINE
-    count = int(min(max(points // POINTS_PER_GROUP, 1), most))
-    groups = np.zeros(n, np.int64)
-    count = _group(table, weights, count, groups, np.full(n, np.inf), np.empty(n))
-    centers, variances = np.zeros((2, count, len(table.gain)))
-    totals = np.zeros(count)
-    _pool(table, weights, groups, centers, variances, totals)
-    kept = totals >= min(LEAST_WEIGHT, totals.mean() / 2)
-    return centers[kept], variances[kept], totals[kept]
+def condense(table: CFTable) -> tuple[Floats, Floats]:
+    """Pool cells, of which there is at least one. Returns centres, and each feature's resolution.
 
-
-def resolution(centers: Floats, variances: Floats, weights: Floats) -> Floats:
-    """The least squared offset that means anything in each feature of these groups.
-
-    It is the variance within a typical group. Whole numbers often have none, and get RESOLUTION of
-    their whole variance. No wild tenth of the points inflates either.
+    That is the least squared offset that means anything: the variance within a typical group. Whole
+    numbers often have none, and get RESOLUTION of their whole variance. No wild tenth of the points
+    inflates either.
     """
-    median = _quantiles(centers, weights, 0.5)
-    squares = (centers - median) ** 2 + variances
-    rounding = (1e-10 * median) ** 2 + 1e-100
-    whole = _quantiles(squares, weights, 0.9) / 2.7  # that quantile of a squared normal deviate
-    whole = np.where(whole > rounding, whole, np.average(squares, 0, weights / weights.sum()))
-    within = _quantiles(variances, weights, 0.5)
-    return np.asarray(np.where(within > rounding, within, RESOLUTION * whole) + rounding)
-
-
-def _quantiles(values: Floats, weights: Floats, share: float) -> Floats:
-    order, columns = np.argsort(values, axis=0, kind="stable"), np.arange(values.shape[1])
-    below = np.cumsum(weights[order], axis=0)
-    return np.asarray(values[order[(below >= share * below[-1]).argmax(axis=0), columns], columns])
+    weights, d = weights_now(table), len(table.gain)
+    most = min(GROUPS if d > 1 else GROUPS_ON_A_LINE, len(weights))
+    moments, floors, work = np.zeros((2, most, d)), np.empty(d), np.empty((3, len(weights)))
+    count = _condense(table, weights, np.zeros(len(weights), np.int64), moments, floors, work)
+    return moments[0, :count].copy(), floors
 
 
 @lean_kernel
+def _condense(
+    table: CFTable, weights: Floats, groups: Ints, moments: Floats, floors: Floats, work: Floats
+) -> int:
+    """Leave the groups' centres and variances first in `moments`, and return their number."""
+    points = min(max(_sum(weights), len(weights)), table.state[0].seen)  # weights are in any unit
+    most = int(min(max(points // POINTS_PER_GROUP, 1), moments.shape[1]))
+    count = _group(table, weights, most, groups, work[0], work[1])
+    centers, variances, totals = moments[0], moments[1], work[2, :count]
+    totals[:] = 0.0
+    for i, group in enumerate(groups):
+        total = totals[group] + weights[i]
+        share, variance = weights[i] / total, variances[group]
+        pool(centers[group], variance, table.centers[i], share, totals[group] / total)
+        for j in range(len(variance)):
+            variance[j] += share * table.variances[i, j]
+        totals[group] = total
+    least, kept = min(LEAST_WEIGHT, _sum(totals) / count / 2), 0
+    for group in range(count):
+        if totals[group] >= least:
+            for j in range(len(floors)):
+                centers[kept, j], variances[kept, j] = centers[group, j], variances[group, j]
+            totals[kept], kept = totals[group], kept + 1
+    for j in range(len(floors)):
+        floors[j] = _resolution(centers[:kept, j], variances[:kept, j], totals[:kept], work)
+    return kept
+
+
+@inlined
+def _sum(values: Floats) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
+@inner
 def _group(
     table: CFTable, weights: Floats, most: int, groups: Ints, least2: Floats, bounds: Floats
 ) -> int:
     """Put each cell with its nearest seed. The next seed has the most weight * distance^2."""
-    seed, width = 0, len(table.head)
-    for i in range(len(weights)):
-        seed = i if weights[i] > weights[seed] else seed
+    coded = table.codes.shape[1] > 0 and len(weights) >= ROWS
+    known = 0 if coded else len(table.head)  # the features that `bounds` has summed
+    least2[:] = 1.0
+    seed = _heaviest(weights, least2)
+    least2[:] = np.inf
     for group in range(most):
-        center, worst = table.centers[seed], 0.0
-        scan_head(table, center, width, 0, bounds, 0)
-        for i in range(len(weights)):
+        center = table.centers[seed]
+        if coded:
+            bound_distances(table.codes, 0, center, table.gain, bounds)
+        else:
+            scan_head(table, center, known, 0, bounds, group)
+        for i in range(len(weights) if known < len(center) else 0):
             if bounds[i] < least2[i]:
-                distance2 = squared_distance(
-                    center, table.centers[i], table.gain, width, bounds[i], least2[i]
-                )
-                if distance2 < least2[i]:
-                    groups[i], least2[i] = group, distance2
-            if weights[i] * least2[i] > worst:
-                seed, worst = i, weights[i] * least2[i]
-        if worst == 0:
+                start2, cell = bounds[i] * (known > 0), table.centers[i]
+                bounds[i] = squared_distance(center, cell, table.gain, known, start2, least2[i])
+        for i in range(len(weights)):
+            groups[i] += (group - groups[i]) * (bounds[i] < least2[i])
+            least2[i] = min(least2[i], bounds[i])
+        seed = _heaviest(weights, least2)
+        if least2[seed] == 0:
             return group + 1
     return most
 
 
-@lean_kernel
-def _pool(
-    table: CFTable,
-    weights: Floats,
-    groups: Ints,
-    centers: Floats,
-    variances: Floats,
-    totals: Floats,
-) -> None:
-    for i, group in enumerate(groups):
-        total = totals[group] + weights[i]
-        share, rest = weights[i] / total, totals[group] / total
-        totals[group] = total
-        for j in range(centers.shape[1]):
-            step = table.centers[i, j] - centers[group, j]
-            centers[group, j] += share * step
-            variances[group, j] = rest * (variances[group, j] + share * step * step)
-            variances[group, j] += share * table.variances[i, j]
+@inlined
+def _heaviest(weights: Floats, lengths2: Floats) -> int:
+    """The first place with the greatest product, to eleven digits.
+
+    Products order as their bits do, and the greatest of some integers can be found many at a time.
+    """
+    best: Any = 0
+    for i in range(len(weights)):
+        best = max(best, (np.float64(weights[i] * lengths2[i]).view(np.int64) | _PLACES) - i)
+    return int(~best & _PLACES)
+
+
+@inner
+def _resolution(centers: Floats, variances: Floats, weights: Floats, work: Floats) -> float:
+    """That of one feature. The first two rows of `work` are overwritten."""
+    values, spare, total = work[0, : len(weights)], work[1], _sum(weights)
+    for i in range(len(values)):
+        values[i] = centers[i]
+    median = weighted_quantile(values, weights, total / 2, spare)
+    for i in range(len(values)):
+        values[i] = variances[i]
+    within = weighted_quantile(values, weights, total / 2, spare)
+    rounding, mean = (1e-10 * median) ** 2 + 1e-100, 0.0
+    if within > rounding:
+        return within + rounding
+    for i in range(len(values)):
+        values[i] = (centers[i] - median) ** 2 + variances[i]
+        mean += weights[i] / total * values[i]
+    whole = weighted_quantile(values, weights, 0.9 * total, spare) / 2.7  # as of a normal deviate
+    return RESOLUTION * (whole if whole > rounding else mean) + rounding
