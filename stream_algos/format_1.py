@@ -40,7 +40,8 @@ def upgrade(state: State) -> State:
         meta["unsampled"] = 0
     elif (arrays["gain"] != 1).any():  # a cluster's radius was unscaled
         arrays["radii"] = _scaled_radii(arrays)
-    if "ids" in arrays:  # it remembered no cluster that had gone
+    if "ids" in arrays:  # it remembered neither the noise nor any cluster that had gone
+        meta["noise"] = 0.0
         arrays |= {f"places.{name}": arrays[name] for name in ("ids", "means", "weights", "radii")}
 
     # Scores came from the table itself. A DenStream that has no baseline makes one as it loads.

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_algos.cluster_features import CFTable, weights_now
+from stream_algos.cluster_features import LIGHTEST, CFTable, weights_now
+from stream_algos.denstream.change import has_changed
 from stream_algos.denstream.identity import Event, carry_ids
 from stream_algos.denstream.macro import Summary, empty_summary, summarise, with_ids
 from stream_algos.denstream.places import remember, returning
@@ -25,10 +26,13 @@ class Lineage:
     def __init__(self, d: int) -> None:
         self.summary = self.places = empty_summary(0, d)
         self.events: deque[Event] = deque(maxlen=MAX_PENDING_EVENTS)
-        self._next_id = 0
+        self._next_id, self._noise = 0, 0.0
 
-    def follow(self, table: CFTable, groups: Ints) -> None:
-        """Make the cells' new groups the clusters, and write their ids in the cells."""
+    def follow(self, table: CFTable, groups: Ints) -> float:
+        """Make the cells' new groups the clusters, and write their ids in the cells.
+
+        Returns the share of the weight whose label that changes.
+        """
         before, weights, state = self.summary, weights_now(table), table.state[0]
         cells, now = table.cells[: len(groups)], summarise(table, weights, groups)
         taken = set(before.ids.tolist())
@@ -43,14 +47,22 @@ class Lineage:
         living = dict(zip(before.ids.tolist(), before.weights.tolist(), strict=True))
         ages, seq = state["clock"] - cells["arrived"], int(state["seen"]) - 1
         ids, events = carry_ids(cells["cluster"], groups, weights, ages, living, new_id, seq)
-        cells["cluster"] = np.append(ids, -1)[groups]
+        labels = np.append(ids, -1)[groups]
+        relabelled = weights[labels != cells["cluster"]].sum() / max(weights.sum(), LIGHTEST)
+        cells["cluster"] = labels
         self.summary = with_ids(now, ids)
         self.places = remember(self.places, self.summary)
         self.events.extend(events)
+        self._noise = float(weights[groups < 0].sum())
+        return float(relabelled)
+
+    def is_outdated(self, table: CFTable, points: int, mu: float) -> bool:
+        """Whether the table has changed by more than chance, at `points` points in a half-life."""
+        return has_changed(table, self.summary, self._noise, max(points, 1), mu)
 
     def dump(self) -> State:
         """The state that `load` takes."""
-        meta = {"events": list(self.events), "next_cluster": self._next_id}
+        meta = {"events": list(self.events), "next_cluster": self._next_id, "noise": self._noise}
         places = {f"places.{name}": part for name, part in self.places._asdict().items()}
         return meta, self.summary._asdict() | places
 
@@ -60,6 +72,7 @@ class Lineage:
         """Check and take over a stored state."""
         self.events.extend(msgspec.convert(meta["events"], list[Event]))
         self._next_id = msgspec.convert(meta["next_cluster"], int)
+        self._noise = msgspec.convert(meta["noise"], float)
         self.summary, self.places = (_restore(arrays, p, len(table.gain)) for p in ("", "places."))
         require(len(set(self.places.ids.tolist())) == len(self.places.ids), "cluster ids")
         ids = np.concatenate([table.cells["cluster"], self.summary.ids, self.places.ids])

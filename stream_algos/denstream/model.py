@@ -172,12 +172,7 @@ class DenStream(OnlineModel):
                 self.refresh()
             overdue = end < stop and self.preprocessor.timed and times[end] >= schedule.time
             if overdue or self._seen == schedule.count:
-                self.refresh()
-                clock = float(table.state["clock"][0])
-                next_time = float(times[end]) if overdue else clock
-                schedule.plan(
-                    self._seen, clock, next_time, self.stream.half_life, self.preprocessor.timed
-                )
+                self._look(float(times[end]) if overdue else None)
                 if labels and self._outlasts(times, labelled, end, n):
                     clusters[labelled:end] = _label(table, rows[labelled:end])
                     labelled = end
@@ -316,6 +311,18 @@ class DenStream(OnlineModel):
         if self._seen:
             self._schedule.plan(self._seen, clock, clock, value, self.preprocessor.timed)
 
+    def _look(self, next_time: float | None) -> None:
+        """Refresh unless the clusters are as they were, and plan the next look."""
+        schedule, seen, clock = self._schedule, self._seen, float(self._table.state["clock"][0])
+        schedule.passed += 1
+        if self.stale and (
+            schedule.insists(seen, self._refreshed)
+            or self._lineage.is_outdated(self._table, seen - schedule.looked, self.params.mu)
+        ):
+            self._regroup()
+        next_time = clock if next_time is None else next_time
+        schedule.plan(seen, clock, next_time, self.stream.half_life, self.preprocessor.timed)
+
     def _regroup(self, afresh: bool = False) -> None:
         """With `afresh` the present clusters give their ids, but have no hold on the grouping."""
         table = self._table
@@ -324,7 +331,8 @@ class DenStream(OnlineModel):
             table.cells["cluster"] = -1
         groups, reach2 = find_groups(table, self.params, self.params.link, self._wanted())
         self._table.cells["reach2"][: size(table)] = reach2
-        self._lineage.follow(self._table, groups)
+        relabelled = self._lineage.follow(self._table, groups)
+        self._schedule.note_refresh(relabelled, len(self._lineage.summary.ids))
         self._refreshed = self._seen
         if self.trace:
             self.trace.refreshes.append((self._seen, self.clusters()))
@@ -343,7 +351,7 @@ class DenStream(OnlineModel):
         return np.argsort(self._table.cells["id"][: size(self._table)])
 
     def _outlasts(self, times: Floats, first: int, end: int, n: int) -> bool:
-        """Whether rows first..end-1 would be over a half-life old by the next refresh."""
+        """Whether rows first..end-1 would be over a half-life old by the next look."""
         half_life, last = self.stream.half_life, min(n, end + self._schedule.count - self._seen)
         if half_life is None or first == end:
             return False
@@ -397,6 +405,7 @@ class DenStream(OnlineModel):
         self._refreshed = msgspec.convert(meta["refreshed"], int)
         require(0 <= self._refreshed <= self._seen < self._schedule.count < 2**62, "schedule")
         require(0 <= self._schedule.since <= self._seen, "schedule")
+        require(0 <= self._schedule.looked <= self._seen, "schedule")
         self._lineage.load(self._table, meta, arrays)
         if "past.state" in arrays:
             self._baseline.load(arrays, self._seen)
