@@ -19,7 +19,7 @@ from stream_algos.cluster_features import (
 )
 from stream_algos.denstream.novelty import novelty
 from stream_algos.kernels.jit import inlined, inner, point_kernel
-from stream_algos.kernels.search import nearest
+from stream_algos.kernels.search import NOT_AHEAD, nearest_in_turn
 from stream_algos.validation import Floats, Ints
 
 RULES = np.dtype(
@@ -64,7 +64,7 @@ def absorb(
 
     Stops early when the table is full, or before a point whose time is at least `until`.
     """
-    state, rule = table.state[0], rules[0]
+    state, rule, ahead = table.state[0], rules[0], NOT_AHEAD
     for row in range(start, stop):
         if state.count == len(table.cells) or (len(times) and times[row] >= until):
             return row
@@ -72,11 +72,12 @@ def absorb(
         weight = advance_clock(state, weights, times, row)
         if state.clock > state.next_expiry and not rule.halving:
             _expire(table, rule)
-        i, distance2 = nearest(table, x, 0, state.potentials, scratch, row)
+        i, distance2, ahead = nearest_in_turn(table, rows, row, 0, state.potentials, scratch, ahead)
         closest, least2 = i, distance2
         joins = i >= 0 and _fits(table.cells[i], state, weight, distance2)
         if not joins:
-            i, distance2 = nearest(table, x, state.potentials, state.count, scratch, row)
+            low, high = state.potentials, state.count
+            i, distance2, ahead = nearest_in_turn(table, rows, row, low, high, scratch, ahead)
             if distance2 < least2:
                 closest, least2 = i, distance2
             if i >= 0 and rule.novelty:
@@ -109,23 +110,18 @@ def label(table: CFTable, rows: Floats, labels: Ints, scores: Floats, scratch: F
 
     If there are `scores`, raise each to the row's novelty.
     """
+    state, ahead = table.state[0], NOT_AHEAD
     for row in range(len(rows)):
-        labels[row], distance2 = _look_up(table, rows[row], scratch, row)
-        if len(scores) and table.state[0].count:
-            scores[row] = max(scores[row], novelty(table.state[0], distance2))
-
-
-@inner
-def _look_up(table: CFTable, x: Floats, scratch: Floats, parity: int) -> tuple[int, float]:
-    state = table.state[0]
-    least2 = np.inf
-    for low, high in ((0, state.potentials), (state.potentials, state.count)):
-        i, distance2 = nearest(table, x, low, high, scratch, parity)
-        if distance2 < least2:
-            least2 = distance2
-            if table.cells[i].cluster >= 0 and distance2 <= table.cells[i].reach2:
-                return int(table.cells[i].cluster), least2
-    return -1, least2
+        labels[row], least2 = -1, np.inf
+        for low, high in ((0, state.potentials), (state.potentials, state.count)):
+            i, distance2, ahead = nearest_in_turn(table, rows, row, low, high, scratch, ahead)
+            if distance2 < least2:
+                least2, cell = distance2, table.cells[i]
+                if cell.cluster >= 0 and distance2 <= cell.reach2:
+                    labels[row] = cell.cluster
+                    break
+        if len(scores) and state.count:
+            scores[row] = max(scores[row], novelty(state, least2))
 
 
 @inner

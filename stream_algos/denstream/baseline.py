@@ -26,6 +26,7 @@ from stream_algos.denstream.scoring import (
 )
 from stream_algos.erased import Erased
 from stream_algos.kernels.codes import encode_all, new_codes
+from stream_algos.kernels.search import new_scratch
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.params import Metric
 from stream_algos.preprocess.sphere import embed
@@ -65,7 +66,7 @@ class Baseline:
         state["metric"] = get_args(Metric).index(metric)
         nothing, codes = np.zeros((0, d)), new_codes(0, d)
         self._past = Past(
-            state, nothing, nothing, np.ones(d), codes, features, np.zeros(SAMPLE), np.zeros(0)
+            state, nothing, nothing, np.ones(d), codes, features, np.zeros(SAMPLE), nothing
         )
 
     @property
@@ -111,7 +112,7 @@ class Baseline:
     def score(self, rows: Floats) -> Floats:
         """Score each row as if it came next, changing nothing."""
         scores = np.empty(len(rows))
-        score_only(self._past, rows, scores, np.empty(len(self._past.centers)))
+        score_only(self._past, rows, scores, new_scratch(self._past))
         return scores
 
     def accept(self, table: CFTable, cells: Ints) -> None:
@@ -214,9 +215,10 @@ class Baseline:
     def _use(self, centers: Floats) -> None:
         head = aligned_zeros((min(centers.shape[1], HEAD), len(centers)))
         head[:] = centers[:, :HEAD].T
-        codes, scratch = new_codes(*centers.shape), np.zeros(len(centers))
+        codes = new_codes(*centers.shape)
         encode_all(codes, centers, self._past.gain)
-        self._past = self._past._replace(centers=centers, head=head, codes=codes, scratch=scratch)
+        past = self._past._replace(centers=centers, head=head, codes=codes)
+        self._past = past._replace(scratch=new_scratch(past))
 
     def _calibrate(self) -> None:
         """From the later half of what was sampled. The fewer those are, the wider the spread."""

@@ -1,11 +1,12 @@
 """A coarse copy of the micro-clusters, without the places where points have seldom been."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from stream_algos.cluster_features import CFTable, pool, weights_now
-from stream_algos.kernels.codes import ROWS, bound_distances
+from stream_algos.kernels.codes import errors_of, estimate
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
 from stream_algos.kernels.quantile import weighted_quantile
 from stream_algos.kernels.search import scan_head, squared_distance
@@ -75,7 +76,7 @@ def _group(
     table: CFTable, weights: Floats, most: int, groups: Ints, least2: Floats, bounds: Floats
 ) -> int:
     """Put each cell with its nearest seed. The next seed has the most weight * distance^2."""
-    coded = table.codes.shape[1] > 0 and len(weights) >= ROWS
+    coded = table.codes.shape[1] > 0
     known = 0 if coded else len(table.head)  # the features that `bounds` has summed
     least2[:] = 1.0
     seed = _heaviest(weights, least2)
@@ -83,7 +84,7 @@ def _group(
     for group in range(most):
         center = table.centers[seed]
         if coded:
-            bound_distances(table.codes, 0, center, table.gain, bounds)
+            _bound_by_codes(table, seed, bounds)
         else:
             scan_head(table, center, known, 0, bounds, group)
         for i in range(len(weights) if known < len(center) else 0):
@@ -97,6 +98,15 @@ def _group(
         if least2[seed] == 0:
             return group + 1
     return most
+
+
+@inlined
+def _bound_by_codes(table: CFTable, seed: int, out: Floats) -> None:
+    """Give each cell less than its squared distance to the seed, or else 0."""
+    point, errors = table.centers[seed : seed + 1], errors_of(table.codes)
+    error = estimate(table.codes, 0, len(out), point, table.gain, out.reshape(1, -1))
+    for i in range(len(out)):
+        out[i] = max(math.sqrt(max(out[i], 0.0)) - error - errors[i], 0.0) ** 2
 
 
 @inlined

@@ -22,6 +22,7 @@ from stream_algos.denstream.trace import Trace
 from stream_algos.denstream.tree.link import Wanted, merges_of
 from stream_algos.denstream.tree.outline import Branch, outline
 from stream_algos.erased import Erased
+from stream_algos.kernels.search import new_scratch
 from stream_algos.params import DEFAULT_HALF_LIFE, DenStreamParams, Link, Metric, Missing, Scale
 from stream_algos.preprocess.sphere import (
     length_from_user,
@@ -152,7 +153,7 @@ class DenStream(OnlineModel):
             if start == scored:
                 scored = self._baseline.learn(table, rows, times, start, scores, findings)
             due = min(schedule.count, wanted[0]) if wanted else schedule.count
-            stop, scratch = self._stop(start, scored, due), np.empty(len(table.cells))
+            stop, scratch = self._stop(start, scored, due), new_scratch(table)
             end = absorb(
                 table,
                 self._rules,
@@ -415,5 +416,5 @@ class DenStream(OnlineModel):
 
 def _label(table: CFTable, rows: Floats, scores: Floats = _NO_SCORES) -> Ints:
     clusters = np.empty(len(rows), np.int64)
-    label(table, rows, clusters, scores, np.empty(len(table.cells)))
+    label(table, rows, clusters, scores, new_scratch(table))
     return clusters

@@ -18,7 +18,7 @@ import numpy as np
 from stream_algos.cluster_features import Records
 from stream_algos.kernels.codes import Codes
 from stream_algos.kernels.jit import inlined, inner, point_kernel
-from stream_algos.kernels.search import nearest
+from stream_algos.kernels.search import NOT_AHEAD, nearest_in_turn
 from stream_algos.validation import Floats
 
 OUTLIER_THRESHOLD = 0.9
@@ -84,7 +84,7 @@ class Past(NamedTuple):
     codes: Codes  # (k, ...)
     features: Floats  # (3, d), or (3, 1) on a sphere
     sample: Floats  # a ring of recent values of the strangeness
-    scratch: Floats  # (k,), for the thread that learns
+    scratch: Floats  # for the thread that learns
 
 
 @point_kernel
@@ -95,13 +95,14 @@ def score_and_learn(
 
     `findings` is empty, or has a zeroed record for each row.
     """
-    state = past.state[0]
+    state, count, ahead = past.state[0], len(past.centers), NOT_AHEAD
     for row in range(start, len(rows)):
         late = len(times) > 0 and times[row] >= state.due
         if state.seen >= (state.earliest if late else state.latest):
             return row
         x = rows[row]
-        i, distance, strangeness = _measure(past, x, past.scratch, row)
+        i, distance2, ahead = nearest_in_turn(past, rows, row, 0, count, past.scratch, ahead)
+        distance, strangeness = _measure(past, x, i, distance2)
         scores[row] = score = _calibrated(state, strangeness)
         _sound_alarm(state, score > OUTLIER_THRESHOLD)
         if len(findings):
@@ -116,17 +117,18 @@ def score_and_learn(
 @point_kernel
 def score_only(past: Past, rows: Floats, scores: Floats, scratch: Floats) -> None:
     """Score each row as if it came next, changing nothing."""
+    count, ahead = len(past.centers), NOT_AHEAD
     for row in range(len(rows)):
-        scores[row] = _calibrated(past.state[0], _measure(past, rows[row], scratch, row)[2])
+        i, distance2, ahead = nearest_in_turn(past, rows, row, 0, count, scratch, ahead)
+        scores[row] = _calibrated(past.state[0], _measure(past, rows[row], i, distance2)[1])
 
 
 @inlined
-def _measure(past: Any, x: Floats, scratch: Floats, parity: int) -> tuple[int, float, float]:
-    """The nearest centre, the distance to it if on a sphere, and the strangeness."""
+def _measure(past: Past, x: Floats, i: int, distance2: float) -> tuple[float, float]:
+    """Given the nearest centre: the distance to it if on a sphere, and the strangeness."""
     state, features = past.state[0], past.features
-    i, distance2 = nearest(past, x, 0, len(past.centers), scratch, parity)
     if i < 0:
-        return i, 0.0, 0.0
+        return 0.0, 0.0
     distance = total = 0.0
     if state.metric == EUCLIDEAN:
         for j in range(len(x)):
@@ -134,7 +136,7 @@ def _measure(past: Any, x: Floats, scratch: Floats, parity: int) -> tuple[int, f
     else:
         distance = spread_out(distance2) if state.metric == COSINE else math.sqrt(distance2)
         total = _term(past, 0, distance)
-    return i, distance, math.sqrt(math.sqrt(min(total, 1e300) / features.shape[1]))
+    return distance, math.sqrt(math.sqrt(min(total, 1e300) / features.shape[1]))
 
 
 @inlined

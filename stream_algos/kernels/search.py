@@ -240,7 +240,7 @@ NOT_AHEAD: Ahead = (-1, -POINTS, 0, 0.0)
 
 def new_scratch(table: CFTable) -> Floats:
     """Working space for `nearest_in_turn`."""
-    return np.empty((1 + POINTS, len(table.cells)))
+    return np.empty((1 + POINTS, len(table.centers)))
 
 
 @inlined
@@ -261,7 +261,9 @@ def nearest_in_turn(
     codes = table.codes
     if row >= first + POINTS or writes(codes) - before > RECALLED:
         first, before = row, writes(codes)
-        error = estimate(codes, 0, len(table.cells), rows[row : row + POINTS], table.gain, scratch)
+        error = estimate(
+            codes, 0, len(table.centers), rows[row : row + POINTS], table.gain, scratch
+        )
     estimates = scratch[row - first]
     for number in range(before, writes(codes)):
         i = written(codes, number)

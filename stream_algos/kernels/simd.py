@@ -17,6 +17,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
+from stream_algos.kernels.jit import inlined
+
 LANES = 32
 _INDEX_BITS = (1 << 15) - 1  # enough for the largest budget
 
@@ -131,12 +133,33 @@ def add_product(_: Any, total: Any, vector: Any, factor: Any) -> Any:
 
 @_operation
 def lesser(_: Any, a: Any, b: Any) -> Any:
-    """The lesser in each lane."""
+    """The lesser in each lane, of a vector and another or a float."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+        pair = arguments[0], spread(builder, arguments[1])
+        return builder.select(builder.fcmp_ordered("<", *pair), *pair)
 
-    return a(a, a), generate
+    return a(a, b), generate
+
+
+@_operation
+def sum_lanes(_: Any, vector: Any) -> Any:
+    """The sum of the lanes, as a fixed tree."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total, half = arguments[0], LANES
+        while half := half // 2:
+            picks = (ir.VectorType(_I32, half)(list(range(at, at + half))) for at in (0, half))
+            total = builder.fadd(*(builder.shuffle_vector(total, total, pick) for pick in picks))
+        return builder.extract_element(total, _I32(0))
+
+    return vector.dtype(vector), generate
+
+
+@inlined
+def load_row(values: NDArray[Any], row: int) -> Any:
+    """The vector of this number, in an array of whole vectors."""
+    return load(values, row * LANES, row * LANES + LANES)
 
 
 @_operation

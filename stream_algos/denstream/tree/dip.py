@@ -12,9 +12,11 @@ import numpy as np
 
 from stream_algos.denstream.tree.graph import TINY
 from stream_algos.denstream.tree.nodes import Nodes
-from stream_algos.kernels.cholesky import add_outer, factorise, solve
+from stream_algos.kernels.blocks import falling
+from stream_algos.kernels.cholesky import add_outers, factorise, solve
 from stream_algos.kernels.jit import inlined, inner
 from stream_algos.kernels.search import squared_distance
+from stream_algos.kernels.simd import LANES, aligned_zeros, load_row, store, sum_lanes
 from stream_algos.validation import Floats, Ints
 
 PLACES = (0.0, 1.0, 0.4, 0.5, 0.6)
@@ -24,21 +26,25 @@ MOST_WHITENED = 40
 BULGE = -1.5
 """The least result."""
 
+# The rows of Patch.values. Lengths are in units of the line.
+_MASS, _SHARE, _EXTENT2, _ALONG, _OWN2, _OFF2, _ASIDE2 = range(7)
+
 
 class Patch(NamedTuple):
-    """Working space for a copy of up to n nodes: those of one side, then those of the other."""
+    """Working space for up to n nodes: those of one side, then those of the other."""
 
-    points: Floats  # (n, d)
-    values: Floats  # (5, n): mass, squared radius, and what `dip` works out
+    values: Floats  # (7, more than n); the lanes beyond the last node have no mass or share
     anchors: Floats  # (2, d): the two means
+    steps: Floats  # (blocks, d, LANES), or empty: from each node's mean, and last the line itself
     factor: Floats  # (d, d), or empty: a covariance and then its Cholesky factor
     counts: Floats  # (2, len(PLACES))
 
 
 def new_patch(n: int, d: int) -> Patch:
     """Working space for any test among n nodes."""
-    factor = np.empty((d, d) if 1 < d <= MOST_WHITENED else (0, 0))
-    return Patch(np.empty((n, d)), np.empty((5, n)), np.empty((2, d)), factor, np.empty((2, 5)))
+    blocks, whitened = n // LANES + 1, d if 1 < d <= MOST_WHITENED else 0
+    values, steps = aligned_zeros((7, blocks * LANES)), aligned_zeros((blocks, whitened, LANES))
+    return Patch(values, np.empty((2, d)), steps, np.empty((whitened, whitened)), np.empty((2, 5)))
 
 
 @inner
@@ -59,50 +65,22 @@ def dip(
 
     Also returns the sides' variance along the line over that across it, which is high for a band.
     """
-    split, count = len(first), len(first) + len(second)
-    mass, radius2, along, off2, aside2 = (
-        patch.values[0], patch.values[1], patch.values[2], patch.values[3], patch.values[4]
-    )  # fmt: skip
-    totals = _gather(nodes, first, 0, 0, patch), _gather(nodes, second, split, 1, patch)
-    start, end = patch.anchors[0], patch.anchors[1]
-    length2 = squared_distance(start, end, nodes.ones, 0, TINY, np.inf)
-    contact_at = _project(nodes, patch, contact, length2)[0]
-    lengthwise = across = TINY
-    for x in range(count):
-        along[x], off2[x] = _project(nodes, patch, patch.points[x], length2)
-        beside2 = squared_distance(patch.points[x], contact, nodes.ones, 0, 0.0, np.inf) / length2
-        aside2[x] = max(beside2 - (along[x] - contact_at) ** 2, 0.0)
-        side = int(x >= split)
-        lengthwise += mass[x] / totals[side] * (along[x] - side) ** 2
-        across += mass[x] / totals[side] * off2[x]
-    whiten = whiten and len(patch.factor) > 0 and _whiten(patch, split, count, totals)
-    white2 = squared_distance(start, end, nodes.ones, 0, TINY, np.inf)
+    split, count, values = len(first), len(first) + len(second), patch.values
+    lengthwise, across = _lay_out(nodes, first, second, contact, patch)
+    if whiten and len(patch.factor):
+        _whiten(nodes, first, second, patch)
     low = high = 0.0
     for x in range(count):
-        side = int(x >= split)
-        at, off = _project(nodes, patch, patch.points[x], white2) if whiten else (along[x], off2[x])
         # A node draws its side's mean towards itself, which in many dimensions alone makes a dip.
-        share = mass[x] / totals[side]
-        own = min(share / max(1 - share, 0.1) * (off + (at - side) ** 2), 0.5)
-        along[x] = at - own if side else at + own
-        low, high = low + (1 - side) * share * along[x], high + side * share * along[x]
-
-    span, counts, slab2 = max(high - low, 1e-3), patch.counts, slab**2
-    sideways = 8 * slab2 * max(dimension - 1, 1.0)
-    variance = 0.0
-    counts[:] = 0.0
-    for x in range(count):
-        extent2, at = min(radius2[x] / length2, 1e100), (along[x] - low) / span
-        width2 = slab2 + extent2 / dimension / span**2
-        height = math.sqrt(slab2 / width2)
-        on_line = height * math.exp(-min(off2[x] / sideways, 50.0))
-        beside = height * math.exp(-min(aside2[x] / sideways, 50.0))
-        for p, place in enumerate(PLACES):
-            kernel = math.exp(-min((at - place) ** 2 / (2 * width2), 50.0))
-            counts[0, p] += mass[x] * kernel * on_line
-            counts[1, p] += mass[x] * kernel * beside
-            if p < 2:
-                variance += mass[x] * (kernel * on_line) ** 2
+        share = values[_SHARE, x]
+        own = min(share / max(1 - share, 0.1) * values[_OWN2, x], 0.5)
+        values[_ALONG, x] += own if x < split else -own
+        low += share * values[_ALONG, x] * (x < split)
+        high += share * values[_ALONG, x] * (x >= split)
+    variance, counts = (
+        _count(count, low, max(high - low, 1e-3), dimension, slab, patch),
+        patch.counts,
+    )
     peak, valley = min(counts[0, 0], counts[0, 1]), np.inf
     for p in range(2, len(PLACES)):
         valley = min(valley, max(counts[0, p], counts[1, p]))
@@ -114,46 +92,131 @@ def dip(
     return max(depth, BULGE), lengthwise / across
 
 
-@inner
-def _gather(nodes: Nodes, members: Ints, offset: int, side: int, patch: Patch) -> float:
-    """Copy a side into the patch, set its mean, and return its mass."""
-    total, mean = 0.0, patch.anchors[side]
+@inlined
+def _lay_out(
+    nodes: Nodes, first: Ints, second: Ints, contact: Floats, patch: Patch
+) -> tuple[float, float]:
+    """Fill the patch. Returns the variances along the line and across it."""
+    values, start, end = patch.values, patch.anchors[0], patch.anchors[1]
+    totals = _mean(nodes, first, start), _mean(nodes, second, end)
+    length2 = squared_distance(start, end, nodes.ones, 0, TINY, np.inf)
+    contact_at = _place(
+        _apart(nodes, contact, start, length2), _apart(nodes, contact, end, length2)
+    )
+    lengthwise = across = TINY
+    x = 0
+    for side, members in enumerate((first, second)):
+        for i in members:
+            node, center = nodes.info[i], nodes.centers[i]
+            ends2 = _apart(nodes, center, start, length2), _apart(nodes, center, end, length2)
+            along, share = _place(*ends2), node.mass / totals[side]
+            off2 = max(ends2[0] - along * along, 0.0)
+            aside2 = max(_apart(nodes, center, contact, length2) - (along - contact_at) ** 2, 0.0)
+            values[_MASS, x], values[_SHARE, x] = node.mass, share
+            values[_EXTENT2, x] = min(node.radius2 / length2, 1e100)
+            values[_ALONG, x], values[_OWN2, x] = along, off2 + (along - side) ** 2
+            values[_OFF2, x], values[_ASIDE2, x] = off2, aside2
+            lengthwise += share * (along - side) ** 2
+            across += share * off2
+            x += 1
+    values[_MASS, x : x - x % LANES + LANES] = values[_SHARE, x : x - x % LANES + LANES] = 0.0
+    return lengthwise, across
+
+
+@inlined
+def _mean(nodes: Nodes, members: Ints, mean: Floats) -> float:
+    """Set the mean of some nodes, and return their mass."""
+    total = 0.0
     mean[:] = 0.0
-    for x, i in enumerate(members):
-        node, center, point = nodes.info[i], nodes.centers[i], patch.points[offset + x]
-        patch.values[0, offset + x], patch.values[1, offset + x] = node.mass, node.radius2
-        total += node.mass
-        share = node.mass / total
+    for i in members:
+        total += nodes.info[i].mass
+        share, center = nodes.info[i].mass / total, nodes.centers[i]
         for j in range(len(mean)):
-            point[j] = center[j]
             mean[j] += share * (center[j] - mean[j])
     return total
 
 
 @inlined
-def _project(nodes: Nodes, patch: Patch, x: Floats, length2: float) -> tuple[float, float]:
-    """Where `x` lies along the line, and its squared distance from it, if the line is 1 long."""
-    from_start = squared_distance(x, patch.anchors[0], nodes.ones, 0, 0.0, np.inf)
-    from_end = squared_distance(x, patch.anchors[1], nodes.ones, 0, 0.0, np.inf)
-    from_start, from_end = min(from_start / length2, 1e100), min(from_end / length2, 1e100)
-    along = (from_start - from_end + 1) / 2
-    return along, max(from_start - along * along, 0.0)
+def _apart(nodes: Nodes, a: Floats, b: Floats, length2: float) -> float:
+    return min(squared_distance(a, b, nodes.ones, 0, 0.0, np.inf) / length2, 1e100)
+
+
+@inlined
+def _place(from_start2: float, from_end2: float) -> float:
+    """Where a point lies along a line that is 1 long."""
+    return (from_start2 - from_end2 + 1) / 2
 
 
 @inner
-def _whiten(patch: Patch, split: int, count: int, totals: tuple[float, float]) -> bool:
-    """Map the patch by the inverse Cholesky factor of its covariance, shrunk towards a sphere."""
-    factor, d, trace, own = patch.factor, len(patch.factor), 0.0, 0.0
-    factor[:] = 0.0
-    for x in range(count):
-        side = int(x >= split)
-        point, mean, share = patch.points[x], patch.anchors[side], patch.values[0, x] / totals[side]
-        own += share * patch.values[1, x]
-        trace += add_outer(factor, point, mean, share)
-    sphere = (own + (trace + own) * (0.1 + 3 * d / min(split, count - split))) / d
+def _whiten(nodes: Nodes, first: Ints, second: Ints, patch: Patch) -> None:
+    """Measure along the line again, by the sides' covariance shrunk towards a sphere."""
+    values, steps, factor, d = patch.values, patch.steps, patch.factor, len(patch.factor)
+    x, own, trace = 0, 0.0, 0.0
+    for side, members in enumerate((first, second)):
+        for i in members:
+            own += values[_SHARE, x] * nodes.info[i].radius2
+            _set_step(steps, x, nodes.centers[i], patch.anchors[side])
+            x += 1
+    count, blocks = x, x // LANES + 1
+    _set_step(steps, count, patch.anchors[1], patch.anchors[0])
+    steps[blocks - 1, :, count % LANES + 1 :] = factor[:] = 0.0
+    for b in range(blocks):
+        trace = add_outers(factor, steps[b], values[_SHARE, b * LANES :])
+    sphere = (own + (trace + own) * (0.1 + 3 * d / min(len(first), len(second)))) / d
     if sphere < 1e-200:
-        return False
+        return
     factorise(factor, sphere)
-    for x in range(-2, count):
-        solve(factor, patch.points[x] if x >= 0 else patch.anchors[x])
-    return True
+    for b in range(blocks):
+        solve(factor, steps[b])
+    line, white2 = steps[blocks - 1, :, count % LANES], TINY
+    for value in line:
+        white2 += value * value
+    for b in range(blocks):
+        step = load_row(steps[b], 0)
+        along, own2 = step * line[0], step * step
+        for j in range(1, d):
+            step = load_row(steps[b], j)
+            along, own2 = along + step * line[j], own2 + step * step
+        store(values[_ALONG], b * LANES, count, along)
+        store(values[_OWN2], b * LANES, count, own2)
+    for x in range(count):
+        values[_ALONG, x] = min(max(values[_ALONG, x] / white2, -1e50), 1e50) + (x >= len(first))
+        values[_OWN2, x] = min(values[_OWN2, x] / white2, 1e100)
+
+
+@inlined
+def _set_step(steps: Floats, x: int, to: Floats, origin: Floats) -> None:
+    block, lane = steps[x // LANES], x % LANES
+    for j in range(len(to)):
+        block[j, lane] = to[j] - origin[j]
+
+
+@inlined
+def _count(
+    count: int, low: float, span: float, dimension: float, slab: float, patch: Patch
+) -> float:
+    """Count the mass at each place, on the line and beside it. Returns the variance at the means."""
+    values, counts, variance = patch.values, patch.counts, 0.0
+    sideways = 1 / (8 * slab**2 * max(dimension - 1, 1.0))
+    counts[:] = 0.0
+    for x in range(count):  # each node widens its kernel, which keeps its area
+        values[_EXTENT2, x] = slab / math.sqrt(
+            slab**2 + values[_EXTENT2, x] / (dimension * span**2)
+        )
+    for b in range(-(-count // LANES)):
+        mass, height = load_row(values[_MASS], b), load_row(values[_EXTENT2], b)
+        on_line = height * falling(load_row(values[_OFF2], b) * sideways)
+        beside = height * falling(load_row(values[_ASIDE2], b) * sideways)
+        at, rate = (
+            (load_row(values[_ALONG], b) - low) * (1 / span),
+            height * height * (0.5 / slab**2),
+        )
+        for p, place in enumerate(PLACES):
+            kernel = falling((at - place) * (at - place) * rate)
+            counted = mass * kernel * on_line
+            counts[0, p] += sum_lanes(counted)
+            if p < 2:
+                variance += sum_lanes(counted * kernel * on_line)
+            else:
+                counts[1, p] += sum_lanes(mass * kernel * beside)
+    return variance

@@ -55,7 +55,7 @@ def tree_of(nodes: Nodes, graph: Graph, constants: Constants) -> Tree:
     forest = _Forest(np.zeros(n, GROUP), np.empty(most, EDGE), ends[0], ends[1], np.full(n, -1))
     tree = Tree(np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.zeros(2 * n - 1), 0)
     scratch, middle = new_scratch(*nodes.centers.shape), np.sort(graph.levels)[n // 2]
-    _plant(nodes, graph, constants.dense_first * graph.authority, middle, forest, tree)
+    _plant(nodes, graph, constants.dense_first * graph.authority, middle, forest, scratch, tree)
     connected = _grow(nodes, graph, constants, forest, scratch, tree, np.arange(n), np.empty(n))
     if connected < n - 1:
         _join_parts(nodes, forest, scratch, tree, connected)
@@ -80,15 +80,22 @@ def _descend(children: Ints, split: Any, found: Ints) -> None:
 
 @lean_kernel
 def _plant(
-    nodes: Nodes, graph: Graph, power: float, middle: float, forest: _Forest, tree: Tree
+    nodes: Nodes,
+    graph: Graph,
+    power: float,
+    middle: float,
+    forest: _Forest,
+    scratch: Scratch,
+    tree: Tree,
 ) -> None:
     """Make a group of each node, and list each edge once."""
-    info, count = nodes.info, 0
+    info, count, usual, spreads2 = nodes.info, 0, math.exp(-2 * middle), scratch.keys
     for i, node in enumerate(info):
         group = forest.groups[i]
         group.first = group.last = group.branch = i
         group.edges, group.mass = -1, node.mass
-        group.density = node.mass * _density(graph.levels[i], middle)
+        spreads2[i] = math.exp(2 * graph.levels[i]) * usual
+        group.density = node.mass * _density(spreads2[i])
         group.before, group.held, group.share = node.before, node.mass, node.share
         tree.mass[i] = node.mass
     for i in range(len(info)):
@@ -98,10 +105,10 @@ def _plant(
                 listed |= other == i
             if listed and j < i:
                 continue
-            edge, sparser = forest.edges[count], max(graph.levels[i], graph.levels[j])
+            edge = forest.edges[count]
             edge.weight, edge.i, edge.j = graph.weights[i, slot] + TINY, i, j
-            level = 0.5 * math.log(math.exp(2 * sparser) + graph.near2[i, slot] / 4)
-            edge.density = _density(level, middle)
+            gap2 = graph.near2[i, slot] / 4 * usual
+            edge.density = _density(max(spreads2[i], spreads2[j]) + gap2)
             edge.haste = edge.density ** (power / 2)
             edge.evidence, edge.delay = np.nan, 1.0
             for end, owner in ((2 * count, i), (2 * count + 1, j)):
@@ -112,9 +119,9 @@ def _plant(
 
 
 @inlined
-def _density(level: float, middle: float) -> float:
-    """The density of a plane at this level, over that at the middle one."""
-    return math.exp(-2 * min(max(level - middle, -30.0), 30.0))
+def _density(spread2: float) -> float:
+    """That of a plane with this squared spacing, in units of the middle level's."""
+    return 1 / min(max(spread2, 1e-26), 1e26)
 
 
 @lean_kernel

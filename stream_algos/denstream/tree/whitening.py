@@ -11,9 +11,11 @@ import numpy as np
 
 from stream_algos.denstream.tree.graph import TINY, neighbours_among
 from stream_algos.denstream.tree.nodes import Nodes, by_mass
-from stream_algos.kernels.cholesky import add_outer, factorise, solve
+from stream_algos.kernels.blocks import blocks_of
+from stream_algos.kernels.cholesky import add_outers, factorise, solve
 from stream_algos.kernels.jit import lean_kernel
 from stream_algos.kernels.search import squared_distance
+from stream_algos.kernels.simd import LANES
 from stream_algos.validation import Floats, Ints
 
 FEATURES = range(4, 65)
@@ -32,27 +34,47 @@ def whiten(nodes: Nodes, ridge: float) -> None:
     lengths2 = near2.sum(axis=1)
     # The long steps of sparse nodes would otherwise be all that counts.
     weights = draws / (lengths2 + np.sort(lengths2)[len(sources) // 2] + TINY)
-    _whiten(nodes, sources, near, weights, ridge, np.zeros((d, d)))
+    blocks = blocks_of(nodes.centers, np.arange(n))
+    _whiten(
+        nodes, sources, near, weights, ridge, blocks, np.zeros((d + 1, LANES)), np.zeros((d, d))
+    )
 
 
 @lean_kernel
 def _whiten(
-    nodes: Nodes, sources: Ints, near: Ints, weights: Floats, ridge: float, factor: Floats
+    nodes: Nodes,
+    sources: Ints,
+    near: Ints,
+    weights: Floats,
+    ridge: float,
+    blocks: Floats,
+    steps: Floats,
+    factor: Floats,
 ) -> None:
     """The steps keep their mean squared length, so that radii stay true."""
-    centers, before, after = nodes.centers, 0.0, 0.0
-    for row, i in enumerate(sources):
-        for j in near[row]:
-            before += add_outer(factor, centers[i], centers[j], weights[row])
+    centers, d, before, after = nodes.centers, len(factor), 0.0, 0.0
+    for x in range(near.size):
+        row, lane = x // STEPS, x % LANES
+        source, target = centers[sources[row]], centers[near[row, x % STEPS]]
+        for j in range(d):
+            steps[j, lane] = source[j] - target[j]
+        steps[d, lane] = weights[row]
+        if lane == LANES - 1 or x == near.size - 1:
+            before = add_outers(factor, steps, steps[d])
+            steps[d] = 0.0
     if before < 1e-100:
         return
-    factorise(factor, ridge * before / len(factor))
-    for center in centers:
-        solve(factor, center)
+    factorise(factor, ridge * before / d)
+    for b in range(len(blocks)):
+        solve(factor, blocks[b])
+    for i in range(len(centers)):
+        for j in range(d):
+            centers[i, j] = blocks[i // LANES, j, i % LANES]
     for row, i in enumerate(sources):
         for j in near[row]:
             length2 = squared_distance(centers[i], centers[j], nodes.ones, 0, 0.0, np.inf)
             after += weights[row] * length2
+    factor_back = math.sqrt(before / max(after, TINY))
     for center in centers:
-        for j in range(len(center)):
-            center[j] *= math.sqrt(before / max(after, TINY))
+        for j in range(d):
+            center[j] *= factor_back
