@@ -68,6 +68,7 @@ class Baseline:
         self._past = Past(
             state, nothing, nothing, np.ones(d), codes, features, np.zeros(SAMPLE), nothing
         )
+        self._use(nothing)
 
     @property
     def width(self) -> int:

@@ -75,7 +75,7 @@ NO_FINDINGS: Records = np.zeros(0, FINDING)
 
 
 class Past(NamedTuple):
-    """The arrays that the kernels work on. The search reads four of them as it does a CFTable."""
+    """The arrays that the kernels work on."""
 
     state: Records  # (1,) of STATE
     centers: Floats  # (k, d)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from stream_algos.kernels.jit import inlined, lean_kernel
 from stream_algos.kernels.simd import LANES, aligned_zeros, lesser, load_row, store
 from stream_algos.validation import Floats, Ints
@@ -32,8 +30,8 @@ def measure_block(block: Floats, centers: Floats, offsets: Floats, out: Floats) 
         a, b, feature = centers[first], centers[second], load_row(block, 0)
         to_a, to_b = feature - a[0], feature - b[0]
         sum_a, sum_b = to_a * to_a + offsets[first], to_b * to_b + offsets[second]
-        for j in range(np.uint64(1), np.uint64(len(block))):
-            feature = load_row(block, np.int64(j))
+        for j in range(1, len(block)):
+            feature = load_row(block, j)
             to_a, to_b = feature - a[j], feature - b[j]
             sum_a, sum_b = sum_a + to_a * to_a, sum_b + to_b * to_b
         store(out, first * LANES, first * LANES + LANES, sum_a)

@@ -7,7 +7,7 @@ little, `codes` gives closer bounds. Every sum has a fixed order, whatever the p
 """
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
@@ -15,9 +15,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from stream_algos.cluster_features import HEAD, CFTable
+from stream_algos.cluster_features import HEAD
 from stream_algos.kernels.byte_products import POINTS
-from stream_algos.kernels.codes import RECALLED, errors_of, estimate, writes, written
+from stream_algos.kernels.codes import RECALLED, Codes, errors_of, estimate, writes, written
 from stream_algos.kernels.jit import inlined
 from stream_algos.kernels.simd import (
     LANES,
@@ -37,6 +37,19 @@ _TINY = 1e-300  # a bound of 0 is below this, so a tie at 0 is seen
 _ROUNDING = 1 + 1e-9  # a bound that is summed in another order may be this much too high
 _TRUSTED = 16 * POINTS  # once two rows running have needed the codes, this many go straight to them
 RUN = 2 * LANES  # cells whose candidates are found at once, as the bits of an integer
+
+
+class Searched(Protocol):
+    """What the search reads of a table. The parts are as in a CFTable."""
+
+    @property
+    def centers(self) -> Floats: ...
+    @property
+    def head(self) -> Floats: ...
+    @property
+    def gain(self) -> Floats: ...
+    @property
+    def codes(self) -> Codes: ...
 
 
 def _block_sum(width: int) -> Any:
@@ -91,7 +104,7 @@ def squared_distance(
 
 
 @inlined
-def _squares(table: CFTable, x: Floats, feature: int, first: int, stop: int) -> Any:
+def _squares(table: Searched, x: Floats, feature: int, first: int, stop: int) -> Any:
     """One feature's share of the squared distances to LANES cells, from `first` on."""
     row, j = feature * table.head.shape[1], np.uint64(feature)
     step = (load(table.head, row + first, row + stop) - x[j]) * table.gain[j]
@@ -99,7 +112,7 @@ def _squares(table: CFTable, x: Floats, feature: int, first: int, stop: int) -> 
 
 
 @inlined
-def _head_sums(table: CFTable, x: Floats, width: int, first: int, stop: int) -> Any:
+def _head_sums(table: Searched, x: Floats, width: int, first: int, stop: int) -> Any:
     """The squared distances over `width` features to LANES cells, summed two features at a time."""
     total = _squares(table, x, 0, first, stop)
     if width > 1:
@@ -113,7 +126,7 @@ def _head_sums(table: CFTable, x: Floats, width: int, first: int, stop: int) -> 
 
 
 @inlined
-def scan_head(table: CFTable, x: Floats, width: int, low: int, out: Floats, parity: int) -> int:
+def scan_head(table: Searched, x: Floats, width: int, low: int, out: Floats, parity: int) -> int:
     """Fill `out` with squared distances over `width` features, to the cells from `low` on.
 
     Returns the place of the least. An odd `parity` scans backwards, from what is still in cache.
@@ -158,7 +171,7 @@ def _leaves_many(bounds: Floats, distance2: float) -> bool:
 
 @inlined
 def _first_nearest(
-    table: CFTable, x: Floats, low: int, bounds: Floats, best: int, distance2: float
+    table: Searched, x: Floats, low: int, bounds: Floats, best: int, distance2: float
 ) -> tuple[int, float]:
     """The first of the nearest cells from `low` on, whichever the bounds and the `best` so far."""
     bounds[best] = np.inf
@@ -176,7 +189,7 @@ def _first_nearest(
 
 @inlined
 def _by_codes(
-    table: CFTable, x: Floats, low: int, estimates: Floats, error: float, bounds: Floats
+    table: Searched, x: Floats, low: int, estimates: Floats, error: float, bounds: Floats
 ) -> tuple[int, float]:
     """Search the cells from `low` on, given their estimates and |x - x'|.
 
@@ -193,7 +206,7 @@ def _by_codes(
 
 @inlined
 def _search(
-    table: CFTable, x: Floats, low: int, high: int, scratch: Floats, parity: int
+    table: Searched, x: Floats, low: int, high: int, scratch: Floats, parity: int
 ) -> tuple[int, float, bool]:
     """As `nearest`, and whether it took the codes."""
     if high <= low:
@@ -221,7 +234,7 @@ def _search(
 
 @inlined
 def nearest(
-    table: CFTable, x: Floats, low: int, high: int, scratch: Floats, parity: int
+    table: Searched, x: Floats, low: int, high: int, scratch: Floats, parity: int
 ) -> tuple[int, float]:
     """Return the nearest of the cells low..high-1, and its squared distance.
 
@@ -238,14 +251,14 @@ first, the `writes` before them, and their |x - x'|."""
 NOT_AHEAD: Ahead = (-1, -POINTS, 0, 0.0)
 
 
-def new_scratch(table: CFTable) -> Floats:
+def new_scratch(table: Searched) -> Floats:
     """Working space for `nearest_in_turn`."""
     return np.empty((1 + POINTS, len(table.centers)))
 
 
 @inlined
 def nearest_in_turn(
-    table: CFTable, rows: Floats, row: int, low: int, high: int, scratch: Floats, ahead: Ahead
+    table: Searched, rows: Floats, row: int, low: int, high: int, scratch: Floats, ahead: Ahead
 ) -> tuple[int, float, Ahead]:
     """As `nearest`, for rows that come in order. One pass over the codes then serves POINTS rows.
 

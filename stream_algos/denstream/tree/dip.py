@@ -195,7 +195,7 @@ def _set_step(steps: Floats, x: int, to: Floats, origin: Floats) -> None:
 def _count(
     count: int, low: float, span: float, dimension: float, slab: float, patch: Patch
 ) -> float:
-    """Count the mass at each place, on the line and beside it. Returns the variance at the means."""
+    """Count the mass at each place, on the line and beside it. Returns the means' variance."""
     values, counts, variance = patch.values, patch.counts, 0.0
     sideways = 1 / (8 * slab**2 * max(dimension - 1, 1.0))
     counts[:] = 0.0
