@@ -210,7 +210,8 @@ class Baseline:
         past.features[FLOOR2] = oldest.floors
         if past.state["metric"][0] == EUCLIDEAN:
             # By units alone, a drifting feature would have no say in which centre is nearest.
-            past.gain[:] = (past.features[UNIT2] + oldest.floors) ** -0.25 * oldest.floors**-0.25
+            units, floors = np.sqrt(past.features[UNIT2] + oldest.floors), np.sqrt(oldest.floors)
+            past.gain[:] = 1 / np.sqrt(units * floors)
         self._use(oldest.centers)
 
     def _use(self, centers: Floats) -> None:
@@ -226,7 +227,8 @@ class Baseline:
         state = self._past.state
         sampled = int(state["sampled"][0])
         if count := min((sampled + 1) // 2, SAMPLE):
-            values = np.sort(self._past.sample[np.arange(sampled - count, sampled) % SAMPLE])
+            values = self._past.sample.take(np.arange(-count, 0) + sampled % SAMPLE)
+            values.sort()
             median, upper = values[(count - 1) // 2], values[count * 19 // 20]
             state["median"] = median
             spread = max(upper - median, MIN_SPREAD) * (1 + 4 / math.sqrt(count))

@@ -46,7 +46,7 @@ def make_room(table: CFTable, rules: Records, budget: int) -> CFTable:
     with np.errstate(all="ignore"):
         least = stable_order(errors / np.maximum(epsilon2, 1e-300))
         sources = np.sort(least[: math.ceil(n * SEARCHED_SHARE)])
-        near, near2 = nearest_neighbours(table, sources, CANDIDATES + 1)
+        near, near2 = nearest_neighbours(table.centers[:n], table.gain, sources, CANDIDATES + 1)
         own, near, near2 = near[:, :1], near[:, 1:], near2[:, 1:]
         costs = errors[own] + errors[near] + near2 / (1 / weights[own] + 1 / weights[near])
         too_wide = 2 * costs > rules["max_radius2"][0] * (weights[own] + weights[near])

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from stream_algos.kernels.order import distinct
 from stream_algos.validation import Floats, Ints
 
 EventType = Literal["born", "merged", "split", "died"]
@@ -47,15 +48,12 @@ def carry_ids(
     that it succeeds. Other groups ask `new_id`. Returns the id of each group, and the events.
     """
     count = int(groups.max(initial=-1)) + 1
-    totals = np.bincount(groups + 1, weights, count + 1)[1:].tolist()
-    age = np.bincount(groups + 1, weights * ages, count + 1)[1:] / totals
-    pairs, which = np.unique((before + 1) * (count + 1) + groups + 1, return_inverse=True)
+    totals, aged = np.bincount(groups + 1, weights, count + 1)[1:].tolist(), weights * ages
+    age = np.bincount(groups + 1, aged, count + 1)[1:] / totals
+    pairs, which = distinct((before + 1) * (count + 1) + groups + 1)
     # Points count by their age as well, so that newcomers do not carry an old cluster's id away.
-    shared = np.bincount(
-        which,
-        weights * (ages + np.average(ages, weights=weights) / 10 + 1e-9) if len(ages) else ages,
-        len(pairs),
-    )
+    head_start = aged.sum() / (10 * weights.sum() or 1) + 1e-9
+    shared = np.bincount(which, weights * (ages + head_start), len(pairs))
     heaviest = np.argsort(-shared, kind="stable")
 
     successors: dict[int, int] = {}
@@ -63,7 +61,7 @@ def carry_ids(
     predecessors: dict[int, list[int]] = defaultdict(list)
     dissolved = set()
     for pair in pairs[heaviest].tolist():
-        old, group = (part - 1 for part in divmod(pair, count + 1))
+        old, group = pair // (count + 1) - 1, pair % (count + 1) - 1
         if group >= 0:
             sources.setdefault(group, old)
         if old not in living or old in successors:

@@ -1,9 +1,13 @@
 """Where clusters are and were, so that one that returns gets its id again."""
 
+import math
+
 import numpy as np
 
 from stream_algos.denstream.macro import Summary
-from stream_algos.validation import Floats
+from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.search import squared_distance
+from stream_algos.validation import Floats, Ints
 
 REMEMBERED = 256
 """This many of the clusters that have died or merged are kept, the latest."""
@@ -18,16 +22,20 @@ def remember(places: Summary, now: Summary) -> Summary:
     last place once it has lost half its weight, has widened twice as much as its weight has grown,
     or has lost weight and shrunk beyond recognition.
     """
-    latest = Summary._make(part.copy() for part in now)
-    _, old, new = np.intersect1d(places.ids, now.ids, assume_unique=True, return_indices=True)
-    growth = now.weights[new] / places.weights[old]
-    radii, last = now.radii[new], places.radii[old]
-    fading = (growth < 0.5) | ((radii > 2 * growth * last) & (last > 0))
-    fading |= (growth < 1) & (ALIKE * radii < last)
-    for part, before in zip(latest, places, strict=True):
-        part[new[fading]] = before[old[fading]]
-    gone = np.delete(np.arange(len(places.ids)), old)[-REMEMBERED:]
-    return Summary._make(np.concatenate([a[gone], b]) for a, b in zip(places, latest, strict=True))
+    gone = {cluster: row for row, cluster in enumerate(places.ids.tolist())}
+    kept, before = [], len(places.ids)
+    for row, cluster in enumerate(now.ids.tolist()):
+        old = gone.pop(cluster, None)
+        kept.append(old if old is not None and _fades(places, old, now, row) else before + row)
+    rows = np.array([*gone.values()][-REMEMBERED:] + kept, np.int64)
+    return Summary._make(np.concatenate(pair)[rows] for pair in zip(places, now, strict=True))
+
+
+def _fades(places: Summary, old: int, now: Summary, row: int) -> bool:
+    growth, radius, last = now.weights[row] / places.weights[old], now.radii[row], places.radii[old]
+    return bool(
+        growth < 0.5 or radius > 2 * growth * last > 0 or (growth < 1 and ALIKE * radius < last)
+    )
 
 
 def returning(places: Summary, taken: set[int], now: Summary, group: int, gain: Floats) -> int:
@@ -36,14 +44,25 @@ def returning(places: Summary, taken: set[int], now: Summary, group: int, gain: 
     Its centre must lie within twice the larger radius, and much nearer to this cluster than to any
     other: in many dimensions all centres are within a radius of each other.
     """
-    distances = np.sqrt((((places.means - now.means[group]) * gain) ** 2).sum(axis=1))
-    wider = np.maximum(places.radii, now.radii[group])
-    alike = wider <= ALIKE * np.minimum(places.radii, now.radii[group])
-    near = np.flatnonzero(alike & (distances <= 2 * wider))
-    unlike = distances + np.abs(places.radii - now.radii[group])
-    for found in near[np.argsort(unlike[near], kind="stable")]:
-        if (cluster := int(places.ids[found])) not in taken:
-            others = np.sqrt((((now.means - places.means[found]) * gain) ** 2).sum(axis=1))
-            if (2 * distances[found] <= np.delete(others, group)).all():
-                return cluster
-    return -1
+    free = [row for row, cluster in enumerate(places.ids.tolist()) if cluster not in taken]
+    found = _most_alike(places, np.array(free, np.int64), now, group, gain)
+    return int(places.ids[found]) if found >= 0 else -1
+
+
+@lean_kernel
+def _most_alike(places: Summary, free: Ints, now: Summary, group: int, gain: Floats) -> int:
+    best, least = -1, np.inf
+    for row in free:
+        narrower = min(places.radii[row], now.radii[group])
+        wider = max(places.radii[row], now.radii[group])
+        distance2 = squared_distance(places.means[row], now.means[group], gain, 0, 0.0, np.inf)
+        unlike = math.sqrt(distance2) + wider - narrower
+        fits = unlike < least and wider <= ALIKE * narrower and distance2 <= 4 * wider**2
+        for other, mean in enumerate(now.means):
+            if fits and other != group:
+                fits = (
+                    squared_distance(places.means[row], mean, gain, 0, 0.0, np.inf) >= 4 * distance2
+                )
+        if fits:
+            best, least = row, unlike
+    return best

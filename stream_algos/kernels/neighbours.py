@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from stream_algos.cluster_features import HEAD, CFTable, size
+from stream_algos.cluster_features import HEAD
 from stream_algos.kernels.jit import inlined, lean_kernel
 from stream_algos.kernels.search import RUN, run_below, squared_distance
 from stream_algos.kernels.simd import LANES, below, count_bits, first_bit, load
 from stream_algos.kernels.sketch import (
     BATCH,
+    Coded,
     Singles,
     Sketch,
     compare,
@@ -20,13 +21,13 @@ from stream_algos.validation import Floats, Ints
 _AT_ONCE = 6  # candidates listed between two branches, which are hard to predict
 
 
-def nearest_neighbours(table: CFTable, cells: Ints, k: int) -> tuple[Ints, Floats]:
+def nearest_neighbours(centers: Floats, gain: Floats, cells: Ints, k: int) -> tuple[Ints, Floats]:
     """Return the nearest cells of each of `cells`, itself first: indices and squared distances.
 
     `k` must be less than RUN. Ties go to the neighbours of the nearest cell already done, so that
     adjacent cells agree, and then to the lower index.
     """
-    n = size(table)
+    n = len(centers)
     shape = len(cells), min(k, n)
     indices, distances2 = np.zeros(shape, np.int64), np.full(shape, np.inf)
     nearest_done, nearest_done2, listed = (
@@ -34,16 +35,13 @@ def nearest_neighbours(table: CFTable, cells: Ints, k: int) -> tuple[Ints, Float
         np.full(n, np.inf),
         np.empty(n + 1, np.int64),
     )
-    sketch, pool, pool2 = sketch_of(table), np.empty((3, RUN), np.int64), np.zeros(2 * RUN)
-    _search(
-        table, sketch, cells, indices, distances2, nearest_done, nearest_done2, listed, pool, pool2
-    )
+    sketch, pool, pool2 = sketch_of(centers, gain), np.empty((3, RUN), np.int64), np.zeros(2 * RUN)
+    _search(sketch, cells, indices, distances2, nearest_done, nearest_done2, listed, pool, pool2)
     return indices, distances2
 
 
 @lean_kernel
 def _search(
-    table: CFTable,
     sketch: Sketch,
     cells: Ints,
     indices: Ints,
@@ -66,7 +64,7 @@ def _search(
         count = _candidates(keys, key_limit(sketch, i, limit), preferred, listed)
         pool[0, 0], pool2[0], held = i, 0.0, 1
         for slot in range(count):
-            distance2 = _distance2(table, i, listed[slot], limit)
+            distance2 = _distance2(sketch.coded, i, listed[slot], limit)
             pool[0, np.uint64(held)], pool2[np.uint64(held)] = listed[slot], distance2
             held += distance2 < limit
             if held == RUN:
@@ -99,9 +97,9 @@ def _candidates(keys: Singles, limit: float, preferred: Ints, listed: Ints) -> i
 
 
 @inlined
-def _distance2(table: CFTable, i: int, j: int, limit: float) -> float:
+def _distance2(coded: Coded, i: int, j: int, limit: float) -> float:
     """The squared distance between two cells, or anything beyond the limit."""
-    a, b, gain = table.centers[np.uint64(i)], table.centers[np.uint64(j)], table.gain
+    a, b, gain = coded.centers[np.uint64(i)], coded.centers[np.uint64(j)], coded.gain
     if len(a) >= HEAD:
         return squared_distance(a, b, gain, HEAD, _sum_pairs(a, b, gain, HEAD), limit)
     return _sum_pairs(a, b, gain, len(a))

@@ -1,4 +1,4 @@
-"""A stable order, from numpy's vectorised sorts, which are unstable but several times as fast."""
+"""Orders and ranks from numpy's vectorised sorts, several times as fast as its own."""
 
 import numpy as np
 
@@ -28,3 +28,25 @@ def _add_ranks(values: Floats, order: Ints) -> bool:
         order[n] |= rank << _PLACE_BITS
         before = value
     return rank < len(order)
+
+
+def distinct(values: Ints) -> tuple[Ints, Ints]:
+    """The same as `np.unique(values, return_inverse=True)`."""
+    found, ranks = np.sort(values), np.empty(len(values), np.int64)
+    return found[: _rank(values.copy(), found, ranks)], ranks
+
+
+@lean_kernel
+def _rank(values: Ints, found: Ints, ranks: Ints) -> int:
+    """Leave each of the sorted values `found` there once. Returns their number."""
+    count = 0
+    for value in found:
+        found[count] = value
+        count += count == 0 or value != found[count - 1]
+    for i, value in enumerate(values):
+        low, left = 0, count
+        while left > 1:
+            low += (found[low + left // 2] <= value) * (left // 2)
+            left -= left // 2
+        ranks[i] = low
+    return count

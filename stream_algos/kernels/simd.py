@@ -5,6 +5,7 @@ into bits. Each lane does plain IEEE arithmetic, so results do not depend on the
 are contiguous, and no lane touches memory from the given `stop` on.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -47,10 +48,10 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[Any]:
     """An array that starts on a cache line, so that a vector spans the fewest lines."""
-    count = math.prod(shape)
-    room: NDArray[Any] = np.zeros(count + _LINE, dtype)
-    skip = -room.ctypes.data % _LINE // room.itemsize
-    return room[skip : skip + count].reshape(shape)
+    room = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
+    return np.ndarray(
+        shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room)) % _LINE
+    )
 
 
 def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_algos.cluster_features import CFTable, size
 from stream_algos.kernels.byte_products import POINTS
 from stream_algos.kernels.codes import Codes, encode, errors_of, estimate, new_codes
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
@@ -46,7 +45,7 @@ class Sketch(NamedTuple):
 
     blocks: Singles  # (blocks, 1 + d, LANES): a little under |b|^2, then b; spare lanes are inf
     norms2: Floats  # (n,), and 0 with codes
-    unit2: float  # a squared distance of 1 here, in the table
+    unit2: float  # a squared distance of 1 here, between the scaled centres
     error: float  # the most that rounding adds or takes, as a share of |a|^2 + |b|^2
     factors: Singles  # (d, BATCH), working space
     keys: Singles  # (BATCH, cells in all blocks): what `compare` found
@@ -66,14 +65,14 @@ class Coded(NamedTuple):
     estimates: Floats  # (BATCH, n)
 
 
-def sketch_of(table: CFTable) -> Sketch:
-    """Copy the cells in use, of which there is at least one."""
-    n, d = size(table), len(table.gain)
-    sample = np.sort(table.centers[: n : n // _SAMPLE + 1], axis=0)
+def sketch_of(centers: Floats, gain: Floats) -> Sketch:
+    """Copy the centres, of which there is at least one."""
+    n, d = centers.shape
+    sample = np.sort(centers[:: n // _SAMPLE + 1], axis=0)
     origin, padded = sample[len(sample) // 2], n + -n % RUN
     working = np.empty((BATCH, d)), np.empty((BATCH, n))
     codes = new_codes(n if n > RUN and d >= _NARROWEST else 0, d)
-    coded = Coded(codes, table.centers, origin, table.gain, *working)
+    coded = Coded(codes, centers, origin, gain, *working)
     keys, uppers = aligned_zeros((2, BATCH, padded), np.float32)
     keys[:, n:] = uppers[:, n:] = np.inf
     factors, minima = np.empty((d, BATCH), np.float32), np.empty(RUN, np.float32)
@@ -83,7 +82,7 @@ def sketch_of(table: CFTable) -> Sketch:
         return sketch
     blocks, error = aligned_zeros((padded // LANES, 1 + d, LANES), np.float32), (d + 16) * 2.0**-23
     blocks[:, 0] = np.inf
-    unit = _fill(table, origin, error, blocks, norms2)
+    unit = _fill(centers, gain, origin, error, blocks, norms2)
     return sketch._replace(blocks=blocks, unit2=unit**2, error=error, uppers=keys)
 
 
@@ -123,16 +122,18 @@ def _resolves(sketch: Sketch, probes: Ints) -> bool:
 
 
 @lean_kernel
-def _fill(table: CFTable, origin: Floats, error: float, blocks: Singles, norms2: Floats) -> float:
+def _fill(
+    centers: Floats, gain: Floats, origin: Floats, error: float, blocks: Singles, norms2: Floats
+) -> float:
     """Fill `blocks` and `norms2`, and return the unit of length."""
     unit = 1e-100
     for i in range(len(norms2)):
         for j in range(len(origin)):
-            unit = max(unit, abs(table.centers[i, j] - origin[j]) * table.gain[j])
+            unit = max(unit, abs(centers[i, j] - origin[j]) * gain[j])
     for i in range(len(norms2)):
         block, lane, norm2 = blocks[i // LANES], i % LANES, 0.0
         for j in range(len(origin)):
-            value = (table.centers[i, j] - origin[j]) * table.gain[j] * (1 / unit)
+            value = (centers[i, j] - origin[j]) * gain[j] * (1 / unit)
             value = value if abs(value) > _NEGLIGIBLE else 0.0
             block[1 + j, lane] = value
             norm2 += value * value

@@ -56,15 +56,15 @@ def best_cut(nodes: Nodes, graph: Graph, tree: Tree, constants: Constants) -> Sp
     levels[: min(n - leaves, int(proven.argmax()))] = -np.inf
     level = _best_level(tree, levels, _from_the_top(gains), np.empty(n - 1))
     values = scores.copy()
-    on_level = np.unique(roots(tree.children, np.arange(n - 1) >= level))
-    values[on_level] += constants.margin * shares[on_level]
+    on_level = roots(tree.children, np.arange(n - 1) >= level)
+    values[on_level] = (scores + constants.margin * shares)[on_level]
     gains += 2 * constants.margin * shares[n:] * bursts
     isolated = found > ISOLATED * shares
     isolated[n + tree.connected :] = False
     _best_branches(tree, first, gains, isolated, scores, values, np.ones(2 * n - 1), split)
     # The more splits there are above one, the more tries chance has had.
-    tries = np.cumsum(split[::-1])[::-1][split]
-    split &= (tree.evidence[split] > needed + np.log(tries) / 2).any()
+    from_top = enumerate(tree.evidence[split][::-1].tolist(), 1)
+    split &= any(evidence > needed + math.log(tries) / 2 for tries, evidence in from_top)
     return split
 
 

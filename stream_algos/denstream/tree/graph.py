@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_algos.cluster_features import Records, new_table
+from stream_algos.cluster_features import Records
 from stream_algos.denstream.tree.constants import Constants
 from stream_algos.denstream.tree.nodes import Nodes
 from stream_algos.kernels.jit import inner, lean_kernel
@@ -42,8 +42,8 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
     rows = np.arange(0, n, -(-n // DIRECTIONS))
     steps = nodes.centers[near[rows, min(2, n - 2)]] - nodes.centers[rows]
     dimension = _dimension(steps, nodes.ones)
-    support = max(NEIGHBOURS, SUPPORT_NODES * float(info["mass"].mean()))
-    support, levels = min(support, float(info["mass"].sum()) / 4), np.empty(n)
+    mass, levels = float(info["mass"].sum()), np.empty(n)
+    support = min(max(NEIGHBOURS, SUPPORT_NODES * mass / n), mass / 4)
     levels_of(info, near, near2, np.zeros(n, np.int64), np.array([support], float), levels)
     weights, edge_sum = np.empty_like(near2), constants.edge_sum + math.log(dimension) / 2
     _weigh(info, near, near2, edge_sum, np.empty(n), weights)
@@ -56,7 +56,7 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
         levels,
         dimension,
         authority,
-        float(info["mass"].sum()),
+        mass,
         float(support),
         float(evenness),
     )
@@ -64,9 +64,7 @@ def graph_of(nodes: Nodes, constants: Constants) -> Graph:
 
 def neighbours_among(nodes: Nodes, sources: Ints, k: int) -> tuple[Ints, Floats]:
     """The k nearest other nodes of each source, and their squared distances."""
-    table = new_table(0, len(nodes.ones))._replace(centers=nodes.centers)
-    table.state["count"] = len(nodes.info)
-    near, near2 = nearest_neighbours(table, sources, k + 1)
+    near, near2 = nearest_neighbours(nodes.centers, nodes.ones, sources, k + 1)
     return near[:, 1:].copy(), near2[:, 1:].copy()
 
 

@@ -1,5 +1,6 @@
 """The steps from micro-clusters to clusters, in order."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from stream_algos.denstream.tree.merging import Tree, roots, tree_of
 from stream_algos.denstream.tree.nodes import FEW_PLACES, Nodes, nodes_of
 from stream_algos.denstream.tree.noise import noise_levels
 from stream_algos.denstream.tree.whitening import whiten
+from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.order import distinct
 from stream_algos.kernels.pooling import pool
 from stream_algos.validation import Floats, Ints
 
@@ -53,21 +56,20 @@ def link_by_tree(table: CFTable, wanted: Wanted, constants: Constants = CONSTANT
             split = cut_by_count(tree, split, wanted.n_clusters, float(least))
         if wanted.max_radius:
             split |= cut_by_radius(table, tree, wanted.max_radius)
-        labels = np.unique(roots(tree.children, split), return_inverse=True)[1]
+        labels = distinct(roots(tree.children, split))[1]
         if not wanted.max_radius:
             mend_borders(nodes, graph, labels, constants)
         levels, limits = noise_levels(nodes, graph, labels, constants)
-        sparse, reach2 = (
-            levels > limits,
-            np.exp(2 * np.minimum(limits, 240)) * nodes.info["stretch2"],
-        )
+        sparse, reach2 = levels > limits, nodes.info["stretch2"].copy()
+        _reach(limits, reach2)
     labels = _fitting(table, nodes, np.where(sparse, -1, labels), wanted)
     # A value that recurs is a cluster of its own wherever it would be noise.
     alone = (labels < 0) & nodes.info["repeated"] & (not wanted.n_clusters)
     labels[alone], reach2[alone] = labels.max() + 1 + np.arange(alone.sum()), lone2[alone]
     if wanted.max_radius:
         reach2 = np.minimum(reach2, (2 * wanted.max_radius) ** 2)
-    return Linked(np.unique(np.append(labels, -1), return_inverse=True)[1][:-1] - 1, reach2)
+    groups, ranks = distinct(labels)
+    return Linked(ranks - (groups[0] < 0), reach2)
 
 
 def merges_of(table: CFTable, wanted: Wanted) -> Ints:
@@ -82,6 +84,13 @@ def _grow(nodes: Nodes, constants: Constants) -> tuple[Graph, Tree]:
     whiten(nodes, constants.ridge)
     graph = graph_of(nodes, constants)
     return graph, tree_of(nodes, graph, constants)
+
+
+@lean_kernel
+def _reach(levels: Floats, reach2: Floats) -> None:
+    """Multiply by each level's squared distance. numpy's exp would differ among processors."""
+    for i, level in enumerate(levels):
+        reach2[i] *= math.exp(2 * min(level, 240))
 
 
 def _fitting(table: CFTable, nodes: Nodes, labels: Ints, wanted: Wanted) -> Ints:

@@ -24,6 +24,7 @@ from stream_algos.denstream.tree.graph import TINY, Graph
 from stream_algos.denstream.tree.nodes import Nodes
 from stream_algos.kernels.heap import heapify, pop, replace_first
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
+from stream_algos.kernels.order import distinct
 from stream_algos.kernels.pooling import pool
 from stream_algos.kernels.search import squared_distance
 from stream_algos.validation import Floats, Ints
@@ -234,9 +235,7 @@ def _join_parts(nodes: Nodes, forest: _Forest, scratch: Scratch, tree: Tree, don
     places = np.flatnonzero(forest.groups["branch"] >= 0)
     places = places[np.argsort(forest.groups["branch"][places])]
     tree.children[done:] = 2 * len(tree.children)
-    _, parts = np.unique(
-        roots(tree.children, np.arange(len(tree.children)) >= done), return_inverse=True
-    )
+    parts = distinct(roots(tree.children, np.arange(len(tree.children)) >= done))[1]
     mass, radius2 = nodes.info["mass"].copy(), nodes.info["radius2"].copy()
     means = pool(nodes.centers, nodes.ones, radius2, mass, parts, len(places)).means
     links, lengths2 = np.zeros(len(places), np.int64), np.full(len(places), np.inf)

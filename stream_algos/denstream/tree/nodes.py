@@ -7,7 +7,8 @@ import numpy as np
 
 from stream_algos.cluster_features import LIGHTEST, CFTable, Records, fading, size, weights_now
 from stream_algos.denstream.tree.trails import forget_trails
-from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.jit import inner, lean_kernel
+from stream_algos.kernels.order import distinct
 from stream_algos.kernels.random import uniform
 from stream_algos.validation import Floats, Ints
 
@@ -50,11 +51,11 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
     """Scale the micro-clusters, spread rounded values, and take the logarithm of skewed ones."""
     n, state = size(table), table.state[0]
     cells, info, weights = table.cells[:n], np.zeros(n, NODE), weights_now(table)
-    units = np.clip(cells["unit_weight"] * fading(table), LIGHTEST, weights)
+    units = np.minimum(np.maximum(cells["unit_weight"] * fading(table), LIGHTEST), weights)
     usual = float(np.sort(units)[3 * (n - 1) // 4])
     mass = weights / np.maximum(units, usual)  # faded points count less, and copies once
     ages, renewals = state["clock"] - cells["arrived"], 1.0
-    clusters, which = np.unique(cells["cluster"], return_inverse=True)
+    clusters, which = distinct(cells["cluster"])
     if ages.max() * state["rate"] > 1:
         if np.count_nonzero(clusters >= 0) > 1:  # a first split has a stricter test of its own
             renewals = max(float(state["seen"] / mass.sum()), 1.0)
@@ -62,7 +63,7 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
     if n < FEW_PLACES:
         mass = weights * max(SMALLEST / mu, 1)
     else:
-        mass = np.minimum(mass, HEAVIEST * mass.mean())
+        mass = np.minimum(mass, HEAVIEST * mass.sum() / n)
         mass *= min(max(FEW_POINTS / mass.sum(), 1), max(usual, 1))
     info["mass"], info["weight"], info["repeated"] = mass, weights, units >= mu * max(usual, 1)
     info["before"], info["radius2"], info["stretch2"] = cells["cluster"], cells["radius2"], 1
@@ -83,8 +84,8 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
 
 def by_mass(mass: Floats, count: int) -> Ints:
     """A systematic sample of nodes, each drawn in proportion to its mass."""
-    totals = np.cumsum(mass)
-    return np.asarray(np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1]))
+    totals = mass.cumsum()
+    return totals.searchsorted(np.arange(0.5, count) / count * totals[-1])
 
 
 def _rounding(centers: Floats, variances: Floats, sample: Floats, units: Floats) -> Floats:
@@ -92,17 +93,31 @@ def _rounding(centers: Floats, variances: Floats, sample: Floats, units: Floats)
 
     A few values are categories, unless they are counts beside a feature that has many.
     """
-    steps, counts, many = np.zeros(len(units)), np.zeros(len(units), bool), False
-    for j, spread in enumerate(sample.std(axis=0)):
-        gaps = np.diff(np.sort(centers[variances[:, j] == 0, j]))
-        distinct = np.sort(gaps[gaps > 1e-9 * spread])
-        many |= len(distinct) + int(np.count_nonzero(variances[:, j])) >= FEW_PLACES
-        if 1 < len(distinct) < len(gaps) / 2:
-            step = distinct[(len(distinct) - 1) // 2]
-            ladder = np.count_nonzero(np.abs(distinct - step) < step / 20) >= 4
-            steps[j] = step if ladder or 1.5 * step < spread else 0
-            counts[j] = abs(step / units[j] - 1) < 1e-6
-    return np.where(counts & many, units, steps)
+    exact = np.where(variances == 0, centers, np.nan).T.copy()
+    exact.sort()
+    gaps, steps = exact[:, 1:] - exact[:, :-1], np.zeros(len(units))
+    gaps.sort()  # those of values that are not exact come last
+    _find_steps(gaps, sample.T.copy(), units, steps)
+    return steps
+
+
+@lean_kernel
+def _find_steps(gaps: Floats, samples: Floats, units: Floats, steps: Floats) -> None:
+    many, counts = False, 0  # the second has a bit for each feature
+    for j, own in enumerate(gaps):
+        spread, same, known = _deviation(samples[j], 0.0), 0, 0
+        for gap in own:
+            same, known = same + (gap <= 1e-9 * spread), known + (gap >= 0)
+        wide = own[same:known]
+        many |= len(own) - same >= FEW_PLACES
+        if 1 < len(wide) < known / 2:
+            step, rungs = wide[(len(wide) - 1) // 2], 0
+            for gap in wide:
+                rungs += abs(gap - step) < step / 20
+            steps[j] = step if rungs >= 4 or 1.5 * step < spread else 0
+            counts |= (abs(step / units[j] - 1) < 1e-6) << j
+    for j in range(len(steps)):
+        steps[j] = units[j] if many and counts >> j & 1 else steps[j]
 
 
 @lean_kernel
@@ -146,12 +161,12 @@ def _unskew(centers: Floats, variances: Floats, samples: Floats, info: Records) 
             info[i].stretch2 = min(max(info[i].stretch2, 1 / slope2), 1e100)
 
 
-@lean_kernel
+@inner
 def _deviation(values: Floats, shift: float) -> float:
     """The standard deviation of the values, or given a shift, of asinh(values / shift)."""
-    mean = squares = 0.0
-    for count, raw in enumerate(values):
-        step = (math.asinh(raw / shift) if shift else raw) - mean
-        mean += step / (count + 1)
-        squares += step * step * count / (count + 1)
-    return math.sqrt(squares / len(values)) + 1e-300
+    origin = values[len(values) // 2]
+    origin, total, squares = math.asinh(origin / shift) if shift else origin, 0.0, 0.0
+    for raw in values:
+        step = (math.asinh(raw / shift) if shift else raw) - origin
+        total, squares = total + step, squares + step * step
+    return math.sqrt(max(squares / len(values) - (total / len(values)) ** 2, 0.0)) + 1e-300

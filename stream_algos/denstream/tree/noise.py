@@ -44,7 +44,8 @@ def noise_levels(
     if graph.dimension > 1.5:
         start = _background(levels - core[labels], mass, constants.background, np.zeros((2, BINS)))
     limits = median + constants.tail * (edge - median) + constants.slack
-    limits = np.minimum(limits, core + np.minimum(start, 1 + np.log1p(totals) / 2))
+    widest = [min(start, 1 + math.log1p(total) / 2) for total in totals.tolist()]
+    limits = np.minimum(limits, core + widest)
 
     # A background can be a group of its own. In many dimensions it is all of it, and surrounds the
     # clusters as only a ring does in few. A faint patch of it is about as wide as it is far.

@@ -14,6 +14,7 @@ from stream_algos.denstream.tree.nodes import Nodes, by_mass
 from stream_algos.kernels.blocks import blocks_of
 from stream_algos.kernels.cholesky import add_outers, factorise, solve
 from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.order import distinct
 from stream_algos.kernels.search import squared_distance
 from stream_algos.kernels.simd import LANES
 from stream_algos.validation import Floats, Ints
@@ -29,11 +30,11 @@ def whiten(nodes: Nodes, ridge: float) -> None:
     n, d = nodes.centers.shape
     if d not in FEATURES or n < 3 * STEPS:
         return
-    sources, draws = np.unique(by_mass(nodes.info["mass"], SOURCES), return_counts=True)
+    sources, draws = distinct(by_mass(nodes.info["mass"], SOURCES))
     near, near2 = neighbours_among(nodes, sources, STEPS)
     lengths2 = near2.sum(axis=1)
     # The long steps of sparse nodes would otherwise be all that counts.
-    weights = draws / (lengths2 + np.sort(lengths2)[len(sources) // 2] + TINY)
+    weights = np.bincount(draws) / (lengths2 + np.sort(lengths2)[len(sources) // 2] + TINY)
     blocks = blocks_of(nodes.centers, np.arange(n))
     _whiten(
         nodes, sources, near, weights, ridge, blocks, np.zeros((d + 1, LANES)), np.zeros((d, d))

@@ -50,25 +50,19 @@ def test_the_search_finds_what_comparing_with_every_centre_does(kind, k, d):
 @pytest.mark.parametrize("forced", [False, True])
 def test_neighbours_by_codes_are_those_of_every_pair(kind, forced, monkeypatch):
     rng = np.random.default_rng(0)
-    table = new_table(150, 131)
-    table.centers[:], table.state["count"] = KINDS[kind](rng, (150, 131)), 150
-    table.gain[:] = rng.choice([0.5, 1], 131)
+    centers, gain = KINDS[kind](rng, (150, 131)).astype(float), rng.choice([0.5, 1], 131)
     if forced:
         monkeypatch.setattr(sketch, "_resolves", lambda made, _: made.unit2 < np.inf)
-    assert kind != "normal" or not sketch.sketch_of(table).blocks.size
-    expected = cdist(*[table.centers * table.gain] * 2, "sqeuclidean")
-    found, distances2 = nearest_neighbours(table, np.arange(150), 16)
+    assert kind != "normal" or not sketch.sketch_of(centers, gain).blocks.size
+    expected = cdist(*[centers * gain] * 2, "sqeuclidean")
+    found, distances2 = nearest_neighbours(centers, gain, np.arange(150), 16)
     np.testing.assert_allclose(distances2, np.sort(expected)[:, :16], rtol=1e-12)
     np.testing.assert_allclose(distances2, np.take_along_axis(expected, found, 1), rtol=1e-12)
 
 
 def test_a_tight_group_is_not_left_to_codes():
-    table = new_table(400, 128)
-    table.centers[:], table.state["count"] = (
-        topics(400, 128) + 1e4 * (np.arange(400) % 3)[:, None],
-        400,
-    )
-    assert sketch.sketch_of(table).blocks.size
+    centers = topics(400, 128) + 1e4 * (np.arange(400) % 3)[:, None]
+    assert sketch.sketch_of(centers, np.ones(128)).blocks.size
 
 
 def test_a_point_nearer_than_rounding_can_tell_is_still_decided():

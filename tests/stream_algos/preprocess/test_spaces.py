@@ -19,7 +19,7 @@ def test_search_is_exact(d):
     model = OnlineKMeans(60, init="first", scale="standard").partial_fit(points[:60])
     distances = cdist(points * model.scaling, points[:60] * model.scaling)
     assert (model.assign(points) == distances.argmin(axis=1)).all()
-    indices, distances2 = nearest_neighbours(model._table, np.arange(60), 12)
+    indices, distances2 = nearest_neighbours(points[:60], model.scaling, np.arange(60), 12)
     assert (indices == distances[:60].argsort(axis=1)[:, :12]).all()
     assert distances2 == pytest.approx(np.sort(distances[:60], axis=1)[:, :12] ** 2)
 
@@ -45,7 +45,7 @@ def test_search_is_exact_where_single_precision_is_not(kind, d, n):
     assert centers[model.assign(points)] == pytest.approx(points, rel=1e-12, abs=0)
     expected = cdist(centers, centers, "sqeuclidean")
     for k in (1, 4, 32):
-        indices, distances2 = nearest_neighbours(model._table, np.arange(len(centers)), k)
+        indices, distances2 = nearest_neighbours(centers, np.ones(d), np.arange(len(centers)), k)
         np.testing.assert_allclose(distances2, np.sort(expected)[:, :k], rtol=1e-12)
         np.testing.assert_allclose(distances2, np.take_along_axis(expected, indices, 1), rtol=1e-12)
         assert (np.diff(np.sort(indices)) > 0).all()
