@@ -50,7 +50,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> NDArray[A
     """An array that starts on a cache line, so that a vector spans the fewest lines."""
     room = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
     return np.ndarray(
-        shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room)) % _LINE
+        shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % _LINE
     )
 
 

@@ -85,7 +85,7 @@ def nodes_of(table: CFTable, mu: float, standardised: bool, motion: float) -> No
 def by_mass(mass: Floats, count: int) -> Ints:
     """A systematic sample of nodes, each drawn in proportion to its mass."""
     totals = mass.cumsum()
-    return totals.searchsorted(np.arange(0.5, count) / count * totals[-1])
+    return np.asarray(totals.searchsorted(np.arange(0.5, count) / count * totals[-1]))
 
 
 def _rounding(centers: Floats, variances: Floats, sample: Floats, units: Floats) -> Floats:
