@@ -62,7 +62,7 @@ def offline(
 
     Ctrl-C cancels the job.
     """
-    from shoal.client.stream import merged
+    from shoal.client.arguments import merged
 
     window = {"last": last, "from": first, "to": to, "since": since, "until": until, "name": pinned}
     request = {"algorithm": algorithm, "params": nested(params, "-p"), "window": given(window)}

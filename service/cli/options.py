@@ -44,7 +44,7 @@ def value_of(text: str) -> Any:
 
 def nested(pairs: list[str] | None, option: str) -> dict[str, Any]:
     """Options such as denstream.epsilon=0.3, as the JSON object that they describe."""
-    from shoal.client.stream import merged
+    from shoal.client.arguments import merged
 
     whole: dict[str, Any] = {}
     for pair in pairs or ():

@@ -112,7 +112,7 @@ def send(
     from service.cli.sending.report import Report
     from service.cli.sending.sender import Sender
     from service.cli.sending.source import Source
-    from shoal.client.stream import merged
+    from shoal.client.arguments import merged
     from shoal.points.formats.media import Hints
 
     if resume and restart:
