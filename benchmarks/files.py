@@ -1,7 +1,8 @@
 """Times `shoal send` and `shoal export` on each format, and `shoal --help`.
 
 Each figure is the whole command, start-up included, against a server on SQLite. Beside them is the
-rate of the server's two models alone on the same points, which no send can beat.
+rate of the server's two models alone on the same points. Targets: CSV 0.5x, NDJSON 0.35x.
+A table of trips follows, with ids, times, text and eight features in their own units.
 """
 
 import argparse
@@ -27,23 +28,56 @@ from tests.service.processes import ShoalServer
 
 FORMATS = ("csv", "ndjson", "json", "arrows", "parquet", "npy")
 EXPORTS = ("csv", "arrows", "parquet")
+TABLES = ("csv", "ndjson", "parquet")
+UNITS = {  # each feature's range and decimals
+    "distance_km": (80, 2),
+    "minutes": (240, 0),
+    "speed": (110, 1),
+    "fuel_litres": (12, 2),
+    "load_kg": (3500, 0),
+    "fare": (200, 2),
+    "cabin_temp": (35, 1),
+    "idle_share": (1, 3),
+}
 
 
-def write(path, points):
-    table = pa.table({f"x{i}": column for i, column in enumerate(points.T)})
+def numbered(points):
+    return pa.table({f"x{i}": column for i, column in enumerate(points.T)})
+
+
+def trips(rows):
+    """A table as people have them, and its features."""
+    rng, points = np.random.default_rng(0), blobs(rows, len(UNITS))[0]
+    features = {
+        name: (column * unit).round(digits).astype(float if digits else int)
+        for (name, (unit, digits)), column in zip(UNITS.items(), points.T, strict=True)
+    }
+    times = np.datetime64("2026-01-01T00:00:00") + np.arange(rows) // 100
+    notes = ["", "Left at the door", "Late, since the road was closed", 'Asked for "Zoë"']
+    others = {
+        "id": [f"t-{n:08x}" for n in rng.permutation(rows).tolist()],
+        "time": np.datetime_as_string(times, timezone="UTC").tolist(),
+        "depot": rng.choice(["North", "South", "Harbour"], rows).tolist(),
+        "paid": rng.random(rows) < 0.9,
+        "note": [note or None for note in rng.choice(notes, rows).tolist()],
+    }
+    return pa.table(others | features), np.column_stack(list(features.values()))
+
+
+def write(path, table):
     match path.suffix:
         case ".csv":
             pyarrow.csv.write_csv(table, path)
         case ".ndjson":
             path.write_bytes(msgspec.json.Encoder().encode_lines(table.to_pylist()))
         case ".json":
-            path.write_bytes(msgspec.json.encode(points.tolist()))
+            path.write_bytes(msgspec.json.encode(np.column_stack(table.columns).tolist()))
         case ".arrows":
             path.write_bytes(arrow_ipc.write(table))
         case ".parquet":
             pyarrow.parquet.write_table(table, path)
         case ".npy":
-            np.save(path, points)
+            np.save(path, np.column_stack(table.columns))
 
 
 def shoal(*arguments, env=None):
@@ -61,8 +95,8 @@ def shoal(*arguments, env=None):
     return seconds, most / 1e6
 
 
-def models_alone(points):
-    models = DenStream(), OnlineKMeans()
+def models_alone(points, **settings):
+    models = DenStream(**settings), OnlineKMeans(**settings)
     for model in models:
         model.partial_fit(points[:1000])  # loads the kernels
     began = time.perf_counter()
@@ -81,24 +115,31 @@ def main():
     points = blobs(options.rows, options.dimensions)[0].round(6)
 
     print(f"shoal --help: {1000 * min(shoal('--help')[0] for _ in range(5)):.0f} ms")
-    print(f"{options.rows:,} rows, d = {options.dimensions}")
-    print(f"the models alone: {models_alone(points):,.0f} rows/s")
-    print(f"{'':16}{'file MB':>9}{'seconds':>9}{'rows/s':>11}{'memory MB':>11}")
-
-    def report(title, path, seconds, memory):
-        size, rate = path.stat().st_size / 1e6, options.rows / seconds
-        print(f"{title:16}{size:9.0f}{seconds:9.2f}{rate:11,.0f}{memory:11.0f}", flush=True)
-        path.unlink()
-
     with tempfile.TemporaryDirectory() as name, ShoalServer(Path(name)) as server:
         env = os.environ | {"SHOAL_URL": server.url, "XDG_STATE_HOME": name}
         keep_all = ("--retention", options.rows, "--set", f"retention.bytes={2**40}")
-        for kind in options.formats:
-            write(path := Path(name, f"points.{kind}"), points)
-            report(f"send {kind}", path, *shoal("send", kind, path, *keep_all, env=env))
-        for kind in EXPORTS:
-            path = Path(name, f"window.{kind}")
-            report(f"export {kind}", path, *shoal("export", options.formats[0], path, env=env))
+
+        def time_table(title, table, alone, formats, exports):
+            def run(command, stream, path, *more):
+                seconds, memory = shoal(command, f"{title}-{stream}", path, *more, env=env)
+                size, rate = path.stat().st_size / 1e6, len(table) / seconds
+                figures = f"{size:9.0f}{seconds:9.2f}{rate:11,.0f}{memory:11.0f}"
+                ratio = f"{rate / alone:7.2f}x" if command == "send" else ""
+                print(f"{command + ' ' + path.suffix[1:]:16}{figures}{ratio}", flush=True)
+                path.unlink()
+
+            print(f"{len(table):,} {title}; the models alone: {alone:,.0f} rows/s")
+            print(f"{'':16}{'file MB':>9}{'seconds':>9}{'rows/s':>11}{'memory MB':>11}{'ratio':>8}")
+            for kind in formats:
+                write(path := Path(name, f"points.{kind}"), table)
+                run("send", kind, path, *keep_all)
+            for kind in exports:
+                run("export", formats[0], Path(name, f"window.{kind}"))
+
+        time_table("points", numbered(points), models_alone(points), options.formats, EXPORTS)
+        if formats := [kind for kind in options.formats if kind in TABLES]:
+            table, features = trips(options.rows // 2)
+            time_table("trips", table, models_alone(features, scale="standard"), formats, ["csv"])
 
 
 if __name__ == "__main__":
