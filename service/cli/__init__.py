@@ -1,6 +1,8 @@
 """The `shoal` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
 import functools
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -38,6 +40,9 @@ def _start(
         bool, typer.Option("--version", callback=_say_version, help="Print the version.")
     ] = False,
 ) -> None:
+    # A tenth of a short command went on collecting among its imports, as they load and at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -28,6 +28,7 @@ from shoal.points.table import (
 )
 
 _NUMBER = {int, float}
+_FLOATS = list[float]
 _SAMPLE = 400
 _NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|Infinity|NaN')
 _AS_JSON = {b"Infinity": b"1e999", b"NaN": b"null"}
@@ -163,11 +164,10 @@ class JsonColumn(Column):
         check_size(*shape)
         try:
             if width is None:
-                return np.array(msgspec.convert(cells, list[float]), float).reshape(shape), {}
+                return _floats(cells).reshape(shape), {}
             if set(map(type, cells)) == {list} and set(map(len, cells)) == {width}:
                 # Flattened first: a new list for each row would keep the garbage collector busy.
-                flat = msgspec.convert(list(chain.from_iterable(cells)), list[float])
-                return np.fromiter(flat, float, len(flat)).reshape(shape), {}
+                return _floats(list(chain.from_iterable(cells))).reshape(shape), {}
         except msgspec.ValidationError:
             pass
         numbers = np.full(shape, np.nan)
@@ -180,6 +180,10 @@ class JsonColumn(Column):
                 except ValueError as error:
                     faults[row] = str(error)
         return numbers, faults
+
+
+def _floats(cells: list[Any]) -> Floats:
+    return np.fromiter(msgspec.convert(cells, _FLOATS), float, len(cells))
 
 
 def as_text(cell: Any) -> str | None:

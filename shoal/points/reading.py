@@ -18,6 +18,8 @@ from shoal.points.table import BARE, Column, Fault, Floats, Names, PointTable, c
 from shoal.points.times import MISSING_TIME, is_no_date, read_times
 from stream_algos import MAX_WEIGHT, bad_points
 
+_TEXT = {str, type(None)}
+
 
 class Reading(NamedTuple):
     """Every row of a table, the bad ones too."""
@@ -268,8 +270,10 @@ def _unwelcome(name: str, room: int) -> str | None:
 def _oversized(cells: list[Any]) -> dict[int, str]:
     types = set(map(type, cells))
     nested = list in types or dict in types
-    if not nested and (str not in types or len(msgspec.json.encode(cells)) <= limits.TEXT_LENGTH):
-        return {}
+    if not nested:
+        texts = filter(None, cells) if types <= _TEXT else (c for c in cells if type(c) is str)
+        if str not in types or max(map(len, texts), default=0) <= limits.TEXT_LENGTH:
+            return {}
     reasons = {}
     for row, cell in enumerate(cells):
         if nested and _is_deeper(cell, limits.NESTING):

@@ -252,3 +252,18 @@ def test_a_long_id_is_exported_exactly(client, requests):
     assert b"9007199254740993" in csv
     exported = pyarrow.parquet.read_table(pa.BufferReader(parquet))["id"].to_pylist()
     assert list(map(str, exported)) == [str(id) for ids in requests for id in ids]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        {"x": 1, "y": 2.5, "id": 2**70, "a b": {"c": [None]}},
+        {"a b": "é", "id": 7.0, "y": None, "x": "3"},
+        {"x": 1, "id": 5, "a b": ""},
+        {"x": 1, "y": 2, "id": 5, "a b": True, "new": "field"},
+    ],
+)
+def test_many_lines_of_ndjson_read_as_the_same_json_does(last):
+    rows = [{"x": i, "y": i / 2, "id": i, "a b": "text"} for i in range(600)] + [last]
+    one, other = learnt(as_ndjson(rows), media.NDJSON), learnt(as_json(rows), media.JSON)
+    assert json.dumps(one) == json.dumps(other)
