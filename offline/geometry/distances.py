@@ -10,6 +10,7 @@ import numpy as np
 
 from offline.arrays import Floats, Ints
 from stream_algos.kernels.jit import inlined, inner, kernel, lean_kernel
+from stream_algos.kernels.search import squared_distance
 from stream_algos.preprocess import sphere
 
 # How a sum of powers becomes a distance: as it is; by its root; halved, which is 1 - cos between
@@ -61,15 +62,8 @@ def to_squared_chords(arcs: Floats) -> None:
 
 @inlined
 def squared_gap(a: Floats, b: Floats) -> float:
-    """The squared distance, as four sums that do not wait for each other."""
-    w = x = y = z = 0.0
-    for quad in range(len(a) // 4):
-        f = 4 * quad
-        w, x = w + (a[f] - b[f]) ** 2, x + (a[f + 1] - b[f + 1]) ** 2
-        y, z = y + (a[f + 2] - b[f + 2]) ** 2, z + (a[f + 3] - b[f + 3]) ** 2
-    for f in range(len(a) // 4 * 4, len(a)):
-        w += (a[f] - b[f]) ** 2
-    return (w + x) + (y + z)
+    """The squared distance between two contiguous rows."""
+    return squared_distance(a, b, None, 0, 0.0, np.inf)
 
 
 @inner

@@ -25,7 +25,9 @@ class Features:
     nominal_factors: Floats
 
     def take(self, rows: Ints) -> "Features":
-        return replace(self, raw=self.raw[rows], scaled=self.scaled[rows], codes=self.codes[rows])
+        raw = self.raw[rows]
+        scaled = raw if self.scaled is self.raw else self.scaled[rows]
+        return replace(self, raw=raw, scaled=scaled, codes=self.codes[rows])
 
 
 def encode(data: Data, options: Options, weights: Floats) -> Features:

@@ -69,7 +69,9 @@ def _block_sum(width: int) -> Any:
             mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks))
             return builder.shuffle_vector(vector, vector, mask)
 
-        step = builder.fmul(builder.fsub(load(0), load(1)), load(2))
+        step = builder.fsub(load(0), load(1))
+        if signature.args[2] != types.none:
+            step = builder.fmul(step, load(2))
         total, half = builder.fmul(step, step), width
         while half := half // 2:
             total = builder.fadd(lanes(total, range(half)), lanes(total, range(half, 2 * half)))
@@ -86,7 +88,7 @@ _sum_16, _sum_64 = _block_sum(16), _block_sum(64)
 
 @inlined
 def squared_distance(
-    a: Floats, b: Floats, gain: Floats, start: int, total: float, limit: float
+    a: Floats, b: Floats, gain: Floats | None, start: int, total: float, limit: float
 ) -> float:
     """Add the squared distance over the features from `start` on, giving up beyond `limit`."""
     while start + 16 <= len(a):
@@ -99,7 +101,7 @@ def squared_distance(
         if total > limit:
             return float(total)
     for j in range(np.uint64(start), np.uint64(len(a))):  # unsigned indices need no wrapping
-        total += ((a[j] - b[j]) * gain[j]) ** 2
+        total += ((a[j] - b[j]) * (1.0 if gain is None else gain[j])) ** 2
     return float(total)
 
 
