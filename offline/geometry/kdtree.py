@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from offline.arrays import Bools, Floats, Ints
-from stream_algos.kernels.jit import inner, kernel, lean_kernel
+from stream_algos.kernels.jit import inlined, inner, kernel, lean_kernel
+from stream_algos.kernels.simd import LANES, below, first_bit, load, store
 
-LEAF = 32
+LEAF = LANES
 
 
 class Tree(NamedTuple):
@@ -85,7 +86,7 @@ def _add(total: float, gap: float, power: float) -> float:
     return max(total, abs(gap)) if power == np.inf else total + float(abs(gap) ** power)
 
 
-@inner
+@inlined
 def _to_box(points: Floats, i: int, low: Floats, high: Floats, node: int, power: float) -> float:
     """From point `i` to the nearest place in a node's box."""
     total = 0.0
@@ -95,21 +96,24 @@ def _to_box(points: Floats, i: int, low: Floats, high: Floats, node: int, power:
     return total
 
 
-@inner
-def _scan(
-    points: Floats, i: int, columns: Floats, first: int, count: int, power: float, out: Floats
-) -> None:
-    """From point `i` to each of the `count` points of the leaf that starts at `first`."""
-    for j in range(count):
-        out[j] = 0.0
-    for f in range(points.shape[1]):
-        x = points[i, f]
-        if power == 2:  # the unsigned index lets this loop vectorise
+@inlined
+def _scan(tree: Tree, points: Floats, i: int, leaf: int, limit: float, out: Floats) -> int:
+    """Measure from point `i` to a leaf's points. Returns a bit for each that is below the limit."""
+    columns, first, count = tree.columns, tree.start[leaf], tree.stop[leaf] - tree.start[leaf]
+    if tree.power == 2:
+        gap = load(columns, first, columns.size) - points[i, 0]
+        total = gap * gap
+        for f in range(1, points.shape[1]):
+            gap = load(columns, f * columns.shape[1] + first, columns.size) - points[i, f]
+            total = total + gap * gap
+        store(out, 0, LEAF, total)
+    else:
+        for j in range(count):
+            out[j] = 0.0
+        for f in range(points.shape[1]):
             for j in range(count):
-                out[j] += (columns[f, np.uint64(first + j)] - x) ** 2
-        else:
-            for j in range(count):
-                out[j] = _add(out[j], columns[f, first + j] - x, power)
+                out[j] = _add(out[j], columns[f, first + j] - points[i, f], tree.power)
+    return int(below(load(out, 0, LEAF), limit) & (1 << count) - 1)
 
 
 @inner
@@ -139,7 +143,7 @@ def nearest(tree: Tree, queries: Floats, sums: Floats, found: Ints) -> None:
 
     Each row is left as a heap with the farthest first.
     """
-    _, _, columns, start, stop, low, high, power = tree
+    _, _, _, start, _, low, high, power = tree
     k, buffer = sums.shape[1], np.empty(LEAF)
     stack, bounds = np.empty(64, np.int64), np.empty(64)
     for i in range(len(queries)):
@@ -156,8 +160,9 @@ def nearest(tree: Tree, queries: Floats, sums: Floats, found: Ints) -> None:
                 stack[top + 1], bounds[top + 1] = stack[top] ^ 1, min(left, right)
                 top += 2
                 continue
-            _scan(queries, i, columns, start[node], stop[node] - start[node], power, buffer)
-            for j in range(stop[node] - start[node]):
+            hits = _scan(tree, queries, i, node, sums[i, 0], buffer)
+            while hits:
+                j, hits = first_bit(hits), hits & hits - 1
                 if buffer[j] >= sums[i, 0]:
                     continue
                 slot, child = 0, 1
@@ -178,8 +183,9 @@ def weight_within(
 
     `totals[i]` is the weight of the first i points.
     """
-    _, points, columns, start, stop, low, high, power = tree
+    _, points, _, start, stop, low, high, power = tree
     out, buffer, stack = np.empty(len(points)), np.empty(LEAF), np.empty(64, np.int64)
+    beyond = np.nextafter(reach, np.inf)
     for leaf in range(len(start) // 2, len(start)):
         for i in range(start[leaf], stop[leaf]):
             top, weight = _push_from_leaf(leaf, stack), 0.0
@@ -189,9 +195,10 @@ def weight_within(
                 if _to_box(points, i, low, high, node, power) > reach:
                     continue
                 if 2 * node >= len(start):
-                    _scan(points, i, columns, start[node], stop[node] - start[node], power, buffer)
-                    for j in range(stop[node] - start[node]):
-                        weight += weights[start[node] + j] * (buffer[j] <= reach)
+                    hits = _scan(tree, points, i, node, beyond, buffer)
+                    while hits:
+                        weight += weights[start[node] + first_bit(hits)]
+                        hits &= hits - 1
                     continue
                 farthest = 0.0
                 for f in range(points.shape[1]):
@@ -213,8 +220,9 @@ def connect(tree: Tree, reach: float, parent: Ints, whole: Bools) -> None:
     Works upwards, joining each node's two halves. `whole` marks the nodes known to be one
     component: a pair of those is skipped once joined, so a large reach costs nothing extra.
     """
-    _, points, columns, start, stop, low, high, power = tree
+    _, points, _, start, stop, low, high, power = tree
     leaves, buffer, stack = len(start) // 2, np.empty(LEAF), np.empty((128, 2), np.int64)
+    beyond = np.nextafter(reach, np.inf)
     for node in range(len(start) - 1, 0, -1):
         stack[0, 0], stack[0, 1] = (node, node) if node >= leaves else (2 * node, 2 * node + 1)
         top = 1
@@ -241,10 +249,10 @@ def connect(tree: Tree, reach: float, parent: Ints, whole: Bools) -> None:
                 root = _find(parent, i)
                 if whole[b] and root == _find(parent, start[b]):
                     continue
-                _scan(points, i, columns, start[b], stop[b] - start[b], power, buffer)
-                for j in range(stop[b] - start[b]):
-                    if buffer[j] <= reach:
-                        parent[_find(parent, start[b] + j)] = root
+                hits = _scan(tree, points, i, b, beyond, buffer)
+                while hits:
+                    parent[_find(parent, start[b] + first_bit(hits))] = root
+                    hits &= hits - 1
         root, whole[node] = _find(parent, start[node]), True
         for i in range(start[node], stop[node]):
             if _find(parent, i) != root:
@@ -275,7 +283,7 @@ class Forest(NamedTuple):
 @kernel
 def find_cheapest_edges(tree: Tree, forest: Forest) -> None:
     """Search from each point that could better its component's cheapest edge."""
-    _, points, columns, start, stop, low, high, power = tree
+    _, points, _, start, stop, low, high, power = tree
     component, uniform, core, least_core, target, cost, cheapest = forest
     buffer, stack = np.empty(LEAF), np.empty(128, np.int64)
     for leaf in range(len(start) // 2, len(start)):
@@ -298,8 +306,9 @@ def find_cheapest_edges(tree: Tree, forest: Forest) -> None:
                     stack[top + 1] = stack[top] ^ 1
                     top += 2
                     continue
-                _scan(points, i, columns, start[node], stop[node] - start[node], power, buffer)
-                for j in range(start[node], stop[node]):
+                hits = _scan(tree, points, i, node, bound, buffer)
+                while hits:
+                    j, hits = start[node] + first_bit(hits), hits & hits - 1
                     edge = max(buffer[j - start[node]], core[i], core[j])
                     if edge < bound and component[j] != own:
                         bound, target[i] = edge, j
