@@ -17,5 +17,7 @@ def warm_up() -> None:
     # Two parts that no edge joins, a rounded column, a trail that fades, and every kind of cut.
     parts = np.column_stack([np.arange(80) % 8, np.arange(80) % 2 * 100 + np.tile(rows[:, 1], 2)])
     DenStream(20, scale="standard", n_clusters=2, max_radius=1e3).partial_fit(parts).tree()
+    # A sparse group beside a dense one.
+    DenStream().partial_fit(np.vstack([rows, 50 * rows + 1000])).refresh()
     OnlineKMeans(2, metric="cosine").learn(rows)
     OnlineKMeans(2, scale="standard").learn(rows)

@@ -22,4 +22,9 @@ def warm_up() -> None:
     many = rng.normal(size=(1100, 50)) + 10 * rng.integers(2, size=(1100, 1))
     for linkage in ("single", "ward"):
         cluster(many, "agglomerative", linkage=linkage, k=2)
+    # Groups that no edge joins, a choice of k, and a radius in metres.
+    places = narrow + 20 * rng.integers(2, size=(len(narrow), 1))
+    cluster(places, "tree")
+    cluster(places, "kmeans", max_k=3)
+    cluster(places, "dbscan", metric="haversine")
     stream_algos.warm_up()  # last, since a starting server is compiling these meanwhile

@@ -163,9 +163,9 @@ def test_warm_up_leaves_nothing_to_compile():
 import sys, offline
 from tests.offline.samples import blobs
 def signatures():
-    modules = [m for name, m in sys.modules.items() if name.startswith("offline")]
+    modules = [m for name, m in sys.modules.items() if name.startswith(("offline", "stream_algos"))]
     kernels = {k for m in modules for k in vars(m).values() if hasattr(k, "py_func")}
-    return {k.__name__: len(k.signatures) for k in kernels if k.signatures}
+    return {(k.__module__, k.__name__): len(k.signatures) for k in kernels if k.signatures}
 offline.warm_up()
 before = signatures()
 for X, y in (blobs(500), blobs(30, 60)):
@@ -175,6 +175,8 @@ for X, y in (blobs(500), blobs(30, 60)):
         params |= {"labels": y} if entry["name"] == "given" else {}
         params |= {"weights": y + 1} if entry["weights"] and len(y) == 30 else {}
         offline.cluster(X[:, ::-1], entry["name"], tendency=False, **params).to_dict()
+    offline.cluster(X, "kmeans", max_k=4)
+    offline.cluster(X[:, :2], "tree", metric="haversine", max_radius=1e5)
 assert len(before) > 20 and signatures() == before, set(signatures().items()) - set(before.items())
 """
     subprocess.run([sys.executable, "-c", code], check=True)
