@@ -42,9 +42,10 @@ def streams(folder):
 
 
 def rate(function, rows):
-    """Rows a second at the best of three calls, and the result."""
-    elapsed, result = seconds(function, 3, time.process_time)
-    return len(rows) / elapsed, result
+    """Rows a second at the best of three calls, or of a third of a second's, and the result."""
+    first, _ = seconds(function, 1, time.process_time)
+    elapsed, result = seconds(function, max(round(1 / 3 / first), 2), time.process_time)
+    return len(rows) / min(first, elapsed), result
 
 
 def in_batches(learn, rows):

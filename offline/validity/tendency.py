@@ -39,7 +39,7 @@ def _box(points: Floats, on_sphere: bool) -> Floats:
 
     Axes are the columns that vary or, if those are many or the box is flat, the principal ones.
     """
-    points = points[:, np.ptp(points, axis=0) > 0]
+    points = points.compress(np.ptp(points, axis=0) > 0, axis=1)
     if not points.size:
         return points
     if on_sphere or points.shape[1] > _AXES:
