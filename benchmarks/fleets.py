@@ -4,6 +4,8 @@ python -m benchmarks.fleets          everything
 python -m benchmarks.fleets routed   some of it
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,39 +24,51 @@ from benchmarks.serving import (
 from shoal.points.formats import arrow_ipc
 
 DEVICES, STREAMS = 1000, 700
-WARM_UP, TIMED = 1_000_000, 500_000  # rows
+
+
+def send(server, path, some):
+    with caller(server) as call:
+        for body in some:
+            call("POST", path, body, ARROW)
 
 
 def routed():
     """Labelled Arrow batches of 16 features by 1,000 devices, beside one stream. Target: 0.4x."""
-    points = stream_of(WARM_UP + 2 * TIMED, 16)
-    devices = np.random.default_rng(0).integers(DEVICES, size=len(points))
+    rng, points, used = np.random.default_rng(0), stream_of(2_000_000, 16), 0
 
-    def bodies(start, stop, size):
-        for rows in (slice(first, first + size) for first in range(start, stop, size)):
-            vectors = pa.FixedSizeListArray.from_arrays(points[rows].ravel(), 16)
-            yield arrow_ipc.write(pa.table({"device": devices[rows], "x": vectors}))
+    def bodies(devices, size):
+        nonlocal used
+        rows = points[used : (used := used + len(devices))]
+        vectors = pa.FixedSizeListArray.from_arrays(rows.ravel(), 16)
+        table = pa.table({"device": devices, "x": vectors})
+        return [
+            arrow_ipc.write(table[start : start + size]) for start in range(0, len(table), size)
+        ]
 
-    def send(call, name, some):
-        for body in some:
-            call("POST", f"{name}/points", body, ARROW)
+    def compare(title, rows, size):
+        some = bodies(rng.integers(DEVICES, size=rows), size)
+        for store, server in servers.items():
+            one, ours = (
+                rows / seconds_of(send, server, f"{n}/points", some) for n in ("one", "fleet")
+            )
+            rates = f"{ours:,.0f} points/s beside {one:,.0f}: {ours / one:.2f}x"
+            print(f"  {store:6} {title:23} {size:7,} a batch: {rates}")
 
-    for store in STORES:
-        with shoal(store) as server, caller(server) as call:
-            call("PUT", "one", '{"features": ["x"]}')
-            call("PUT", "fleet", '{"features": ["x"], "by": "device"}')
-            start = 0
-            for title, rows, size in [
-                ("new members", WARM_UP, 100_000),
-                ("then", TIMED, 100_000),
-                ("then", TIMED, 10_000),
-            ]:
-                some, start = list(bodies(start, start + rows, size)), start + rows
-                one, fleet = (rows / seconds_of(send, call, n, some) for n in ("one", "fleet"))
-                print(
-                    f"  {store:6} {title:11} {size:7,} rows a batch: {fleet:,.0f} points/s beside "
-                    f"{one:,.0f}: {fleet / one:.2f}x"
-                )
+    with shoal("sqlite") as sqlite, shoal("redis") as redis:
+        servers = dict(zip(STORES, (sqlite, redis), strict=True))
+        for server in servers.values():
+            with caller(server) as call:
+                call("PUT", "one", '{"features": ["x"]}')
+                call("PUT", "fleet", '{"features": ["x"], "by": "device"}')
+        compare("new members", 100_000, 100_000)
+        # Ages over one doubling, so that members refresh at different times, as in any real fleet.
+        past = bodies(
+            np.arange(DEVICES).repeat(np.geomspace(900, 1900, DEVICES).astype(int)), 100_000
+        )
+        with ThreadPoolExecutor() as both:
+            list(both.map(lambda s: send(s, "fleet/points?labels=false", past), servers.values()))
+        compare("of 1,000 to 2,000 rows", 300_000, 100_000)
+        compare("then", 100_000, 10_000)
 
 
 def spread():

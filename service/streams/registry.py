@@ -87,7 +87,7 @@ class Streams:
         Raises IsFleet.
         """
         for _ in range(TRIES):
-            if (stream := await self._find(name)) is None:
+            if (stream := self.at_hand(name) or await self._find(name)) is None:
                 await self._create_for(name, submission)
                 continue
             if stream.by:
