@@ -136,6 +136,8 @@ def main():
             for kind in exports:
                 run("export", formats[0], Path(name, f"window.{kind}"))
 
+        write(first := Path(name, "first.csv"), numbered(points[:1000]))
+        shoal("send", "first", first, env=env)  # the server imports some modules on first use
         time_table("points", numbered(points), models_alone(points), options.formats, EXPORTS)
         if formats := [kind for kind in options.formats if kind in TABLES]:
             table, features = trips(options.rows // 2)

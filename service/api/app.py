@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -119,6 +120,7 @@ async def _start(config: Config, store: Store, stack: AsyncExitStack) -> Service
         _drain(services),
     )
     stack.push_async_callback(tasks.stop, [asyncio.create_task(work) for work in background])
+    sys.setswitchinterval(0.001)  # a request waits this long for a busy thread's GIL, many times
     gc.set_threshold(50_000)  # or decoding a large JSON batch is mostly collections
     gc.freeze()  # or every full collection walks all the imported modules, and stalls requests
     where = "Redis" if config.redis_url else config.data_dir.resolve()

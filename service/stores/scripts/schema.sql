@@ -5,6 +5,8 @@ PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
 PRAGMA wal_autocheckpoint = 2048;
 PRAGMA journal_size_limit = 16777216;
+-- 8 MiB: room for the last page of each of many logs, and for a few large entries before a commit.
+PRAGMA cache_size = -8192;
 PRAGMA foreign_keys = ON;
 -- Without it, a page that is used again can keep the end of what it held, which no erasure finds.
 PRAGMA secure_delete = ON;

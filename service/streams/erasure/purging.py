@@ -88,10 +88,12 @@ async def _rewrite_log(
 
     if ready and list(runs) == [ready.runs] and await replace(ready.rewrites):
         runs = ()
-    async for found in scan(stream, index, wanted, remnants):
-        if not await replace(found):
-            return False
-    return True
+    pages, found = scan(stream, index, wanted, remnants), list[Rewrite]()
+    while True:  # the next page is worked on while this one is written
+        stored, coming = await asyncio.gather(replace(found), anext(pages, None))
+        if not stored or coming is None:
+            return stored
+        found = coming
 
 
 async def _rewrite_pin(stream: LiveStream, name: str, runs: Sequence[bytes]) -> None:
