@@ -15,9 +15,9 @@ from stream_algos.cluster_features import Records
 from stream_algos.denstream.tree.graph import TINY
 from stream_algos.denstream.tree.merging import Tree, roots
 from stream_algos.denstream.tree.nodes import Nodes, by_mass
-from stream_algos.kernels.blocks import blocks_of, measure_block
+from stream_algos.kernels.crossing import Crossing, cross, fill_block
 from stream_algos.kernels.jit import inlined, lean_kernel
-from stream_algos.kernels.pooling import Pooled, pool
+from stream_algos.kernels.pooling import pool
 from stream_algos.kernels.simd import LANES, aligned_zeros
 from stream_algos.validation import Floats, Ints
 
@@ -35,8 +35,6 @@ class _Judges(NamedTuple):
 
     nodes: Ints
     spans: Ints  # (2 n - 1, 2): each branch's first judge, and the one after its last
-    blocks: Floats  # their centres
-    furthest2: Floats  # (blocks, LANES), short of their own squared radii
     heavy: float  # a node of this mass is not left out of its cluster
 
 
@@ -50,23 +48,21 @@ def silhouettes(nodes: Nodes, tree: Tree, first: int) -> Floats:
     places, labels = np.empty(2 * n - 1, np.int64), roots(tree.children, np.arange(n - 1) >= first)
     _number(tree.children, first, places)
     leaves = pool(nodes.centers, nodes.ones, radius2, mass, places[labels], n - first)
-    judges, found = _judges(nodes, tree, mass, radius2), np.zeros(2 * n - 1)
-    distances2, lanes = aligned_zeros((2 * (n - first), LANES)), np.empty((5, LANES))
-    _sweep(nodes.info, tree, first, judges, leaves, labels, places, distances2, lanes, found)
+    judges, sample, found = _judges(tree, mass), by_mass(mass, AROUND), np.zeros(2 * n - 1)
+    means = np.concatenate([nodes.centers[sample], leaves.means])
+    radii2 = np.concatenate([radius2[sample], leaves.radii2])
+    crossing = cross(nodes.centers[judges.nodes], means, radii2)
+    distances2, lanes = aligned_zeros((AROUND + 2 * (n - first), LANES)), np.empty((4, LANES))
+    _sweep(nodes.info, tree, first, judges, crossing, labels, places, distances2, lanes, found)
     return np.asarray(found / mass[judges.nodes].sum())
 
 
-def _judges(nodes: Nodes, tree: Tree, mass: Floats, radius2: Floats) -> _Judges:
+def _judges(tree: Tree, mass: Floats) -> _Judges:
     n, total = len(mass), float(mass.sum())
     step = -(-n // MOST_JUDGES)
     order, spans = np.empty(-(-n // step), np.int64), np.zeros((2 * n - 1, 2), np.int64)
     _line_up(tree.children, step, order, spans)
-    blocks, sample = blocks_of(nodes.centers, order), by_mass(mass, AROUND)
-    around = np.empty((len(blocks), AROUND, LANES))
-    _measure(blocks, nodes.centers[sample], radius2[sample], around)
-    around.sort(axis=1)
-    heavy = min(WHOLE * total / n, max(total / (2 * WHOLE), 5.0 * WHOLE))
-    return _Judges(order, spans, blocks, around[:, FURTHEST].copy(), heavy)
+    return _Judges(order, spans, min(WHOLE * total / n, max(total / (2 * WHOLE), 5.0 * WHOLE)))
 
 
 @lean_kernel
@@ -98,37 +94,35 @@ def _line_up(children: Ints, step: int, order: Ints, spans: Ints) -> None:
 
 
 @lean_kernel
-def _measure(blocks: Floats, centers: Floats, radii2: Floats, out: Floats) -> None:
-    for b in range(len(blocks)):
-        measure_block(blocks[b], centers, radii2, out[b])
-
-
-@lean_kernel
 def _sweep(
     info: Records,
     tree: Tree,
     first: int,
     judges: _Judges,
-    leaves: Pooled,
+    crossing: Crossing,
     labels: Ints,
     places: Ints,
     distances2: Floats,
     lanes: Floats,
     found: Floats,
 ) -> None:
-    """Take a block of judges at a time through all the levels."""
+    """Take a block of judges at a time through all the levels.
+
+    `distances2` has a row for each sampled node and then each branch, short of the judges' radii.
+    """
     n, children = len(info), tree.children
-    radius2, inside, outside, counted, gained = lanes[0], lanes[1], lanes[2], lanes[3], lanes[4]
-    for block in range(len(judges.blocks)):
-        measure_block(judges.blocks[block], leaves.means, leaves.radii2, distances2)
-        _mix_upwards(tree, first, places, distances2)
-        start = block * LANES
+    radius2, inside, counted, gained = lanes[0], lanes[1], lanes[2], lanes[3]
+    outside, rows = distances2[FURTHEST], distances2[AROUND:]
+    for start in range(0, len(judges.nodes), LANES):
+        fill_block(crossing, start, distances2)
+        _sort_furthest(distances2)
+        _mix_upwards(tree, first, places, rows)
         for x in range(LANES):
             radius2[x] = info[judges.nodes[min(start + x, len(judges.nodes) - 1)]].radius2
-            inside[x], outside[x], counted[x], gained[x] = 1.0, judges.furthest2[block, x], 0.0, 0.0
+            inside[x], counted[x], gained[x] = 1.0, 0.0, 0.0
         for t in range(n - 2, first - 1, -1):
             for branch in (children[t, 0], children[t, 1]):
-                row, total = distances2[places[branch]], tree.mass[branch]
+                row, total = rows[places[branch]], tree.mass[branch]
                 low, high = judges.spans[branch, 0] - start, judges.spans[branch, 1] - start
                 for x in range(max(low, 0), min(high, LANES)):
                     found[n + t] += gained[x]
@@ -139,13 +133,23 @@ def _sweep(
                     levels = t + 1 - max(first, branch - n + 1)
                     counted[x] = mass / levels if branch >= n or not left_out else 0.0
                     row[x], gained[x] = np.inf, 0.0
-            a, b = distances2[places[children[t, 0]]], distances2[places[children[t, 1]]]
+            a, b = rows[places[children[t, 0]]], rows[places[children[t, 1]]]
             for x in range(LANES):
                 outside[x] = min(outside[x], a[x], b[x])
                 beyond = outside[x] + radius2[x]
                 gained[x] += counted[x] * (beyond - inside[x]) / max(beyond, inside[x])
         for x in range(min(LANES, len(judges.nodes) - start)):
             found[labels[judges.nodes[start + x]]] += gained[x]
+
+
+@inlined
+def _sort_furthest(distances2: Floats) -> None:
+    """In each lane, sort the sampled nodes from place FURTHEST on."""
+    for last in range(AROUND - 1, FURTHEST - 1, -1):
+        for row in range(last):
+            a, b = distances2[row], distances2[row + 1]
+            for x in range(LANES):
+                a[x], b[x] = min(a[x], b[x]), max(a[x], b[x])
 
 
 @inlined

@@ -35,7 +35,7 @@ def whiten(nodes: Nodes, ridge: float) -> None:
     lengths2 = near2.sum(axis=1)
     # The long steps of sparse nodes would otherwise be all that counts.
     weights = np.bincount(draws) / (lengths2 + np.sort(lengths2)[len(sources) // 2] + TINY)
-    blocks = blocks_of(nodes.centers, np.arange(n))
+    blocks = blocks_of(nodes.centers)
     _whiten(
         nodes, sources, near, weights, ridge, blocks, np.zeros((d + 1, LANES)), np.zeros((d, d))
     )
