@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, pool, weights_now
+from stream_algos.cluster_features import HEAD, CFTable, pool, weights_now
 from stream_algos.kernels.codes import errors_of, estimate
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
 from stream_algos.kernels.quantile import weighted_quantile
-from stream_algos.kernels.search import scan_head, squared_distance
+from stream_algos.kernels.search import BOUND_FEATURES, scan_head, squared_distance
+from stream_algos.kernels.simd import LANES, below, first_bit, load
 from stream_algos.validation import Floats, Ints
 
 GROUPS, GROUPS_ON_A_LINE = 256, 16
@@ -76,24 +77,26 @@ def _group(
     table: CFTable, weights: Floats, most: int, groups: Ints, least2: Floats, bounds: Floats
 ) -> int:
     """Put each cell with its nearest seed. The next seed has the most weight * distance^2."""
-    coded = table.codes.shape[1] > 0
-    known = 0 if coded else len(table.head)  # the features that `bounds` has summed
+    n, d = len(weights), len(table.gain)
     least2[:] = 1.0
     seed = _heaviest(weights, least2)
     least2[:] = np.inf
     for group in range(most):
         center = table.centers[seed]
-        if coded:
+        if table.codes.shape[1]:
             _bound_by_codes(table, seed, bounds)
         else:
-            scan_head(table, center, known, 0, bounds, group)
-        for i in range(len(weights) if known < len(center) else 0):
-            if bounds[i] < least2[i]:
-                start2, cell = bounds[i] * (known > 0), table.centers[i]
-                bounds[i] = squared_distance(center, cell, table.gain, known, start2, least2[i])
-        for i in range(len(weights)):
-            groups[i] += (group - groups[i]) * (bounds[i] < least2[i])
-            least2[i] = min(least2[i], bounds[i])
+            scan_head(table, center, d if d < HEAD else BOUND_FEATURES, 0, bounds, group)
+        for first in range(0, n, LANES):
+            hits = below(load(bounds, first, n) - load(least2, first, n), 0.0)
+            while hits:
+                i = np.uint64(first + first_bit(hits))
+                hits &= hits - 1
+                distance2, cell = bounds[i], table.centers[i]
+                if d >= HEAD:
+                    distance2 = squared_distance(center, cell, table.gain, 0, 0.0, least2[i])
+                groups[i] += (group - groups[i]) * (distance2 < least2[i])
+                least2[i] = min(least2[i], distance2)
         seed = _heaviest(weights, least2)
         if least2[seed] == 0:
             return group + 1

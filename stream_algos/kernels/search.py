@@ -32,7 +32,7 @@ from stream_algos.kernels.simd import (
 from stream_algos.validation import Floats
 
 _FEW_CELLS = 64  # up to this many cells, vectorising across features is quicker than across cells
-_BOUND_FEATURES = 6  # features that rule out most cells for a point in a cluster
+BOUND_FEATURES = 6  # features that rule out most cells for a point in a cluster
 _TINY = 1e-300  # a bound of 0 is below this, so a tie at 0 is seen
 _ROUNDING = 1 + 1e-9  # a bound that is summed in another order may be this much too high
 _TRUSTED = 16 * POINTS  # once two rows running have needed the codes, this many go straight to them
@@ -218,7 +218,7 @@ def _search(
         best = scan_head(table, x, len(x), low, bounds, parity)
         return low + best, bounds[best], False
     if len(bounds) > _FEW_CELLS:
-        best = scan_head(table, x, _BOUND_FEATURES, low, bounds, parity)
+        best = scan_head(table, x, BOUND_FEATURES, low, bounds, parity)
     else:
         for i in range(len(bounds)):
             bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
