@@ -38,6 +38,11 @@ def _move(
         own, total = labels[i], TINY
         if 2 * nodes.info[i].mass >= found.weights[own]:
             continue
+        others = 0
+        for j in graph.near[i]:
+            others += labels[np.uint64(j)] != own
+        if not others:
+            continue
         for slot, j in enumerate(graph.near[i]):
             ties[labels[j]] += graph.weights[i, slot] + TINY
             total += graph.weights[i, slot] + TINY

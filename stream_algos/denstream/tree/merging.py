@@ -52,7 +52,7 @@ class _Forest(NamedTuple):
 def tree_of(nodes: Nodes, graph: Graph, constants: Constants) -> Tree:
     """Merge all the nodes."""
     n, most = len(nodes.info), graph.near.size
-    ends = np.empty((2, 2 * most), np.int64)
+    ends = np.empty((2, 2 * most), np.int32)
     forest = _Forest(np.zeros(n, GROUP), np.empty(most, EDGE), ends[0], ends[1], np.full(n, -1))
     tree = Tree(np.empty((n - 1, 2), np.int64), np.empty(n - 1), np.zeros(2 * n - 1), 0)
     scratch, middle = new_scratch(*nodes.centers.shape), np.sort(graph.levels)[n // 2]
@@ -167,7 +167,6 @@ def _grow(
             _merge(groups[g], groups[other], scratch.following, tree, merges)
             _move_edges(forest, g, other)
             merges += 1
-            replace_first(heap, keys, left, -_best_edge(forest, g, old_border)[1])
     return merges
 
 
@@ -176,15 +175,12 @@ def _best_edge(forest: _Forest, g: int, old_border: float) -> tuple[int, float]:
     """The end at group `g` of its edge with the most affinity, or -1, and that affinity."""
     best, most, end, before = -1, -1.0, forest.groups[g].edges, forest.groups[g].before
     while end >= 0:
-        edge = forest.edges[end // 2]
-        if edge.weight:
-            other = forest.groups[forest.owners[end ^ 1]]
-            affinity = edge.weight / other.volume * edge.haste * edge.delay
-            if other.before != before and min(other.before, before) >= 0:
-                affinity *= old_border
-            if affinity > most:
-                best, most = end, affinity
-        end = forest.following[end]
+        edge = forest.edges[np.uint64(end) >> 1]
+        other = forest.groups[np.uint64(forest.owners[np.uint64(end ^ 1)])]
+        affinity = edge.weight / other.volume * edge.haste * edge.delay - (edge.weight == 0)
+        affinity *= old_border if (other.before != before) & (min(other.before, before) >= 0) else 1
+        best += (end - best) * ((affinity > most) & (affinity >= 0))
+        most, end = max(most, affinity), forest.following[np.uint64(end)]
     return best, most / forest.groups[g].volume
 
 
