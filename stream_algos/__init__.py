@@ -11,7 +11,7 @@ _HOMES = {
     "Event": "denstream.identity",
     "DenStream": "denstream.model",
     "Labels": "denstream.model",
-    "MicroClusters": "denstream.model",
+    "MicroClusters": "denstream.micro",
     "OUTLIER_THRESHOLD": "denstream.scoring",
     "Branch": "denstream.tree.outline",
     "OnlineKMeans": "kmeans.model",
@@ -33,9 +33,9 @@ _HOMES = {
 if TYPE_CHECKING:
     from stream_algos.base import Cluster as Cluster
     from stream_algos.denstream.identity import Event as Event
+    from stream_algos.denstream.micro import MicroClusters as MicroClusters
     from stream_algos.denstream.model import DenStream as DenStream
     from stream_algos.denstream.model import Labels as Labels
-    from stream_algos.denstream.model import MicroClusters as MicroClusters
     from stream_algos.denstream.scoring import OUTLIER_THRESHOLD as OUTLIER_THRESHOLD
     from stream_algos.denstream.tree.outline import Branch as Branch
     from stream_algos.kmeans.model import OnlineKMeans as OnlineKMeans

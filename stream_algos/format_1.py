@@ -41,7 +41,7 @@ def upgrade(state: State) -> State:
     elif (arrays["gain"] != 1).any():  # a cluster's radius was unscaled
         arrays["radii"] = _scaled_radii(arrays)
     if "ids" in arrays:  # it remembered neither the noise nor any cluster that had gone
-        meta["noise"] = 0.0
+        meta["noise"] = 0.0, 0.0
         arrays |= {f"places.{name}": arrays[name] for name in ("ids", "means", "weights", "radii")}
 
     # Scores came from the table itself. A DenStream that has no baseline makes one as it loads.

@@ -14,6 +14,7 @@ from stream_algos.cluster_features import (
     advance_clock,
     decay,
     fade,
+    size,
     start_cell,
     swap_cells,
 )
@@ -104,6 +105,16 @@ def absorb(
             i = _start(table, x, weight, closest, least2)
         _promote_and_set_expiry(table, rule, i, joins or not rule.halving)
     return stop
+
+
+def restart_expiry(table: CFTable, rules: Records, old_t_max: float) -> None:
+    """Follow a new half-life: potential cells are looked at again, and others move with t_max."""
+    state, cells = table.state, table.cells[: size(table)]
+    last_point = cells["created"]
+    if rules["automatic"][0]:
+        last_point = np.clip(cells["expires"] - old_t_max, last_point, state["clock"][0])
+    cells["expires"] = last_point + rules["t_max"][0]
+    cells["expires"][: state["potentials"][0]] = state["next_expiry"] = -NEVER
 
 
 @point_kernel

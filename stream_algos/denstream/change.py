@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from stream_algos.cluster_features import CFTable, weights_now
+from stream_algos.cluster_features import LIGHTEST, CFTable, weights_now
 from stream_algos.denstream.macro import Summary
 from stream_algos.kernels.jit import lean_kernel
 from stream_algos.kernels.pooling import Pooled, pool
 from stream_algos.kernels.search import squared_distance
-from stream_algos.validation import Floats
+from stream_algos.validation import Floats, Ints
 
 SLIGHT = 0.1
 """A cluster may always change by this share of its radius or weight."""
@@ -22,30 +22,58 @@ CHANCE = 10.0
 NOISE_ERRORS = 3.0
 """The noise may grow by this many standard errors."""
 
+Noise = tuple[float, float]
+"""The weight of all the noise, and the most of it that lies within the usual reach of one place."""
 
-def has_changed(table: CFTable, before: Summary, noise: float, points: int, mu: float) -> bool:
-    """Compare with the clusters and the weight of noise at a refresh. A half-life has `points`."""
+
+def noise_of(table: CFTable, weights: Floats) -> Noise:
+    """Measure the noise, given each cell's weight."""
+    strays = (table.cells["cluster"][: len(weights)] < 0).nonzero()[0]
+    return _noise(table, weights, strays, np.zeros(len(strays)))
+
+
+def has_changed(table: CFTable, before: Summary, noise: Noise, points: int, mu: float) -> bool:
+    """Compare with the clusters and the noise of a refresh. A half-life has `points` points."""
     weights = weights_now(table)
-    cells = table.cells[: len(weights)]
-    groups = before.ids.searchsorted(cells["cluster"], "right")  # noise is group 0
-    radii2, count = cells["radius2"].copy(), len(before.ids) + 1
-    now = pool(table.centers, table.gain, radii2, weights, groups, count)
-    return _differs(now, before, table.gain, noise, weights.sum() / points, mu)
+    cells, unit = table.cells[: len(weights)], weights.sum() / points
+    for now, then in zip(noise_of(table, weights), noise, strict=True):
+        if now > then + max(NOISE_ERRORS * math.sqrt(unit * then), mu / 2):
+            return True
+    groups = before.ids.searchsorted(cells["cluster"], "right") - 1
+    radii2 = cells["radius2"].copy()
+    pooled = pool(table.centers, table.gain, radii2, weights, groups, len(before.ids))
+    return _differs(pooled, before, table.gain, unit, mu)
 
 
 @lean_kernel
-def _differs(
-    now: Pooled, before: Summary, gain: Floats, noise: float, unit: float, mu: float
-) -> bool:
+def _noise(table: CFTable, weights: Floats, strays: Ints, near: Floats) -> Noise:
+    cells, reach2, clustered = table.cells, 0.0, LIGHTEST
+    for i, weight in enumerate(weights):
+        if cells[i].cluster >= 0:
+            reach2, clustered = reach2 + weight * min(cells[i].reach2, 1e200), clustered + weight
+    reach2, total, most = reach2 / clustered, 0.0, 0.0
+    for a, i in enumerate(strays):
+        for b, j in enumerate(strays[: a + 1]):
+            apart2 = cells[i].radius2 + cells[j].radius2
+            apart2 = squared_distance(
+                table.centers[i], table.centers[j], table.gain, 0, apart2, reach2
+            )
+            if apart2 <= reach2:
+                near[a] += weights[j]
+                near[b] += weights[i] * (b != a)
+                most = max(most, near[a], near[b])
+        total += weights[i]
+    return total, most
+
+
+@lean_kernel
+def _differs(now: Pooled, before: Summary, gain: Floats, unit: float, mu: float) -> bool:
     """`unit` is the weight that one point in each half-life comes to."""
-    if now.weights[0] > noise + max(NOISE_ERRORS * math.sqrt(unit * noise), mu / 2):
-        return True
     for k, radius in enumerate(before.radii):
-        weight = now.weights[k + 1]
+        weight, radius2 = now.weights[k], now.radii2[k]
         if weight < mu:
             return True
-        shift2 = squared_distance(now.means[k + 1], before.means[k], gain, 0, 0.0, np.inf)
-        radius2 = now.radii2[k + 1]
+        shift2 = squared_distance(now.means[k], before.means[k], gain, 0, 0.0, np.inf)
         change2 = 2 * (shift2 + (math.sqrt(radius2) - radius) ** 2) / (radius2 + radius**2 + 1e-300)
         change2 += math.log(weight / before.weights[k]) ** 2
         if change2 > SLIGHT**2 + CHANCE * unit / weight:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.cluster_features import LIGHTEST, CFTable, weights_now
-from stream_algos.denstream.change import has_changed
+from stream_algos.denstream.change import Noise, has_changed, noise_of
 from stream_algos.denstream.identity import Event, carry_ids
 from stream_algos.denstream.macro import Summary, empty_summary, summarise, with_ids
 from stream_algos.denstream.places import remember, returning
@@ -26,7 +26,8 @@ class Lineage:
     def __init__(self, d: int) -> None:
         self.summary = self.places = empty_summary(0, d)
         self.events: deque[Event] = deque(maxlen=MAX_PENDING_EVENTS)
-        self._next_id, self._noise = 0, 0.0
+        self._next_id = 0
+        self._noise: Noise = 0.0, 0.0
 
     def follow(self, table: CFTable, groups: Ints) -> float:
         """Make the cells' new groups the clusters, and write their ids in the cells.
@@ -53,7 +54,7 @@ class Lineage:
         self.summary = with_ids(now, ids)
         self.places = remember(self.places, self.summary)
         self.events.extend(events)
-        self._noise = float(weights[groups < 0].sum())
+        self._noise = noise_of(table, weights)
         return float(relabelled)
 
     def is_outdated(self, table: CFTable, points: int, mu: float) -> bool:
@@ -72,7 +73,8 @@ class Lineage:
         """Check and take over a stored state."""
         self.events.extend(msgspec.convert(meta["events"], list[Event]))
         self._next_id = msgspec.convert(meta["next_cluster"], int)
-        self._noise = msgspec.convert(meta["noise"], float)
+        self._noise = msgspec.convert(meta["noise"], Noise)
+        require(all(weight >= 0 for weight in self._noise), "weights")
         self.summary, self.places = (_restore(arrays, p, len(table.gain)) for p in ("", "places."))
         require(len(set(self.places.ids.tolist())) == len(self.places.ids), "cluster ids")
         ids = np.concatenate([table.cells["cluster"], self.summary.ids, self.places.ids])

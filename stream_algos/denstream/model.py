@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_algos.base import Cluster, OnlineModel, Point
-from stream_algos.cluster_features import NEVER, CFTable, size, squared_radii, weights_now
-from stream_algos.denstream.absorb import RULES, absorb, label
+from stream_algos.cluster_features import NEVER, CFTable, size
+from stream_algos.denstream.absorb import RULES, absorb, label, restart_expiry
 from stream_algos.denstream.baseline import Baseline
 from stream_algos.denstream.budget import make_room, shrink
 from stream_algos.denstream.identity import Event
 from stream_algos.denstream.lineage import Lineage
-from stream_algos.denstream.macro import find_groups, potential
+from stream_algos.denstream.macro import find_groups
+from stream_algos.denstream.micro import MicroClusters, by_id, micro_clusters_of
 from stream_algos.denstream.schedule import Schedule
 from stream_algos.denstream.scoring import FINDING, NO_FINDINGS
 from stream_algos.denstream.trace import Trace
@@ -28,7 +29,6 @@ from stream_algos.preprocess.sphere import (
     length_from_user,
     length_to_user,
     to_user,
-    variances_to_user,
 )
 from stream_algos.preprocess.stage import Prepared, SpaceChange
 from stream_algos.serialization import State, require
@@ -44,20 +44,6 @@ class Labels(NamedTuple):
 
     cluster: Ints
     outlier_score: Floats
-
-
-class MicroClusters(NamedTuple):
-    """One row per micro-cluster, by ascending id. Centres and radii are as for a `Cluster`."""
-
-    id: Ints
-    potential: NDArray[np.bool_]
-    cluster: Ints
-    center: Floats
-    radius: Floats
-    weight: Floats
-    cf1: Floats
-    cf2: Floats
-    created: Floats
 
 
 class DenStream(OnlineModel):
@@ -210,7 +196,9 @@ class DenStream(OnlineModel):
 
     def score_one(self, x: Point) -> float:
         """Return a point's outlier score."""
-        return float(self.assign(self._one_row(x)).outlier_score[0])
+        rows = self.preprocessor.transform(self._one_row(x))
+        novelty = self._rules["novelty"][0]  # that alone needs the micro-clusters
+        return float((self.assign_prepared(rows)[1] if novelty else self._baseline.score(rows))[0])
 
     def accept(self, cluster: int | None = None) -> None:
         """Count a cluster, or else all that has been learnt, as normal from now on."""
@@ -260,28 +248,11 @@ class DenStream(OnlineModel):
 
     def micro_clusters(self) -> MicroClusters:
         """The micro-clusters as of now. Under haversine, CF1 and CF2 are in degrees."""
-        table, order = self._table, self._by_id()
-        cells, means, variances = table.cells[order], table.centers[order], table.variances[order]
-        if not self._seen:
-            means = variances = np.empty(
-                (0, 3 if self._metric == "haversine" else self.preprocessor.width)
-            )
-        centers, weights = to_user(means, self._metric), weights_now(table)[order]
-        return MicroClusters(
-            id=cells["id"].copy(),
-            potential=np.isin(order, potential(table, self.params)),
-            cluster=cells["cluster"].copy(),
-            center=centers,
-            radius=length_to_user(np.sqrt(squared_radii(table)[order]), self._metric),
-            weight=weights,
-            cf1=weights[:, None] * centers,
-            cf2=weights[:, None] * (centers**2 + variances_to_user(means, variances, self._metric)),
-            created=cells["created"] - self.preprocessor.shift,
-        )
+        return micro_clusters_of(self._table, self.params, self.preprocessor)
 
     def macro(self, link: Link) -> Ints:
         """Group `micro_clusters()` by any link, changing nothing. Groups count from 0."""
-        return self._groups(link)[0][self._by_id()]
+        return self._groups(link)[0][by_id(self._table)]
 
     def predict_by(self, X: Any, link: Link) -> Ints:
         """Label rows with the groups that `macro(link)` gives, changing nothing."""
@@ -299,28 +270,19 @@ class DenStream(OnlineModel):
         """Fade at another rate from now on, keeping the ids. The unit stays the same."""
         t_max = self._rules["t_max"][0]
         super().set_half_life(value)
-        state, cells = self._table.state, self._table.cells[: size(self._table)]
-        clock, fixed = float(state["clock"][0]), self.params.epsilon is not None
-        # Potential micro-clusters are looked at again, and the others move with t_max.
-        last_point = (
-            cells["created"]
-            if fixed
-            else np.clip(cells["expires"] - t_max, cells["created"], clock)
-        )
-        cells["expires"] = last_point + self._rules["t_max"][0]
-        cells["expires"][: state["potentials"][0]] = state["next_expiry"] = -NEVER
+        restart_expiry(self._table, self._rules, t_max)
         if self._seen:
+            clock = float(self._table.state["clock"][0])
             self._schedule.plan(self._seen, clock, clock, value, self.preprocessor.timed)
 
     def _look(self, next_time: float | None) -> None:
         """Refresh unless the clusters are as they were, and plan the next look."""
         schedule, seen, clock = self._schedule, self._seen, float(self._table.state["clock"][0])
         schedule.passed += 1
-        if self.stale and (
-            schedule.insists(seen, self._refreshed)
-            or self._lineage.is_outdated(self._table, seen - schedule.looked, self.params.mu)
-        ):
-            self._regroup()
+        if self._lineage.is_outdated(self._table, seen - schedule.looked, self.params.mu):
+            schedule.note_change()
+        if schedule.insists(seen, self._refreshed):
+            self.refresh()
         next_time = clock if next_time is None else next_time
         schedule.plan(seen, clock, next_time, self.stream.half_life, self.preprocessor.timed)
 
@@ -347,9 +309,6 @@ class DenStream(OnlineModel):
         return Wanted(
             params.mu, scaled and self.stream.scale != "minmax", params.n_clusters, radius
         )
-
-    def _by_id(self) -> Ints:
-        return np.argsort(self._table.cells["id"][: size(self._table)])
 
     def _outlasts(self, times: Floats, first: int, end: int, n: int) -> bool:
         """Whether rows first..end-1 would be over a half-life old by the next look."""

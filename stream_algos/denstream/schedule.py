@@ -45,6 +45,10 @@ class Schedule:
         """Whether a look now is a refresh in any case, if the last was at the count `refreshed`."""
         return self.passed >= self.patience or seen - refreshed >= self._growth(refreshed)
 
+    def note_change(self) -> None:
+        """Insist on this look and the next, since what has begun may take a while to show."""
+        self.passed = self.patience = 0
+
     def note_refresh(self, relabelled: float, clusters: int) -> None:
         """Follow a refresh that gave this share of the weight another label.
 
@@ -53,7 +57,7 @@ class Schedule:
         if relabelled >= CALM or clusters < 2:
             self.patience = max(self.patience // 4, 1)
         else:
-            self.patience = min(max(self.patience, 2 * self.passed), MOST_LOOKS)
+            self.patience = min(max(self.patience, 2 * self.passed, 1), MOST_LOOKS)
         self.passed = 0
 
     def _growth(self, seen: int) -> int:
