@@ -14,6 +14,7 @@ from service.streams.replica import Committed, Replica
 from shoal.errors import StoreUnavailable
 
 _TURN_SECONDS = 0.002  # of folding on the event loop, before other requests get a turn
+_INLINE_POINTS = 512  # among more, some stream is likely to reach a refresh
 
 
 class Write(NamedTuple):
@@ -50,7 +51,7 @@ async def commit_all(writes: Sequence[Write]) -> list[Committed | Exception]:
             outcomes[i] = answer
         else:
             stored[i] = answer
-    metrics.POINTS.inc(sum(appends[i].points for i in stored))
+    metrics.POINTS.inc(points := sum(appends[i].points for i in stored))
     behind = [(i, after) for i, (after, _) in stored.items() if after != replicas[i].cursor]
     await settle({i: replicas[i].follow_to(after) for i, after in behind})
 
@@ -66,7 +67,8 @@ async def commit_all(writes: Sequence[Write]) -> list[Committed | Exception]:
     for i in stored:
         if outcomes[i] is not None:
             continue
-        if not replicas[i].is_quick(writes[i].entries, sum(map(len, appends[i].entries))):
+        size = sum(map(len, appends[i].entries))
+        if points > _INLINE_POINTS or not replicas[i].is_quick(writes[i].entries, size):
             slow.append(i)
             continue
         fold([i])
