@@ -34,7 +34,7 @@ def send(server, path, some):
 
 def routed():
     """Labelled Arrow batches of 16 features by 1,000 devices, beside one stream. Target: 0.4x."""
-    rng, points, used = np.random.default_rng(0), stream_of(2_000_000, 16), 0
+    rng, points, used = np.random.default_rng(0), stream_of(2_100_000, 16), 0
 
     def bodies(devices, size):
         nonlocal used
@@ -56,10 +56,12 @@ def routed():
 
     with shoal("sqlite") as sqlite, shoal("redis") as redis:
         servers = dict(zip(STORES, (sqlite, redis), strict=True))
+        warm_up = bodies(np.zeros(100_000, int), 100_000)
         for server in servers.values():
             with caller(server) as call:
                 call("PUT", "one", '{"features": ["x"]}')
                 call("PUT", "fleet", '{"features": ["x"], "by": "device"}')
+            send(server, "one/points", warm_up)
         compare("new members", 100_000, 100_000)
         # Ages over one doubling, so that members refresh at different times, as in any real fleet.
         past = bodies(
