@@ -33,7 +33,8 @@ _SECONDS = re.compile(r"\s*[+-]?\d+(\.\d*)?(e[+-]?\d+)?\s*", re.IGNORECASE)
 _DOTTED = re.compile(r"\s*\d\d?\. ?\d\d?\. ?\d{2,4}")
 _COMPACT = re.compile(COMPACT)
 _FORMS = "Use ISO 8601, such as 2026-03-01T08:00:00Z, or Unix seconds"
-_BULK = 50  # cells, from which it pays to hand them to Arrow
+_BULK = 150  # cells, from which it pays to hand them to Arrow
+_SAMPLE = 50
 _UNITS_FROM = (1e11, 1e14, 1e17)  # milli-, micro- and nanoseconds, each since March 1973
 _UNREADABLE = (math.nan, math.nan)
 
@@ -110,7 +111,7 @@ def from_epoch(numbers: Floats) -> Floats:
 
 
 def are_compact_dates(numbers: Floats) -> bool:
-    return all(type(_in_digits(number)) is str for number in numbers[:_BULK].tolist())
+    return all(type(_in_digits(number)) is str for number in numbers[:_SAMPLE].tolist())
 
 
 def _may_be_compact(numbers: Floats) -> Any:
@@ -129,8 +130,8 @@ def iso_seconds(cells: Any) -> Floats | None:
     for zone in () if cells.null_count else ("UTC", None):
         with suppress(pa.ArrowInvalid):
             kind = pa.timestamp("us", zone)
-            if len(cells) > 10 * _BULK:
-                cells[:_BULK].cast(kind)  # a long cast is slow to fail
+            if len(cells) > 10 * _SAMPLE:
+                cells[:_SAMPLE].cast(kind)  # a long cast is slow to fail
             seconds: Floats = cells.cast(kind).view(pa.int64()).to_numpy() / 1e6
             return seconds
     return None
