@@ -10,6 +10,7 @@ Times are CPU times. Each model is timed from its first point, seeding and refre
 
 import argparse
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin_min
 from threadpoolctl import threadpool_limits
 
-from benchmarks.online import report, seconds
+from benchmarks.online import heading, report, seconds
 from stream_algos import DenStream, OnlineKMeans, warm_up
 
 BATCH, CENTERS = 1024, 1000
@@ -75,6 +76,8 @@ def denstream(rows):
     report("DenStream partial_fit", learnt, product, 0.8, *notes)
     predicted, _ = rate(lambda: in_batches(model.predict, rows), rows)
     report("DenStream predict", predicted, product, 1, *notes)
+    times = [seconds(partial(model.learn, row[None], refresh=True))[0] for row in rows[:20]]
+    print(f"A refresh: median {np.median(times) * 1e3:.0f} ms, worst {max(times) * 1e3:.0f} ms")
 
 
 def main():
@@ -84,8 +87,7 @@ def main():
     warm_up()
     with threadpool_limits(1):
         for name, rows in streams(folder):
-            title = f"{name}, {len(rows):,} x {rows.shape[1]}, per second"
-            print(f"{title:42} {'Shoal':>11} {'':21} {'peer':>10} {'':21} {'ratio':>8} target")
+            heading(f"{name}, {len(rows):,} x {rows.shape[1]}, per second")
             for k in (8, 150, 1000):
                 kmeans(rows, k)
             denstream(rows)

@@ -6,7 +6,11 @@ given its points as ready-made dicts. ARI is on the last points, with each noise
 
 import argparse
 import copy
+import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from river.cluster import DenStream as RiverDenStream
@@ -72,6 +76,10 @@ def run_shoal(points, truth, **settings):
     return model, len(points) / elapsed, f"{len(model.micro_clusters().id)} micro, ARI {score:.2f}"
 
 
+def heading(title):
+    print(f"{title:42} {'Shoal':>11} {'':21} {'peer':>10} {'':21} {'ratio':>8} target")
+
+
 def report(what, ours, theirs, target, our_notes="", their_notes=""):
     ratio = ours / theirs
     print(
@@ -113,10 +121,24 @@ def embeddings(d):
     report(f"partial_fit, d={d}, defaults, cosine", ours, rate, 10, found, notes)
 
 
+def short_half_life(before):
+    here, rates = Path(__file__).resolve().parent, []
+    for checkout in (here.parent, before.resolve()) if before else (here.parent,):
+        command = [sys.executable, here / "short_half_life.py"]
+        output = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(checkout)})
+        rates.append(float(output))
+    if before:
+        report("partial_fit, d=8, half-life 200", *rates, 3, "", "before")
+    else:
+        print(f"{'partial_fit, d=8, half-life 200':42} {rates[0]:11,.0f}")
+
+
 def kmeans(d):
     k, _ = EUCLIDEAN[d]
-    points, truth = blobs(200_000, d, k)
+    run_kmeans(f"k-means partial_fit, d={d}", *blobs(200_000, d, k), k, 1 if d == 128 else 2)
 
+
+def run_kmeans(what, points, truth, k, target):
     def mini_batches():
         model = MiniBatchKMeans(k, batch_size=1024, compute_labels=False, random_state=0)
         for start in range(0, len(points), 1024):
@@ -128,20 +150,24 @@ def kmeans(d):
         elapsed, model = seconds(fit, repeats=3)
         rates.append(len(points) / elapsed)
         notes.append(f"ARI {agreement(truth[-TESTED:], model.predict(points[-TESTED:])):.2f}")
-    report(f"k-means partial_fit, d={d}", *rates, 1 if d == 128 else 2, *notes)
+    report(what, *rates, target, *notes)
 
 
 def main():
     parts = {"denstream": EUCLIDEAN, "embeddings": COSINE, "kmeans": EUCLIDEAN}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=parts, action="append")
-    chosen = parser.parse_args().only or parts
+    parser.add_argument("--before", type=Path, help="another checkout of Shoal")
+    args = parser.parse_args()
+    chosen = args.only or parts
     warm_up()
-    print(f"{'per second':42} {'Shoal':>11} {'':21} {'peer':>10} {'':21} {'ratio':>8} target")
+    heading("per second")
     with threadpool_limits(1):
         for run in (denstream, embeddings, kmeans):
             for d in parts[run.__name__] if run.__name__ in chosen else ():
                 run(d)
+    if "denstream" in chosen:
+        short_half_life(args.before)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ Embeddings are .npz files of `vectors` and `labels`, scored under cosine: whole,
 
 Rows are shuffled, at most 20,000 are learnt once, and all are then predicted. A suite named `drift`
 is instead learnt in order (40,000 rows at most) with a half-life of 200 points, and the last 200
-are predicted at each of 20 checkpoints.
+are predicted at each of 20 checkpoints. Each of its runs starts a third of a half-life later.
 """
 
 import argparse
@@ -52,6 +52,8 @@ def read_folder(folder, suite, order):
         name, rows = path.name.partition(".csv")[0], pd.read_csv(path)
         if suite != "drift":
             rows = rows.iloc[np.random.default_rng(order).permutation(len(rows))[:20_000]]
+        else:
+            rows = rows.iloc[order * HORIZON // 3 :]
         points, truth = rows.iloc[:, :-1], rows.iloc[:, -1].to_numpy(int)
         points = points if suite == "tables" else points.to_numpy(float)
         yield name, points, truth, settings.get(name, {})
@@ -96,7 +98,7 @@ def score(suite, points, truth, settings):
 def scores_of(folder, suite, orders):
     """A table of each set's score in each order."""
     found = {}
-    for order in range(1 if suite == "drift" else orders):
+    for order in range(orders):
         sets = read_folder(folder, suite, order) if folder else generate(suite, order)
         found[order] = {name: score(suite, *rest) for name, *rest in sets}
     return pd.DataFrame(found)
