@@ -37,6 +37,8 @@ NARROWEST, FEWEST = 64, 6
 """Codes are empty unless there are NARROWEST to WIDEST features, and room for FEWEST centres."""
 RECALLED = 16
 """The latest this many calls of `encode` are logged."""
+TOLERANCE = 0.1
+"""The share by which a close estimate may be off at the very worst. Errors mostly cancel."""
 _UNITS, _NORMS2, _ERRORS, _LOG = range(4)  # each centre's unit, |c'|^2 and |c - c'|; the writes
 _NOTES = 32  # bytes
 _SLACK = 0.5  # a code is kept until it is off by this many units a feature; a new one, by 0.29
@@ -116,6 +118,12 @@ def estimate(codes: Codes, low: int, high: int, points: Floats, gain: Floats, ou
                 if p < len(points):
                     _expand(codes, first, high, products, notes, p, out)
     return error
+
+
+@inlined
+def is_close(estimate2: float, error: float) -> bool:
+    """Whether an estimate can stand for the squared distance, given both vectors' summed error."""
+    return error**2 <= TOLERANCE**2 * estimate2
 
 
 @inlined

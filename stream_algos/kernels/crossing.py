@@ -10,14 +10,11 @@ import numpy as np
 
 from stream_algos.kernels.blocks import blocks_of
 from stream_algos.kernels.byte_products import POINTS
-from stream_algos.kernels.codes import Codes, encode_all, errors_of, estimate, new_codes
+from stream_algos.kernels.codes import Codes, encode_all, errors_of, estimate, is_close, new_codes
 from stream_algos.kernels.jit import inlined, lean_kernel
 from stream_algos.kernels.search import squared_distance
 from stream_algos.kernels.simd import LANES, load_row, store
 from stream_algos.validation import Floats
-
-TOLERANCE = 0.1
-"""The share by which a distance may be off at the very worst. Rounding errors mostly cancel."""
 
 
 class Crossing(NamedTuple):
@@ -47,7 +44,7 @@ def _estimate(codes: Codes, points: Floats, centers: Floats, ones: Floats, out: 
         error = estimate(codes, 0, len(points), centers[first : first + POINTS], ones, out[first:])
         for k in range(first, min(first + POINTS, len(centers))):
             for i in range(len(points)):
-                if not (error + errors[i]) ** 2 <= TOLERANCE**2 * out[k, i]:
+                if not is_close(out[k, i], error + errors[i]):
                     out[k, i] = squared_distance(points[i], centers[k], ones, 0, 0.0, np.inf)
 
 

@@ -21,7 +21,7 @@ from stream_algos.erased import Erased
 from stream_algos.kernels.search import new_scratch
 from stream_algos.kmeans.merging import merge_down
 from stream_algos.kmeans.seeding import fit_sample
-from stream_algos.kmeans.update import mean_radius2, move_centers, nearest_centers
+from stream_algos.kmeans.update import fade_sample, mean_radius2, move_centers, nearest_centers
 from stream_algos.params import (
     DEFAULT_HALF_LIFE,
     SAMPLE_PER_CENTER,
@@ -197,9 +197,9 @@ class OnlineKMeans(OnlineModel):
 
     def _weighted_sample(self) -> tuple[Floats, Floats]:
         """The sample's points, and their faded weights as shares of 1."""
-        state, sample = self._table.state[0], self._sample[: self._sampled]
-        ages = np.minimum((state["clock"] - sample[:, -1]) * state["rate"], 300)
-        weights = np.maximum(sample[:, -2] * np.exp2(-ages), LIGHTEST)
+        sample = self._sample[: self._sampled]
+        weights = np.empty(len(sample))
+        fade_sample(self._table, sample, weights)
         return sample[:, :-2].copy(), weights / weights.sum()
 
     def _fit(self, rows: Floats, shares: Floats) -> tuple[CFTable, Ints, float]:

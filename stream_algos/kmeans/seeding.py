@@ -4,7 +4,15 @@ import numpy as np
 
 from stream_algos.cluster_features import CFTable, index_centers, pool, squared_radii
 from stream_algos.kernels.byte_products import POINTS
-from stream_algos.kernels.codes import Codes, encode, encode_all, errors_of, estimate, new_codes
+from stream_algos.kernels.codes import (
+    Codes,
+    encode,
+    encode_all,
+    errors_of,
+    estimate,
+    is_close,
+    new_codes,
+)
 from stream_algos.kernels.jit import inlined, inner, kernel, lean_kernel
 from stream_algos.kernels.random import uniform
 from stream_algos.kernels.search import squared_distance
@@ -19,8 +27,6 @@ ROUND = 16
 """Attempts are made in rounds of this many, or of k / 4 if that is more."""
 PROGRESS = 0.01
 """Rounds, and then Lloyd's steps, end with the first that takes less than this off the error."""
-TOLERANCE = 0.1
-"""The share by which an estimated distance may be off at the very worst. Errors mostly cancel."""
 
 _UNKNOWN = 1e-300  # only an estimate of 0 is below this
 
@@ -189,7 +195,7 @@ def _estimate(
     for p in range(len(picks)):
         found = out[p]
         for i in range(len(found)):
-            found[i] = found[i] if (error + errors[i]) ** 2 <= TOLERANCE**2 * found[i] else 0.0
+            found[i] = found[i] if is_close(found[i], error + errors[i]) else 0.0
 
 
 @inner

@@ -11,7 +11,7 @@ from stream_algos.cluster_features import (
     fade,
     start_cell,
 )
-from stream_algos.kernels.jit import point_kernel
+from stream_algos.kernels.jit import lean_kernel, point_kernel
 from stream_algos.kernels.random import uniform
 from stream_algos.kernels.search import NOT_AHEAD, nearest_in_turn, new_scratch
 from stream_algos.validation import Floats, Ints
@@ -35,6 +35,14 @@ def _find_centers(
     for row in range(len(rows)):
         i, distances2[row], ahead = nearest_in_turn(table, rows, row, 0, count, scratch, ahead)
         labels[row] = table.cells[i].id if by_id and i >= 0 else i
+
+
+@lean_kernel
+def fade_sample(table: CFTable, sample: Floats, weights: Floats) -> None:
+    """Fill in each sampled point's weight as of the clock."""
+    state = table.state[0]
+    for i, row in enumerate(sample):
+        weights[i] = max(row[-2] * decay(state.clock - row[-1], state.rate), LIGHTEST)
 
 
 @point_kernel
