@@ -1,7 +1,7 @@
 """Runs the comparisons with peers, each in a process of its own.
 
 python -m benchmarks              all the usual ones
-python -m benchmarks online       some of them; also quality, endless, crowd, pipes, erasure, checksums
+python -m benchmarks online       some of them, or any other in this folder
 python -m benchmarks --data FOLDER --before TREE
 
 FOLDER has real data, as in `benchmarks.quality`, and TREE is another checkout of Shoal.

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_algos.kernels.codes import Codes, encode, encode_all, follow, new_codes
+from stream_algos.kernels.heads import Singles, new_heads, set_head, set_heads
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
 from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.serialization import require, restore
@@ -23,8 +24,6 @@ NEVER = 1e300
 """A time that no clock reaches. It is finite so that a stored state holds no infinity."""
 LIGHTEST = 1e-100
 """Weights fade no further, so that none vanishes from a denominator."""
-HEAD = 16
-"""How many leading features are also stored feature-major, for the search."""
 
 STATE = np.dtype(
     [
@@ -64,7 +63,7 @@ class CFTable(NamedTuple):
     cells: Records  # (capacity,) of CELL
     centers: Floats  # (capacity, d)
     variances: Floats  # (capacity, d)
-    head: Floats  # (min(d, HEAD), capacity): the first columns of centers, transposed
+    heads: Singles  # the first features of the scaled centres
     gain: Floats  # (d,): each feature's factor in the distance
     codes: Codes  # (capacity, ...): the scaled centres, rounded
 
@@ -76,7 +75,7 @@ def new_table(capacity: int, d: int) -> CFTable:
         np.zeros(capacity, CELL),
         aligned_zeros((capacity, d)),
         np.zeros((capacity, d)),
-        aligned_zeros((min(d, HEAD), capacity)),
+        new_heads(capacity, d),
         np.ones(d),
         new_codes(capacity, d),
     )
@@ -85,7 +84,7 @@ def new_table(capacity: int, d: int) -> CFTable:
 def index_centers(table: CFTable) -> None:
     """Bring what the search reads up to date, after the centres or the gain were overwritten."""
     centers = table.centers[: size(table)]
-    table.head[:, : len(centers)] = centers[:, :HEAD].T
+    set_heads(table.heads, centers, table.gain)
     encode_all(table.codes, centers, table.gain)
 
 
@@ -208,8 +207,7 @@ def start_cell(table: CFTable, i: int, x: Floats, weight: float) -> None:
     for j in range(len(x)):
         center[j] = x[j]
         variance[j] = 0.0
-    for j in range(len(table.head)):
-        table.head[j, i] = x[j]
+    set_head(table.heads, i, center, table.gain)
     encode(table.codes, i, center, table.gain)
 
 
@@ -233,8 +231,7 @@ def add_point(table: CFTable, i: int, x: Floats, weight: float, distance2: float
     cell.radius2 = rest * (cell.radius2 + share * distance2)
     center = table.centers[i]
     pool(center, table.variances[i], x, share, rest)
-    for j in range(len(table.head)):
-        table.head[j, i] = center[j]
+    set_head(table.heads, i, center, table.gain)
     follow(table.codes, i, center, table.gain, share * share * distance2)
 
 
@@ -249,7 +246,6 @@ def swap_cells(table: CFTable, a: int, b: int) -> None:
         first, second = rows[a], rows[b]
         for j in range(len(first)):
             first[j], second[j] = second[j], first[j]
-    for j in range(len(table.head)):
-        table.head[j, a], table.head[j, b] = table.head[j, b], table.head[j, a]
     for i in (a, b):
+        set_head(table.heads, i, table.centers[i], table.gain)
         encode(table.codes, i, table.centers[i], table.gain)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_algos.cluster_features import HEAD, NEVER, CFTable, Records, size, subset, weights_now
+from stream_algos.cluster_features import NEVER, CFTable, Records, size, subset, weights_now
 from stream_algos.denstream.condense import condense
 from stream_algos.denstream.scoring import (
     COSINE,
@@ -26,8 +26,8 @@ from stream_algos.denstream.scoring import (
 )
 from stream_algos.erased import Erased
 from stream_algos.kernels.codes import encode_all, new_codes
+from stream_algos.kernels.heads import new_heads, set_heads
 from stream_algos.kernels.search import new_scratch
-from stream_algos.kernels.simd import aligned_zeros
 from stream_algos.params import Metric
 from stream_algos.preprocess.sphere import embed
 from stream_algos.serialization import require, restore
@@ -64,9 +64,9 @@ class Baseline:
         self._timed = False
         state, features = np.zeros(1, STATE), np.zeros((3, d if metric == "euclidean" else 1))
         state["metric"] = get_args(Metric).index(metric)
-        nothing, codes = np.zeros((0, d)), new_codes(0, d)
+        nothing, heads, codes = np.zeros((0, d)), new_heads(0, d), new_codes(0, d)
         self._past = Past(
-            state, nothing, nothing, np.ones(d), codes, features, np.zeros(SAMPLE), nothing
+            state, nothing, heads, np.ones(d), codes, features, np.zeros(SAMPLE), nothing
         )
         self._use(nothing)
 
@@ -215,11 +215,10 @@ class Baseline:
         self._use(oldest.centers)
 
     def _use(self, centers: Floats) -> None:
-        head = aligned_zeros((min(centers.shape[1], HEAD), len(centers)))
-        head[:] = centers[:, :HEAD].T
-        codes = new_codes(*centers.shape)
+        heads, codes = new_heads(*centers.shape), new_codes(*centers.shape)
+        set_heads(heads, centers, self._past.gain)
         encode_all(codes, centers, self._past.gain)
-        past = self._past._replace(centers=centers, head=head, codes=codes)
+        past = self._past._replace(centers=centers, heads=heads, codes=codes)
         self._past = past._replace(scratch=new_scratch(past))
 
     def _calibrate(self) -> None:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stream_algos.cluster_features import HEAD, CFTable, pool, weights_now
+from stream_algos.cluster_features import CFTable, pool, weights_now
 from stream_algos.kernels.codes import errors_of, estimate
+from stream_algos.kernels.heads import LEAST_SLACK, STRETCH, Singles, scan_heads
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
 from stream_algos.kernels.quantile import weighted_quantile
-from stream_algos.kernels.search import BOUND_FEATURES, scan_head, squared_distance
+from stream_algos.kernels.search import squared_distance
 from stream_algos.kernels.simd import LANES, below, first_bit, load
 from stream_algos.validation import Floats, Ints
 
@@ -43,7 +44,7 @@ def _condense(
     """Leave the groups' centres and variances first in `moments`, and return their number."""
     points = min(max(_sum(weights), len(weights)), table.state[0].seen)  # weights are in any unit
     most = int(min(max(points // POINTS_PER_GROUP, 1), moments.shape[1]))
-    count = _group(table, weights, most, groups, work[0], work[1])
+    count = _group(table, weights, most, groups, work)
     centers, variances, totals = moments[0], moments[1], work[2, :count]
     totals[:] = 0.0
     for i, group in enumerate(groups):
@@ -73,30 +74,29 @@ def _sum(values: Floats) -> float:
 
 
 @inner
-def _group(
-    table: CFTable, weights: Floats, most: int, groups: Ints, least2: Floats, bounds: Floats
-) -> int:
+def _group(table: CFTable, weights: Floats, most: int, groups: Ints, work: Floats) -> int:
     """Put each cell with its nearest seed. The next seed has the most weight * distance^2."""
-    n, d = len(weights), len(table.gain)
+    n, least2, singles = len(weights), work[0], work[1].view(np.float32)
+    bounds, limits = singles[:n], singles[n:]
     least2[:] = 1.0
     seed = _heaviest(weights, least2)
-    least2[:] = np.inf
+    least2[:] = limits[:] = np.inf
     for group in range(most):
-        center = table.centers[seed]
+        center, slack = table.centers[seed], LEAST_SLACK
         if table.codes.shape[1]:
-            _bound_by_codes(table, seed, bounds)
+            _bound_by_codes(table, seed, work[2:], bounds)
         else:
-            scan_head(table, center, d if d < HEAD else BOUND_FEATURES, 0, bounds, group)
+            slack = scan_heads(table.heads, center, table.gain, 0, n, bounds, group)
         for first in range(0, n, LANES):
-            hits = below(load(bounds, first, n) - load(least2, first, n), 0.0)
+            hits = below(load(bounds, first, n) - load(limits, first, n), slack)
             while hits:
                 i = np.uint64(first + first_bit(hits))
                 hits &= hits - 1
-                distance2, cell = bounds[i], table.centers[i]
-                if d >= HEAD:
-                    distance2 = squared_distance(center, cell, table.gain, 0, 0.0, least2[i])
+                cell = table.centers[i]
+                distance2 = squared_distance(center, cell, table.gain, 0, 0.0, least2[i])
                 groups[i] += (group - groups[i]) * (distance2 < least2[i])
                 least2[i] = min(least2[i], distance2)
+                limits[i] = STRETCH * least2[i]
         seed = _heaviest(weights, least2)
         if least2[seed] == 0:
             return group + 1
@@ -104,12 +104,13 @@ def _group(
 
 
 @inlined
-def _bound_by_codes(table: CFTable, seed: int, out: Floats) -> None:
-    """Give each cell less than its squared distance to the seed, or else 0."""
+def _bound_by_codes(table: CFTable, seed: int, estimates: Floats, out: Singles) -> None:
+    """Give each cell no more than about its squared distance to the seed."""
     point, errors = table.centers[seed : seed + 1], errors_of(table.codes)
-    error = estimate(table.codes, 0, len(out), point, table.gain, out.reshape(1, -1))
+    error = estimate(table.codes, 0, len(out), point, table.gain, estimates)
     for i in range(len(out)):
-        out[i] = max(math.sqrt(max(out[i], 0.0)) - error - errors[i], 0.0) ** 2
+        least = math.sqrt(max(estimates[0, i], 0.0)) - error - errors[i]
+        out[i] = min(max(least, 0.0), 1e18) ** 2
 
 
 @inlined

@@ -17,6 +17,7 @@ import numpy as np
 
 from stream_algos.cluster_features import Records
 from stream_algos.kernels.codes import Codes
+from stream_algos.kernels.heads import Singles
 from stream_algos.kernels.jit import inlined, inner, point_kernel
 from stream_algos.kernels.search import NOT_AHEAD, nearest_in_turn
 from stream_algos.validation import Floats
@@ -79,7 +80,7 @@ class Past(NamedTuple):
 
     state: Records  # (1,) of STATE
     centers: Floats  # (k, d)
-    head: Floats  # (min(d, HEAD), k)
+    heads: Singles
     gain: Floats  # (d,): for the search alone
     codes: Codes  # (k, ...)
     features: Floats  # (3, d), or (3, 1) on a sphere

@@ -103,7 +103,7 @@ def _pointer_to(element: Any) -> Any:
     return intrinsic(lambda _, data, at: (types.CPointer(element)(data, types.int64), generate))
 
 
-def _on_stack(size: int) -> Any:
+def on_stack(size: int) -> Any:
     """Make a function that gives room for this many bytes, which lasts until its caller returns."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -115,4 +115,5 @@ def _on_stack(size: int) -> Any:
 
 
 bytes_at, words_at, floats_at = map(_pointer_to, (types.uint8, types.int32, types.float64))
-room_for_points, room_for_notes = _on_stack(POINTS * WIDEST), _on_stack(POINTS * 3 * 8)
+singles_at = _pointer_to(types.float32)
+room_for_points, room_for_notes = on_stack(POINTS * WIDEST), on_stack(POINTS * 3 * 8)

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from stream_algos.cluster_features import HEAD
+from stream_algos.kernels.heads import HEAD, Singles
 from stream_algos.kernels.jit import inlined, lean_kernel
 from stream_algos.kernels.search import RUN, run_below, squared_distance
 from stream_algos.kernels.simd import LANES, below, count_bits, first_bit, load
 from stream_algos.kernels.sketch import (
     BATCH,
     Coded,
-    Singles,
     Sketch,
     compare,
     enclosing,

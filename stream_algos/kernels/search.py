@@ -1,9 +1,9 @@
 """Exact nearest-centre search.
 
-The first few features are scanned for all cells at once, which vectorises across cells. That sum
-is a lower bound, so in more dimensions only the cells that could still win are finished, and each
-is dropped as soon as it cannot. Where that leaves many, as with embeddings, whose features each say
-little, `codes` gives closer bounds. Every sum has a fixed order, whatever the processor.
+The `heads` of all cells are scanned at once, which vectorises across cells. They give lower bounds,
+so only the cells that could still win are measured, and each is dropped as soon as it cannot. Where
+that leaves many, as with embeddings, whose features each say little, `codes` gives closer bounds.
+Every measured sum has a fixed order, whatever the processor.
 """
 
 import math
@@ -15,9 +15,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from stream_algos.cluster_features import HEAD
 from stream_algos.kernels.byte_products import POINTS
 from stream_algos.kernels.codes import RECALLED, Codes, errors_of, estimate, writes, written
+from stream_algos.kernels.heads import STRETCH, Singles, scan_heads
 from stream_algos.kernels.jit import inlined
 from stream_algos.kernels.simd import (
     LANES,
@@ -31,8 +31,6 @@ from stream_algos.kernels.simd import (
 )
 from stream_algos.validation import Floats
 
-_FEW_CELLS = 64  # up to this many cells, vectorising across features is quicker than across cells
-BOUND_FEATURES = 6  # features that rule out most cells for a point in a cluster
 _TINY = 1e-300  # a bound of 0 is below this, so a tie at 0 is seen
 _ROUNDING = 1 + 1e-9  # a bound that is summed in another order may be this much too high
 _TRUSTED = 16 * POINTS  # once two rows running have needed the codes, this many go straight to them
@@ -45,7 +43,7 @@ class Searched(Protocol):
     @property
     def centers(self) -> Floats: ...
     @property
-    def head(self) -> Floats: ...
+    def heads(self) -> Singles: ...
     @property
     def gain(self) -> Floats: ...
     @property
@@ -106,47 +104,6 @@ def squared_distance(
 
 
 @inlined
-def _squares(table: Searched, x: Floats, feature: int, first: int, stop: int) -> Any:
-    """One feature's share of the squared distances to LANES cells, from `first` on."""
-    row, j = feature * table.head.shape[1], np.uint64(feature)
-    step = (load(table.head, row + first, row + stop) - x[j]) * table.gain[j]
-    return step * step
-
-
-@inlined
-def _head_sums(table: Searched, x: Floats, width: int, first: int, stop: int) -> Any:
-    """The squared distances over `width` features to LANES cells, summed two features at a time."""
-    total = _squares(table, x, 0, first, stop)
-    if width > 1:
-        total = total + _squares(table, x, 1, first, stop)
-    for j in range(2, width, 2):
-        pair = _squares(table, x, j, first, stop)
-        if j + 1 < width:
-            pair = pair + _squares(table, x, j + 1, first, stop)
-        total = total + pair
-    return total
-
-
-@inlined
-def scan_head(table: Searched, x: Floats, width: int, low: int, out: Floats, parity: int) -> int:
-    """Fill `out` with squared distances over `width` features, to the cells from `low` on.
-
-    Returns the place of the least. An odd `parity` scans backwards, from what is still in cache.
-    """
-    n, whole = len(out), len(out) & -LANES
-    total = _head_sums(table, x, width, low + whole, low + n)
-    store(out, whole, n, total)
-    least = keep_least(load(out, 0, 0), total, whole)
-    first, step = (whole - LANES, -LANES) if parity & 1 else (0, LANES)
-    for _ in range(whole // LANES):
-        total = _head_sums(table, x, width, low + first, low + first + LANES)
-        store(out, first, first + LANES, total)
-        least = keep_least(least, total, first)
-        first += step
-    return int(least_index(least))
-
-
-@inlined
 def run_below(values: NDArray[Any], first: int, limit: float) -> int:
     """One bit for each of the RUN values from `first` on, set if it is below the limit."""
     lower, upper = load(values, first, len(values)), load(values, first + LANES, len(values))
@@ -154,8 +111,8 @@ def run_below(values: NDArray[Any], first: int, limit: float) -> int:
 
 
 @inlined
-def _least_of(values: Floats) -> int:
-    """The place of the least of some values, to eleven digits. None is negative."""
+def _least_of(values: NDArray[Any]) -> int:
+    """The place of one of the least of some values, to two digits or more."""
     least = load(values, 0, 0)
     for first in range(0, len(values), LANES):
         least = keep_least(least, load(values, first, len(values)), first)
@@ -163,7 +120,7 @@ def _least_of(values: Floats) -> int:
 
 
 @inlined
-def _leaves_many(bounds: Floats, distance2: float) -> bool:
+def _leaves_many(bounds: Singles, distance2: float) -> bool:
     """Whether it is quicker to read all the codes than to finish the cells that could still win."""
     left = 0
     for first in range(0, len(bounds), RUN):
@@ -173,12 +130,22 @@ def _leaves_many(bounds: Floats, distance2: float) -> bool:
 
 @inlined
 def _first_nearest(
-    table: Searched, x: Floats, low: int, bounds: Floats, best: int, distance2: float
+    table: Searched,
+    x: Floats,
+    low: int,
+    bounds: NDArray[Any],
+    stretch: float,
+    slack: float,
+    best: int,
+    distance2: float,
 ) -> tuple[int, float]:
-    """The first of the nearest cells from `low` on, whichever the bounds and the `best` so far."""
+    """The first of the nearest cells from `low` on, whichever the bounds and the `best` so far.
+
+    A cell's bound is below its squared distance * stretch + slack.
+    """
     bounds[best] = np.inf
     for first in range(0, len(bounds), RUN):
-        hits = run_below(bounds, first, distance2 * _ROUNDING + _TINY)
+        hits = run_below(bounds, first, distance2 * stretch + slack)
         while hits:
             i = first + first_bit(hits)
             hits &= hits - 1
@@ -203,47 +170,27 @@ def _by_codes(
     for first in range(0, n, LANES):
         off = load(errors, low + first, low + n) + error
         store(bounds, first, n, load(estimates, first, n) - off * (off + twice))
-    return _first_nearest(table, x, low, bounds, best, distance2)
+    return _first_nearest(table, x, low, bounds, _ROUNDING, _TINY, best, distance2)
 
 
 @inlined
 def _search(
     table: Searched, x: Floats, low: int, high: int, scratch: Floats, parity: int
 ) -> tuple[int, float, bool]:
-    """As `nearest`, and whether it took the codes."""
+    """Search for one point. Also returns whether that took the codes."""
     if high <= low:
         return -1, np.inf, False
-    bounds = scratch[: high - low]
-    if len(x) < HEAD:
-        best = scan_head(table, x, len(x), low, bounds, parity)
-        return low + best, bounds[best], False
-    if len(bounds) > _FEW_CELLS:
-        best = scan_head(table, x, BOUND_FEATURES, low, bounds, parity)
-    else:
-        for i in range(len(bounds)):
-            bounds[i] = _sum_16(x, table.centers[np.uint64(low + i)], table.gain, 0)
-        best = _least_of(bounds)
-        if len(x) == HEAD:
-            return low + best, bounds[best], False
+    singles = scratch.view(np.float32)
+    slack = scan_heads(table.heads, x, table.gain, low, high, singles, parity)
+    bounds = singles[low:high]
+    best = _least_of(bounds)
     distance2 = squared_distance(x, table.centers[low + best], table.gain, 0, 0.0, np.inf)
     if table.codes.shape[1] and _leaves_many(bounds, distance2):
         error = estimate(
             table.codes, low, high, x.reshape(1, -1), table.gain, scratch.reshape(1, -1)
         )
         return (*_by_codes(table, x, low, scratch[low:high], error, scratch[low:high]), True)
-    return (*_first_nearest(table, x, low, bounds, best, distance2), False)
-
-
-@inlined
-def nearest(
-    table: Searched, x: Floats, low: int, high: int, scratch: Floats, parity: int
-) -> tuple[int, float]:
-    """Return the nearest of the cells low..high-1, and its squared distance.
-
-    With no such cell, return (-1, inf). With up to HEAD features, distances that agree to eleven
-    digits may count as a tie. `scratch` has at least `high` places.
-    """
-    return _search(table, x, low, high, scratch, parity)[:2]
+    return (*_first_nearest(table, x, low, bounds, STRETCH, slack, best, distance2), False)
 
 
 Ahead = tuple[int, int, int, float]
@@ -262,8 +209,9 @@ def new_scratch(table: Searched) -> Floats:
 def nearest_in_turn(
     table: Searched, rows: Floats, row: int, low: int, high: int, scratch: Floats, ahead: Ahead
 ) -> tuple[int, float, Ahead]:
-    """As `nearest`, for rows that come in order. One pass over the codes then serves POINTS rows.
+    """The first of the cells low..high-1 that are nearest to a row, and its squared distance.
 
+    With no cells, that is (-1, inf). Rows come in order, so one pass over the codes serves POINTS.
     Give the first call NOT_AHEAD, and each later one what the last returned. Cells may move, start
     and swap in between: those with new codes are measured instead.
     """

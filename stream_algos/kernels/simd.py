@@ -129,7 +129,7 @@ def add_product(_: Any, total: Any, vector: Any, factor: Any) -> Any:
         terms = arguments[1], spread(builder, arguments[2]), arguments[0]
         return call(builder, f"llvm.fmuladd.{total.suffix}", arguments[0].type, *terms)
 
-    return total(total, total, total.dtype), generate
+    return total(total, total, factor if isinstance(factor, Lanes) else total.dtype), generate
 
 
 @_operation
@@ -182,9 +182,12 @@ def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        old, new = (builder.bitcast(argument, _INTS) for argument in arguments[:2])
-        indices = builder.add(_STEPS, spread(builder, arguments[2]))
-        new = builder.or_(builder.and_(new, spread(builder, _I64(~_INDEX_BITS))), indices)
+        word = ir.IntType(least.dtype.bitwidth)
+        words = ir.VectorType(word, LANES)
+        old, new = (builder.bitcast(argument, words) for argument in arguments[:2])
+        start = context.cast(builder, arguments[2], types.int64, types.Integer(f"int{word.width}"))
+        indices = builder.add(words(list(range(LANES))), spread(builder, start))
+        new = builder.or_(builder.and_(new, spread(builder, word(~_INDEX_BITS))), indices)
         kept = builder.select(builder.icmp_signed("<", new, old), new, old)
         return builder.bitcast(kept, arguments[0].type)
 
@@ -196,9 +199,10 @@ def least_index(_: Any, least: Any) -> Any:
     """The index of the least value that `keep_least` has seen."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(arguments[0], _INTS)
-        lowest = call(builder, f"llvm.vector.reduce.smin.v{LANES}i64", _I64, bits)
-        return builder.and_(lowest, _I64(_INDEX_BITS))
+        word = ir.IntType(least.dtype.bitwidth)
+        bits = builder.bitcast(arguments[0], ir.VectorType(word, LANES))
+        lowest = call(builder, f"llvm.vector.reduce.smin.v{LANES}{word}", word, bits)
+        return builder.zext(builder.and_(lowest, word(_INDEX_BITS)), _I64)
 
     return types.int64(least), generate
 

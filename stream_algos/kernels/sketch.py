@@ -9,10 +9,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stream_algos.kernels.byte_products import POINTS
 from stream_algos.kernels.codes import Codes, encode, errors_of, estimate, new_codes
+from stream_algos.kernels.heads import Singles
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
 from stream_algos.kernels.search import RUN
 from stream_algos.kernels.simd import (
@@ -26,8 +26,6 @@ from stream_algos.kernels.simd import (
     store,
 )
 from stream_algos.validation import Floats, Ints
-
-Singles = NDArray[np.float32]
 
 BATCH = POINTS
 """This many cells are compared with the others in one pass."""

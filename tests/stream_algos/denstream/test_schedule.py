@@ -66,9 +66,7 @@ def test_a_cluster_that_parts_slowly_splits_long_before_sixteen_looks(seed):
     model = calm_model(seed)
     points, truth = blobs(6 * HALF_LIFE, CENTERS, seed=seed)
     gap = np.minimum(np.arange(len(points)) / (2 * HALF_LIFE), 1) * 7
-    points[:, 5] += (
-        (truth == 0) * gap * np.random.default_rng(seed + 9).choice([-1, 1], len(points))
-    )
+    points[:, 5] += (truth == 0) * gap * (-1) ** np.arange(len(points))
     assert len(model.partial_fit(points).clusters()) == 5
 
 
