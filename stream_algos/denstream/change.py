@@ -19,6 +19,8 @@ SLIGHT = 0.1
 """A cluster may always change by this share of its radius or weight."""
 CHANCE = 10.0
 """By chance the squares of those shares sum to about 2 / points, and seldom to this / points."""
+TOGETHER = 2.0
+"""All weights may change together by this factor."""
 NOISE_ERRORS = 3.0
 """The noise may grow by this many standard errors."""
 
@@ -36,13 +38,15 @@ def has_changed(table: CFTable, before: Summary, noise: Noise, points: int, mu: 
     """Compare with the clusters and the noise of a refresh. A half-life has `points` points."""
     weights = weights_now(table)
     cells, unit = table.cells[: len(weights)], weights.sum() / points
+    growth = weights.sum() / (before.weights.sum() + noise[0] + LIGHTEST)
+    growth = min(max(growth, 1 / TOGETHER), TOGETHER)
     for now, then in zip(noise_of(table, weights), noise, strict=True):
-        if now > then + max(NOISE_ERRORS * math.sqrt(unit * then), mu / 2):
+        if now > growth * then + max(NOISE_ERRORS * math.sqrt(unit * growth * then), mu / 2):
             return True
     groups = before.ids.searchsorted(cells["cluster"], "right") - 1
     radii2 = cells["radius2"].copy()
     pooled = pool(table.centers, table.gain, radii2, weights, groups, len(before.ids))
-    return _differs(pooled, before, table.gain, unit, mu)
+    return _differs(pooled, before, table.gain, growth, unit, mu)
 
 
 @lean_kernel
@@ -67,7 +71,9 @@ def _noise(table: CFTable, weights: Floats, strays: Ints, near: Floats) -> Noise
 
 
 @lean_kernel
-def _differs(now: Pooled, before: Summary, gain: Floats, unit: float, mu: float) -> bool:
+def _differs(
+    now: Pooled, before: Summary, gain: Floats, growth: float, unit: float, mu: float
+) -> bool:
     """`unit` is the weight that one point in each half-life comes to."""
     for k, radius in enumerate(before.radii):
         weight, radius2 = now.weights[k], now.radii2[k]
@@ -75,7 +81,7 @@ def _differs(now: Pooled, before: Summary, gain: Floats, unit: float, mu: float)
             return True
         shift2 = squared_distance(now.means[k], before.means[k], gain, 0, 0.0, np.inf)
         change2 = 2 * (shift2 + (math.sqrt(radius2) - radius) ** 2) / (radius2 + radius**2 + 1e-300)
-        change2 += math.log(weight / before.weights[k]) ** 2
+        change2 += math.log(weight / (growth * before.weights[k])) ** 2
         if change2 > SLIGHT**2 + CHANCE * unit / weight:
             return True
     return False
