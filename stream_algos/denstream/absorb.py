@@ -46,8 +46,6 @@ MAX_DISTANCE2_RATIO = 12.0
 """An established micro-cluster takes no point beyond this many times its squared radius."""
 FIRST_POINTS = 8
 """Until there are this many micro-clusters, epsilon is the least distance seen."""
-EXPIRY_CHECKS = 32
-"""Under an automatic epsilon, expired micro-clusters are sought this many times in `t_max`."""
 
 
 @point_kernel
@@ -235,5 +233,4 @@ def _expire(table: CFTable, rule: Any) -> None:
             swap_cells(table, i, last)
         state.count -= 1
         swap_cells(table, last, state.count)
-    pause = rule.t_max / EXPIRY_CHECKS if rule.automatic and rule.t_max < NEVER else 0.0
-    state.next_expiry = max(soonest, state.clock + pause)
+    state.next_expiry = soonest
