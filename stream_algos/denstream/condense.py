@@ -1,7 +1,6 @@
 """A coarse copy of the micro-clusters, without the places where points have seldom been."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from stream_algos.cluster_features import CFTable, pool, weights_now
 from stream_algos.kernels.codes import errors_of, estimate
 from stream_algos.kernels.heads import LEAST_SLACK, STRETCH, Singles, scan_heads
 from stream_algos.kernels.jit import inlined, inner, lean_kernel
+from stream_algos.kernels.order import keyed, place_of
 from stream_algos.kernels.quantile import weighted_quantile
 from stream_algos.kernels.search import squared_distance
 from stream_algos.kernels.simd import LANES, below, first_bit, load
@@ -20,7 +20,6 @@ POINTS_PER_GROUP = 4
 LEAST_WEIGHT = 5.0
 """A lighter group is left out, unless it has half the mean weight."""
 RESOLUTION = 0.001
-_PLACES = (1 << 15) - 1  # enough for the largest budget
 
 
 def condense(table: CFTable) -> tuple[Floats, Floats]:
@@ -115,14 +114,11 @@ def _bound_by_codes(table: CFTable, seed: int, estimates: Floats, out: Singles) 
 
 @inlined
 def _heaviest(weights: Floats, lengths2: Floats) -> int:
-    """The first place with the greatest product, to eleven digits.
-
-    Products order as their bits do, and the greatest of some integers can be found many at a time.
-    """
-    best: Any = 0
+    """The first place with the greatest product."""
+    best = 0
     for i in range(len(weights)):
-        best = max(best, (np.float64(weights[i] * lengths2[i]).view(np.int64) | _PLACES) - i)
-    return int(~best & _PLACES)
+        best = max(best, keyed(weights[i] * lengths2[i], i))
+    return place_of(best)
 
 
 @inner

@@ -18,7 +18,8 @@ import numpy as np
 from stream_algos.cluster_features import Records
 from stream_algos.kernels.codes import Codes
 from stream_algos.kernels.heads import Singles
-from stream_algos.kernels.jit import inlined, inner, point_kernel
+from stream_algos.kernels.jit import inlined, point_kernel
+from stream_algos.kernels.order import keyed, place_of
 from stream_algos.kernels.search import NOT_AHEAD, nearest_in_turn
 from stream_algos.validation import Floats
 
@@ -202,25 +203,28 @@ def _take_sample(past: Past, strangeness: float) -> None:
         state.sampled += 1
 
 
-@inner
+@inlined
 def _explain(past: Past, x: Floats, i: int, score: float, finding: Any) -> None:
     state = past.state[0]
     finding.seq, finding.score, finding.incident = state.seen, score, state.incident
     finding.run = state.run if state.alarm else -1
     if i < 0 or state.metric == COSINE:
         return
-    terms, features = finding.term, finding.feature
+    first = second = third = 0
     for j in range(len(x)):
-        term = 1.0
-        if state.metric == EUCLIDEAN:
-            term = min(_term(past, j, x[j] - past.centers[i, j]), 1e300)
-        place = REASONS
-        while place and term > terms[place - 1]:
-            place -= 1
-            if place + 1 < REASONS:
-                terms[place + 1], features[place + 1] = terms[place], features[place]
-        if place < REASONS:
-            terms[place], features[place] = term, j
-    for place in range(REASONS):
-        j = features[place]
+        key = keyed(_told(past, x, i, j), j)
+        third = max(third, min(second, key))
+        first, second = max(first, key), max(second, min(first, key))
+    for place, key in enumerate((first, second, third)):
+        term = _told(past, x, i, place_of(key)) if key else 0.0
+        j = place_of(key) if term else 0
+        finding.term[place], finding.feature[place] = term, j
         finding.value[place], finding.expected[place] = x[j], past.centers[i, j]
+
+
+@inlined
+def _told(past: Past, x: Floats, i: int, j: int) -> float:
+    """How much feature `j` says of the offset from centre `i`."""
+    if past.state[0].metric != EUCLIDEAN:
+        return 1.0
+    return min(_term(past, j, x[j] - past.centers[i, j]), 1e300)

@@ -1,11 +1,14 @@
 """Orders and ranks from numpy's vectorised sorts, several times as fast as its own."""
 
+from typing import Any
+
 import numpy as np
 
-from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.jit import inlined, lean_kernel
 from stream_algos.validation import Floats, Ints
 
 _PLACE_BITS = 32
+_PLACES = (1 << 15) - 1  # more than the most cells or features
 
 
 def stable_order(values: Floats) -> Ints:
@@ -50,3 +53,18 @@ def _rank(values: Ints, found: Ints, ranks: Ints) -> int:
             left -= left // 2
         ranks[i] = low
     return count
+
+
+@inlined
+def keyed(value: float, place: int) -> Any:
+    """An integer that orders as a value does, to eleven digits, and then by the earlier place.
+
+    The value is not negative, and the place is under 2^15. Integers compare without branches.
+    """
+    return (np.float64(value).view(np.int64) | _PLACES) - place
+
+
+@inlined
+def place_of(key: Any) -> int:
+    """The place that was `keyed`."""
+    return int(~key & _PLACES)
