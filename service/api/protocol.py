@@ -36,6 +36,8 @@ class _OneWrite:
         return self._transport.is_closing()
 
     def write(self, data: bytes) -> None:
+        if self.is_closing():  # uvicorn tells only the last of pipelined requests that it is
+            return
         if self._head is None and b"\r\ncontent-length: " in data:
             self._head = data
         elif self._head:

@@ -20,6 +20,7 @@ FORMAT = 1
 # SQLite must write in order to delete, so new data never takes the last of the disk.
 RESERVE_BYTES = 64 * limits.MIB
 _VACUUM_PAGES = 256
+_SCRUB_PAGES = 2048  # read in one step
 # The file's application_id while all that was ever deleted from it has been overwritten.
 _CLEAN = 0x53484F4C
 
@@ -83,8 +84,8 @@ class Folder:
     def scrub(self) -> Generator[bool, None, None]:
         """Leave nothing deleted in the files, in short steps, each outside a transaction.
 
-        Between the steps anything but `shrink` may write. That stays in the write-ahead log, so the
-        file stands still, and the last step goes over the pages that the log then lists.
+        Between the steps anything but `shrink` may write. That stays in the write-ahead log, and
+        the next step begins with the pages that the log lists.
         """
         if self._pragma("application_id") != _CLEAN or not self._pragma("auto_vacuum"):
             self.db.executescript(f"VACUUM; PRAGMA application_id = {_CLEAN}")
@@ -94,17 +95,23 @@ class Folder:
         size, usual = self._pragma("page_size"), self._pragma("wal_autocheckpoint")
         self._pragma("wal_autocheckpoint = 0")
         try:
+            read = 0
             for pages in b_tree_pages(self._file, size, self._pragma("page_count")):
                 zero_gaps(self._file, size, pages)
-                yield True
+                if (read := read + 1 + len(pages)) >= _SCRUB_PAGES:
+                    yield True
+                    read = 0
+                    self._scrub_written(size)
         finally:
             self._pragma(f"wal_autocheckpoint = {usual}")
+        os.fsync(self._file.fileno())
+        self.db.execute("PRAGMA shrink_memory")  # or cached pages would bring the bytes back
+
+    def _scrub_written(self, size: int) -> None:
         written = pages_in_wal(self._wal, size)
         self._empty_wal()
         for pages in b_tree_pages(self._file, size, self._pragma("page_count"), written):
             zero_gaps(self._file, size, pages)
-        os.fsync(self._file.fileno())
-        self.db.execute("PRAGMA shrink_memory")  # or cached pages would bring the bytes back
 
     def _empty_wal(self) -> None:
         if self._pragma("wal_checkpoint(TRUNCATE)"):

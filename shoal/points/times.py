@@ -132,7 +132,7 @@ def iso_seconds(cells: Any) -> Floats | None:
             kind = pa.timestamp("us", zone)
             if len(cells) > 10 * _SAMPLE:
                 cells[:_SAMPLE].cast(kind)  # a long cast is slow to fail
-            seconds: Floats = cells.cast(kind).view(pa.int64()).to_numpy() / 1e6
+            seconds: Floats = cells.cast(kind).cast(pa.int64()).to_numpy() / 1e6
             return seconds
     return None
 

@@ -155,6 +155,7 @@ def test_reconfigure_keeps_what_was_learnt():
         (60, [0, 60]),
         ("1m", [1e9, 1e9 + 60]),
         ("1m", ["2024-03-01T08:00Z", "2024-03-01T09:01+01:00"]),
+        ("1m", pd.concat([pd.Series(["2024-03-01T08:00Z"]), pd.Series(["2024-03-01T08:01Z"])])),
         ("1h", np.array(["2024-03-01T08", "2024-03-01T09"], "datetime64[ns]")),
         ("1d", pd.Series(pd.date_range("2024-03-01", periods=2, tz="UTC"))),
         ("1d", pd.date_range("2024-03-01", periods=2).to_pydatetime().tolist()),

@@ -206,7 +206,8 @@ def test_an_answers_head_and_body_leave_in_one_write():
     ]:
         sent = []
         transport = Mock(write=sent.append, writelines=lambda p, s=sent: s.append(b"".join(p)))
-        list(map(_OneWrite(transport).write, parts))
+        for transport.is_closing.return_value in (False, True):  # nothing goes to a closed one
+            list(map(_OneWrite(transport).write, parts))
         assert sent == writes
 
 

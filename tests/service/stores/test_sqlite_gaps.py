@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from service.stores import sqlite_folder
 from service.stores.sqlite_folder import Folder
 from tests.faults.traces import raw_folder
 
@@ -43,15 +44,19 @@ def test_a_scrub_leaves_no_moved_row_and_harms_no_other(tmp_path, seed):
     folder.close()
 
 
-def test_a_scrub_covers_the_pages_that_are_written_between_its_steps(tmp_path):
+def test_a_scrub_covers_the_pages_that_are_written_between_its_steps(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite_folder, "_SCRUB_PAGES", 1)
     folder, rng = Folder(tmp_path), random.Random(0)
     db = folder.db
     db.execute("CREATE TABLE t (n INTEGER PRIMARY KEY, data BLOB)")
     churn(db, rng, range(100_000, 112_000, 2))
     usual = db.execute("PRAGMA wal_autocheckpoint").fetchone()
     for step, _ in enumerate(folder.scrub()):
+        assert not (tmp_path / "shoal.db-wal").stat().st_size, "the log holds one step's writes"
+        before = (tmp_path / "shoal.db").stat()
         churn(db, rng, range(100_001 + 2 * step, 112_000, 20))
         folder.checkpoint()
+        assert (tmp_path / "shoal.db").stat().st_size == before.st_size
     assert 2 <= step < 10
     assert not strays(db, tmp_path)
     assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -18,7 +18,7 @@ from shoal import limits
 from shoal.errors import InvalidPoint, MalformedBody, ShoalError, TooLarge, UnsupportedFormat
 from shoal.points.bodies import bodies_of
 from shoal.points.decoding import decode
-from shoal.points.formats import media
+from shoal.points.formats import media, ndjson
 from tests.shoal.formats.files import as_json, as_ndjson, as_parquet, learnt, reading
 
 MARCH = 1772323200  # 2026-03-01T00:00:00Z
@@ -267,3 +267,5 @@ def test_many_lines_of_ndjson_read_as_the_same_json_does(last):
     rows = [{"x": i, "y": i / 2, "id": i, "a b": "text"} for i in range(600)] + [last]
     one, other = learnt(as_ndjson(rows), media.NDJSON), learnt(as_json(rows), media.JSON)
     assert json.dumps(one) == json.dumps(other)
+    by_columns = ndjson.read(as_ndjson(rows)).objects is None
+    assert by_columns == (last.keys() == rows[0].keys())
