@@ -19,5 +19,7 @@ def warm_up() -> None:
     DenStream(20, scale="standard", n_clusters=2, max_radius=1e3).partial_fit(parts).tree()
     # A sparse group beside a dense one.
     DenStream().partial_fit(np.vstack([rows, 50 * rows + 1000])).refresh()
+    for width in (5, 70):  # whitened, and coded
+        DenStream().partial_fit(np.sin(np.arange(80.0 * width) ** 2).reshape(80, -1) + parts[:, 1:])
     OnlineKMeans(2, metric="cosine").learn(rows)
     OnlineKMeans(2, scale="standard").learn(rows)

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from offline.arrays import Floats, Ints, chunks
 from offline.geometry.distances import squared_gap
+from stream_algos.kernels.heads import Singles
 from stream_algos.kernels.jit import inlined, inner, kernel, lean_kernel
 from stream_algos.kernels.simd import LANES, below, first_bit, load
-
-Singles = NDArray[np.float32]
 
 LISTED = 24
 """A shortlist is at least this long."""

@@ -11,6 +11,7 @@ import numpy as np
 from stream_algos.cluster_features import LIGHTEST, CFTable, weights_now
 from stream_algos.denstream.macro import Summary
 from stream_algos.kernels.jit import lean_kernel
+from stream_algos.kernels.order import stable_order
 from stream_algos.kernels.pooling import Pooled, pool
 from stream_algos.kernels.search import squared_distance
 from stream_algos.validation import Floats, Ints
@@ -23,6 +24,8 @@ TOGETHER = 2.0
 """All weights may change together by this factor."""
 NOISE_ERRORS = 3.0
 """The noise may grow by this many standard errors."""
+PROBES = 128
+"""Its densest place is sought about this many of its micro-clusters, the heaviest."""
 
 Noise = tuple[float, float]
 """The weight of all the noise, and the most of it that lies within the usual reach of one place."""
@@ -31,11 +34,11 @@ Noise = tuple[float, float]
 def noise_of(table: CFTable, weights: Floats) -> Noise:
     """Measure the noise, given each cell's weight."""
     strays = (table.cells["cluster"][: len(weights)] < 0).nonzero()[0]
-    return _noise(table, weights, strays, np.zeros(len(strays)))
+    return _noise(table, weights, strays, strays[stable_order(weights[strays])[-PROBES:]])
 
 
 def has_changed(table: CFTable, before: Summary, noise: Noise, points: int, mu: float) -> bool:
-    """Compare with the clusters and the noise of a refresh. A half-life has `points` points."""
+    """Compare with the clusters and the noise of a refresh. `points` came since the last look."""
     weights = weights_now(table)
     cells, unit = table.cells[: len(weights)], weights.sum() / points
     growth = weights.sum() / (before.weights.sum() + noise[0] + LIGHTEST)
@@ -50,22 +53,20 @@ def has_changed(table: CFTable, before: Summary, noise: Noise, points: int, mu: 
 
 
 @lean_kernel
-def _noise(table: CFTable, weights: Floats, strays: Ints, near: Floats) -> Noise:
+def _noise(table: CFTable, weights: Floats, strays: Ints, probes: Ints) -> Noise:
     cells, reach2, clustered = table.cells, 0.0, LIGHTEST
     for i, weight in enumerate(weights):
         if cells[i].cluster >= 0:
             reach2, clustered = reach2 + weight * min(cells[i].reach2, 1e200), clustered + weight
     reach2, total, most = reach2 / clustered, 0.0, 0.0
-    for a, i in enumerate(strays):
-        for b, j in enumerate(strays[: a + 1]):
+    for i in probes:
+        center, near = table.centers[i], 0.0
+        for j in strays:
             apart2 = cells[i].radius2 + cells[j].radius2
-            apart2 = squared_distance(
-                table.centers[i], table.centers[j], table.gain, 0, apart2, reach2
-            )
-            if apart2 <= reach2:
-                near[a] += weights[j]
-                near[b] += weights[i] * (b != a)
-                most = max(most, near[a], near[b])
+            apart2 = squared_distance(center, table.centers[j], table.gain, 0, apart2, reach2)
+            near += weights[j] * (apart2 <= reach2)
+        most = max(most, near)
+    for i in strays:
         total += weights[i]
     return total, most
 
@@ -74,13 +75,15 @@ def _noise(table: CFTable, weights: Floats, strays: Ints, near: Floats) -> Noise
 def _differs(
     now: Pooled, before: Summary, gain: Floats, growth: float, unit: float, mu: float
 ) -> bool:
-    """`unit` is the weight that one point in each half-life comes to."""
+    """`unit` is the weight that one point at each look comes to."""
     for k, radius in enumerate(before.radii):
         weight, radius2 = now.weights[k], now.radii2[k]
         if weight < mu:
             return True
         shift2 = squared_distance(now.means[k], before.means[k], gain, 0, 0.0, np.inf)
-        change2 = 2 * (shift2 + (math.sqrt(radius2) - radius) ** 2) / (radius2 + radius**2 + 1e-300)
+        # With more features a radius varies less by chance, and a split changes it less.
+        widening2 = len(gain) * (math.sqrt(radius2) - radius) ** 2
+        change2 = 2 * (shift2 + widening2) / (radius2 + radius**2 + 1e-300)
         change2 += math.log(weight / (growth * before.weights[k])) ** 2
         if change2 > SLIGHT**2 + CHANCE * unit / weight:
             return True

@@ -29,10 +29,10 @@ class Lineage:
         self._next_id = 0
         self._noise: Noise = 0.0, 0.0
 
-    def follow(self, table: CFTable, groups: Ints) -> float:
+    def follow(self, table: CFTable, groups: Ints, watch: bool) -> float:
         """Make the cells' new groups the clusters, and write their ids in the cells.
 
-        Returns the share of the weight whose label that changes.
+        Returns the share of the weight whose label that changes. `is_outdated` needs `watch`.
         """
         before, weights, state = self.summary, weights_now(table), table.state[0]
         cells, now = table.cells[: len(groups)], summarise(table, weights, groups)
@@ -54,11 +54,11 @@ class Lineage:
         self.summary = with_ids(now, ids)
         self.places = remember(self.places, self.summary)
         self.events.extend(events)
-        self._noise = noise_of(table, weights)
+        self._noise = noise_of(table, weights) if watch else (0.0, 0.0)
         return float(relabelled)
 
     def is_outdated(self, table: CFTable, points: int, mu: float) -> bool:
-        """Whether the table has changed by more than chance, at `points` points in a half-life."""
+        """Whether the table has changed by more than chance, at `points` points for each look."""
         return has_changed(table, self.summary, self._noise, max(points, 1), mu)
 
     def dump(self) -> State:

@@ -279,7 +279,8 @@ class DenStream(OnlineModel):
         """Refresh unless the clusters are as they were, and plan the next look."""
         schedule, seen, clock = self._schedule, self._seen, float(self._table.state["clock"][0])
         schedule.passed += 1
-        if self._lineage.is_outdated(self._table, seen - schedule.looked, self.params.mu):
+        points, is_cheap = seen - schedule.looked, self.params.link != "auto"
+        if is_cheap or self._lineage.is_outdated(self._table, points, self.params.mu):
             schedule.note_change()
         if schedule.insists(seen, self._refreshed):
             self.refresh()
@@ -294,7 +295,7 @@ class DenStream(OnlineModel):
             table.cells["cluster"] = -1
         groups, reach2 = find_groups(table, self.params, self.params.link, self._wanted())
         self._table.cells["reach2"][: size(table)] = reach2
-        relabelled = self._lineage.follow(self._table, groups)
+        relabelled = self._lineage.follow(self._table, groups, self.params.link == "auto")
         self._schedule.note_refresh(relabelled, len(self._lineage.summary.ids))
         self._refreshed = self._seen
         if self.trace:

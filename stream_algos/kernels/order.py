@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from stream_algos.kernels.jit import inlined, lean_kernel
+from stream_algos.kernels.simd import INDEX_BITS
 from stream_algos.validation import Floats, Ints
 
 _PLACE_BITS = 32
-_PLACES = (1 << 15) - 1  # more than the most cells or features
 
 
 def stable_order(values: Floats) -> Ints:
@@ -61,10 +61,10 @@ def keyed(value: float, place: int) -> Any:
 
     The value is not negative, and the place is under 2^15. Integers compare without branches.
     """
-    return (np.float64(value).view(np.int64) | _PLACES) - place
+    return (np.float64(value).view(np.int64) | INDEX_BITS) - place
 
 
 @inlined
 def place_of(key: Any) -> int:
     """The place that was `keyed`."""
-    return int(~key & _PLACES)
+    return int(~key & INDEX_BITS)

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from stream_algos.kernels.jit import inlined
 
 LANES = 32
-_INDEX_BITS = (1 << 15) - 1  # enough for the largest budget
+INDEX_BITS = (1 << 15) - 1  # more than the most cells that `params` admits
 
 _operation: Callable[[Callable[..., Any]], Any] = intrinsic
 _LINE = 64  # bytes
@@ -176,7 +176,7 @@ def below(_: Any, vector: Any, limit: Any) -> Any:
 
 @_operation
 def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
-    """The lesser in each lane, once `vector` has its indices from `start` in its _INDEX_BITS.
+    """The lesser in each lane, once `vector` has its indices from `start` in its INDEX_BITS.
 
     Non-negative floats order as their bits do, so one minimum finds a value and its index.
     """
@@ -187,7 +187,7 @@ def keep_least(_: Any, least: Any, vector: Any, start: Any) -> Any:
         old, new = (builder.bitcast(argument, words) for argument in arguments[:2])
         start = context.cast(builder, arguments[2], types.int64, types.Integer(f"int{word.width}"))
         indices = builder.add(words(list(range(LANES))), spread(builder, start))
-        new = builder.or_(builder.and_(new, spread(builder, word(~_INDEX_BITS))), indices)
+        new = builder.or_(builder.and_(new, spread(builder, word(~INDEX_BITS))), indices)
         kept = builder.select(builder.icmp_signed("<", new, old), new, old)
         return builder.bitcast(kept, arguments[0].type)
 
@@ -202,7 +202,7 @@ def least_index(_: Any, least: Any) -> Any:
         word = ir.IntType(least.dtype.bitwidth)
         bits = builder.bitcast(arguments[0], ir.VectorType(word, LANES))
         lowest = call(builder, f"llvm.vector.reduce.smin.v{LANES}{word}", word, bits)
-        return builder.zext(builder.and_(lowest, word(_INDEX_BITS)), _I64)
+        return builder.zext(builder.and_(lowest, word(INDEX_BITS)), _I64)
 
     return types.int64(least), generate
 

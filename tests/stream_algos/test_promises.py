@@ -2,6 +2,7 @@
 
 import doctest
 import pickle
+import subprocess
 import sys
 
 import numpy as np
@@ -195,7 +196,7 @@ def test_settings_are_described_bounded_and_storable(kind, params):
                     kind(**{name: value})
 
 
-def test_nothing_compiles_after_warm_up():
+def check_that_nothing_compiles():
     def signatures():
         modules = [m for name, m in sys.modules.items() if name.startswith("stream_algos.")]
         kernels = {k for m in modules for k in vars(m).values() if isinstance(k, Dispatcher)}
@@ -204,6 +205,7 @@ def test_nothing_compiles_after_warm_up():
         }
 
     stream_algos.warm_up()
+    before = signatures()
     frozen = POINTS.copy()
     frozen.flags.writeable = False
     for make in MODELS.values():
@@ -213,7 +215,16 @@ def test_nothing_compiles_after_warm_up():
             model = type(model).from_bytes(model.to_bytes())
             model.set_half_life(77)
             model.predict(rows), model.assign(rows)
-    assert max(signatures().values()) == 1
+    for width in (5, 70, 130):
+        rows = blobs(1200, 20 * np.eye(width)[:3])[0]
+        DenStream(100, max_micro_clusters=200).learn(rows), OnlineKMeans().learn(rows)
+    assert signatures() == before
+    assert max(before.values()) == 1
+
+
+def test_nothing_compiles_after_warm_up():
+    code = "import tests.stream_algos.test_promises as own; own.check_that_nothing_compiles()"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("module", ["denstream.model", "kmeans.model"])

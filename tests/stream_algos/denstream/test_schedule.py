@@ -34,8 +34,20 @@ def test_a_calm_stream_refreshes_at_few_of_its_looks_and_keeps_its_labels():
 def test_a_new_cluster_is_born_at_the_next_look(seed):
     model = calm_model(seed)
     centers = np.vstack([CENTERS, CENTERS, 20.0 * np.eye(6)[5]])
-    model.partial_fit(blobs(2 * HALF_LIFE, centers, seed=seed)[0])
-    assert [event.type for event in model.take_events()] == ["born"]
+    start = model.seen
+    (event,) = model.partial_fit(blobs(3 * HALF_LIFE, centers, seed=seed)[0]).take_events()
+    assert event.type == "born"
+    assert event.seq < start + 1.25 * HALF_LIFE
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_topic_that_parts_in_two_splits_though_its_radius_hardly_grows(seed):
+    rng = np.random.default_rng(seed)
+    topics, way = rng.normal(size=(4, 96)), rng.normal(size=96) / 96**0.5
+    truth = rng.integers(4, size=13_000)
+    gap = np.clip(np.arange(len(truth)) / 2400 - 3.5, 0, 1) * (truth == 0)
+    points = rng.normal(topics[truth], 0.7) + np.outer(6 * gap * rng.choice([-1, 1], len(gap)), way)
+    assert len(DenStream(300, "cosine").partial_fit(points).clusters()) == 5
 
 
 @pytest.mark.parametrize("seed", range(5))
