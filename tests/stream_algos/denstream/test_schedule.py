@@ -19,13 +19,13 @@ def calm_model(seed):
 
 
 def test_a_calm_stream_refreshes_at_few_of_its_looks_and_keeps_its_labels():
-    model, (points, truth) = calm_model(0), with_noise(*blobs(CALM, CENTERS, seed=9), 0.03)
+    model, (points, truth) = calm_model(0), with_noise(*blobs(5 * CALM, CENTERS, seed=9), 0.03)
     labels, stale = [], []
     for piece in points.reshape(-1, HALF_LIFE, 6):
         labels += model.learn(piece).cluster.tolist()
         stale.append(model.stale // HALF_LIFE)
     assert max(stale) == 15
-    assert stale.count(0) <= 6
+    assert stale.count(0) <= 0.12 * len(stale)
     assert agreement(truth, np.array(labels)) > 0.99
     assert not model.take_events()
 
