@@ -4,7 +4,8 @@ import numpy as np
 
 from offline.arrays import Floats, Ints, chunks
 from offline.geometry.distances import squared_gap
-from offline.geometry.shortlist import Neighbourhoods, Singles, bound_of
+from offline.geometry.shortlist import Neighbourhoods, bound_of
+from stream_algos.kernels.heads import Singles
 from stream_algos.kernels.jit import lean_kernel
 from stream_algos.kernels.simd import LANES, below, first_bit, load
 
